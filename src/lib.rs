@@ -1,0 +1,31 @@
+//! Shared keyframe animation for game hosts.
+//!
+//! Keystage is a native module: hosts load it through the C API in `include/keystage.h`, or from Lua with
+//! `require("keystage")`. The manual is in `docs/`.
+
+// Each module uses only those listed above it.
+mod error;
+
+mod limits;
+
+mod name;
+
+mod wire;
+
+mod value;
+
+mod block;
+
+mod scene;
+
+mod smh;
+
+mod store;
+
+mod link;
+
+mod ffi;
+
+mod lua;
+
+mod cli;

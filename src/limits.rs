@@ -1,0 +1,101 @@
+//! Every limit on what a session holds or accepts.
+
+use crate::error::{Result, ensure};
+
+const MIB: usize = 1 << 20;
+
+/// No setting of `max_depth` goes past this, so recursion over a value cannot exhaust a stack.
+pub const DEPTH_CEILING: usize = 128;
+
+/// No setting of `max_value` goes past this.
+pub const VALUE_CEILING: usize = 64 * MIB;
+
+/// The limits of one session. A refusal quotes the field's name, which is also the option's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    /// How deeply tables may nest in one value.
+    pub max_depth: usize,
+    /// The bytes in one value.
+    pub max_value: usize,
+    /// The bytes in one stream.
+    pub max_stream: usize,
+    /// The bytes in one edit sent by a client.
+    pub max_edit: usize,
+    /// The entities in the scene.
+    pub max_entities: usize,
+    /// The tracks on one entity.
+    pub max_tracks: usize,
+    /// The players present at once.
+    pub max_players: usize,
+    /// One player's requests that have no answer yet.
+    pub max_pending: usize,
+    /// The requests that one remote player has served each second. The rest wait.
+    pub requests_per_second: usize,
+    /// The bytes that the session may hold.
+    pub max_memory: u64,
+    /// The part of `max_memory` that one player's entities and history may fill, from 0 to 1.
+    pub player_share: f64,
+    /// The edits that one player can undo.
+    pub undo_steps: usize,
+    /// The bytes that one player's history may hold. The newest edit is kept whatever its size.
+    pub undo_memory: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_depth: 32,
+            max_value: MIB,
+            max_stream: 256 * MIB,
+            max_edit: 16 * MIB,
+            max_entities: 100_000,
+            max_tracks: 1024,
+            max_players: 256,
+            max_pending: 16_384,
+            requests_per_second: 5000,
+            max_memory: if cfg!(target_pointer_width = "32") { 512 << 20 } else { 4 << 30 },
+            player_share: 0.5,
+            undo_steps: 256,
+            undo_memory: 64 << 20,
+        }
+    }
+}
+
+impl Limits {
+    /// Refuses settings that cannot work.
+    pub fn validate(&self) -> Result<()> {
+        ensure!(self.max_depth <= DEPTH_CEILING, Misuse, "max_depth must be at most {DEPTH_CEILING}");
+        ensure!(self.max_value <= VALUE_CEILING, Misuse, "max_value must be at most {VALUE_CEILING}");
+        ensure!(self.requests_per_second > 0, Misuse, "requests_per_second must be above 0");
+        let share = self.player_share;
+        ensure!(share > 0.0 && share <= 1.0, Misuse, "player_share must be above 0 and at most 1");
+        Ok(())
+    }
+
+    /// The bytes that one player may hold.
+    pub fn player_memory(&self) -> u64 {
+        (self.max_memory as f64 * self.player_share) as u64
+    }
+}
+
+/// The memory left to a piece of work, such as decoding a file. Spend before allocating.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    left: u64,
+}
+
+impl Allowance {
+    pub fn new(bytes: u64) -> Self {
+        Self { left: bytes }
+    }
+
+    pub fn left(self) -> u64 {
+        self.left
+    }
+
+    pub fn spend(&mut self, bytes: u64) -> Result<()> {
+        ensure!(bytes <= self.left, Limit, "this needs more memory than max_memory and player_share leave");
+        self.left -= bytes;
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! The `keystage` command.
+
+fn main() {}

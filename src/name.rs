@@ -1,0 +1,132 @@
+//! Short texts that name things, and the ids of players and entities.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::error::{Result, ensure};
+
+/// The name of an entity, track or room: 1 to 255 bytes of UTF-8 with no NUL. Cheap to clone.
+///
+/// It is displayed with its control characters escaped, so that it is safe in a message bound for a
+/// console. Dereference it for the exact text.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    pub const MAX_LEN: usize = 255;
+
+    /// The error's message is a predicate, such as "must not be empty", for the caller to give a subject.
+    pub fn new(text: &str) -> Result<Self> {
+        ensure!(!text.is_empty(), Misuse, "must not be empty");
+        ensure!(text.len() <= Self::MAX_LEN, Misuse, "must be at most {} bytes long", Self::MAX_LEN);
+        ensure!(!text.contains('\0'), Misuse, "must not contain a NUL byte");
+        Ok(Self(text.into()))
+    }
+
+    /// This name with a counter in place of its trailing digits.
+    pub fn numbered(&self, counter: u64) -> Self {
+        let digits = counter.to_string();
+        let stem = self.trim_end_matches(|c: char| c.is_ascii_digit());
+        let stem = &stem[..stem.floor_char_boundary(Self::MAX_LEN - digits.len())];
+        Self(format!("{stem}{digits}").into())
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printable(self).fmt(f)
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(<&str>::deserialize(deserializer)?).map_err(|e| de::Error::custom(e.context("a name")))
+    }
+}
+
+/// Displays a user's text with its control characters escaped.
+pub struct Printable<'a>(pub &'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        self.0.chars().try_for_each(|c| {
+            if c.is_control() || reorders_text(c) { c.escape_default().fmt(f) } else { write!(f, "{c}") }
+        })
+    }
+}
+
+/// The opaque string by which the host knows a player.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PlayerId(pub Name);
+
+impl PlayerId {
+    /// The id of the server's own player, which `add_player` refuses.
+    pub const HOST: &str = "@host";
+
+    pub fn new(text: &str) -> Result<Self> {
+        Name::new(text).map(Self)
+    }
+
+    pub fn host() -> Self {
+        Self(Name(Self::HOST.into()))
+    }
+
+    pub fn is_host(&self) -> bool {
+        &**self == Self::HOST
+    }
+}
+
+impl Deref for PlayerId {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for PlayerId {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl fmt::Display for PlayerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// An entity's id: above 0, below 2^53 so that Lua holds it exactly, and never reused within a scene.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EntityId(pub u64);
+
+impl fmt::Display for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

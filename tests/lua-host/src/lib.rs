@@ -1,0 +1,1 @@
+//! Builds the Lua interpreters that the tests, the demo and the benchmarks run in.
