@@ -10,6 +10,8 @@ mod limits;
 
 mod name;
 
+mod progress;
+
 mod wire;
 
 mod value;

@@ -55,3 +55,41 @@ pub fn inflate(bytes: &[u8], max: usize) -> Result<Vec<u8>> {
     ensure!(plain.len() <= max, Damaged, "compressed data expands past {max} bytes");
     Ok(plain)
 }
+
+/// For `#[serde(serialize_with)]`: a byte slice in one piece, where serde would go byte by byte.
+pub fn slice<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
+}
+
+/// Appends a LEB128 number, for the formats that are too dense for serde.
+#[inline]
+pub fn put_varint(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+/// Takes a LEB128 number off the front of `input`.
+#[inline]
+pub fn take_varint(input: &mut &[u8]) -> Result<u64> {
+    let mut number = 0;
+    for shift in (0..u64::BITS).step_by(7) {
+        let &byte = input.split_off_first().ok_or_else(|| error!(Damaged, "a number is cut short"))?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Ok(number);
+        }
+    }
+    Err(error!(Damaged, "a number has more than 64 bits"))
+}
+
+/// Interleaves signs, so that numbers near zero are small: 0, -1, 1, -2 become 0, 1, 2, 3.
+pub const fn zigzag(number: i64) -> u64 {
+    ((number << 1) ^ (number >> 63)) as u64
+}
+
+pub const fn unzigzag(number: u64) -> i64 {
+    (number >> 1) as i64 ^ -((number & 1) as i64)
+}

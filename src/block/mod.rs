@@ -1,1 +1,121 @@
-//! The block module.
+//! Keys, and the immutable, hashed blocks that hold them.
+//!
+//! A track's keys are a persistent tree of blocks, cut by content alone. An edit replaces one block, so a
+//! snapshot is a pointer copy. A block is encoded once, when a worker first asks, and those bytes then
+//! serve every save and every peer.
+
+mod codec;
+mod key;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+pub use self::key::{Frame, Key, Summary};
+pub use self::tree::Keys;
+use crate::error::{Result, ensure};
+use crate::limits::{Allowance, Limits};
+use crate::name::PlayerId;
+
+/// A block holds at most this many keys.
+pub const MAX_KEYS: u32 = 128;
+
+/// A block of more than one key weighs at most this.
+pub const MAX_WEIGHT: u64 = 512 << 10;
+
+/// One or more keys of a track, ascending by frame. Cheap to clone.
+#[derive(Clone)]
+pub struct Block(Arc<Inner>);
+
+#[derive(Clone)]
+struct Inner {
+    keys: Vec<Key>,
+    summary: Summary,
+    encoded: OnceLock<Bytes>,
+}
+
+/// Who made a block's keys, as runs. Authors travel beside a block's bytes, which hold content alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Authors(Vec<(PlayerId, u32)>);
+
+impl Block {
+    fn new(keys: Vec<Key>) -> Self {
+        let summary = keys.iter().map(Summary::of).sum();
+        Self(Arc::new(Inner { keys, summary, encoded: OnceLock::new() }))
+    }
+
+    /// Reads what [`Self::encoded`] gave, and keeps those bytes so that the block is never encoded again.
+    pub fn decode(
+        bytes: Bytes,
+        author: &PlayerId,
+        limits: &Limits,
+        allowance: &mut Allowance,
+    ) -> Result<Self> {
+        let keys = codec::decode(&bytes, author, limits, allowance)?;
+        ensure!(!keys.is_empty(), Damaged, "a block has no keys");
+        ensure!(keys.is_sorted_by(|a, b| a.frame < b.frame), Damaged, "a block's frames are out of order");
+        keys.iter().try_for_each(|key| key.check(limits))?;
+        let block = Self::new(keys);
+        ensure!(block.summary().fits_block(), Damaged, "a block is too large");
+        block.0.encoded.get_or_init(|| bytes);
+        Ok(block)
+    }
+
+    pub fn keys(&self) -> &[Key] {
+        &self.0.keys
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.0.summary
+    }
+
+    /// The compressed keys, without authors. The first call does the work, so leave it to a worker.
+    pub fn encoded(&self) -> &Bytes {
+        self.0.encoded.get_or_init(|| codec::encode(self.keys()).into())
+    }
+
+    pub fn authors(&self) -> Authors {
+        let runs = self.keys().chunk_by(|a, b| a.author == b.author);
+        Authors(runs.map(|run| (run[0].author.clone(), run.len() as u32)).collect())
+    }
+
+    /// The same content by other authors.
+    pub fn with_authors(mut self, Authors(runs): &Authors) -> Result<Self> {
+        let count: u64 = runs.iter().map(|run| u64::from(run.1)).sum();
+        ensure!(count == self.keys().len() as u64, Damaged, "a block's authors do not match its keys");
+        let authors = || runs.iter().flat_map(|(author, count)| std::iter::repeat_n(author, *count as usize));
+        if !authors().eq(self.keys().iter().map(|key| &key.author)) {
+            let inner = Arc::make_mut(&mut self.0);
+            inner.keys.iter_mut().zip(authors()).for_each(|(key, author)| key.author = author.clone());
+            inner.summary = inner.keys.iter().map(Summary::of).sum();
+        }
+        Ok(self)
+    }
+
+    /// Writes or removes the key at a frame, in place unless a snapshot shares the block.
+    ///
+    /// The block may end up empty or too large, for the tree to mend.
+    fn put(&mut self, frame: Frame, new: Option<Key>) -> Option<Key> {
+        let Inner { keys, summary, encoded } = Arc::make_mut(&mut self.0);
+        encoded.take();
+        let place = keys.binary_search_by_key(&frame, |key| key.frame);
+        let (Ok(at) | Err(at)) = place;
+        let old = place.is_ok().then(|| keys.remove(at));
+        if let Some(old) = &old {
+            *summary = *summary - Summary::of(old);
+        }
+        if let Some(mut new) = new {
+            // Most tracks of a recording never change, and then their keys share one value.
+            if let Some(previous) = keys[..at].last().filter(|previous| previous.value == new.value) {
+                new.value = previous.value.clone();
+            }
+            *summary = *summary + Summary::of(&new);
+            keys.insert(at, new);
+        }
+        old
+    }
+}

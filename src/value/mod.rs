@@ -1,1 +1,167 @@
-//! The value module.
+//! Host values: a shape, shared by every value like it, plus the numbers as flat 32-bit words.
+//!
+//! A ragdoll's thousand poses have one [`Shape`] between them, so a pose costs only its numbers, and word
+//! `n` of every pose forms a lane that compresses well.
+
+mod blend;
+mod builder;
+mod cache;
+mod rotation;
+mod shape;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+pub use self::blend::{Spline, Transform};
+pub use self::builder::Builder;
+pub use self::rotation::Rotation;
+pub use self::shape::{Field, Kind, Lane, Shape};
+pub use self::view::{Entries, Item, View};
+use crate::error::{Result, ensure};
+use crate::limits::Limits;
+
+const _: () = assert!(cfg!(target_endian = "little"), "words are hashed and sent as they lie in memory");
+
+/// The one NaN that a value holds, at each width, so that equal content has equal bits on every platform.
+const NAN_32: u32 = 0x7fc0_0000;
+const NAN_64: u64 = 0x7ff8_0000_0000_0000;
+
+/// A boolean, number, byte string, vector, angle or quaternion, or a table of values. Cheap to clone.
+///
+/// Equality is of content and exact: -0 differs from 0, and NaN equals NaN.
+#[derive(Clone)]
+pub struct Value(Arc<Inner>);
+
+struct Inner {
+    hash: u128,
+    shape: Arc<Shape>,
+    words: Box<[u32]>,
+}
+
+impl Value {
+    /// Fills a shape with words from outside, as [`Shape::lanes`] lays them out.
+    pub fn from_words(shape: Arc<Shape>, mut words: Box<[u32]>) -> Result<Self> {
+        let (found, wanted) = (words.len(), shape.words());
+        ensure!(found == wanted, Damaged, "a value has {found} words where its shape needs {wanted}");
+        let mut at = 0;
+        for lane in shape.lanes() {
+            match lane {
+                Lane::Bool => words[at] = u32::from(words[at] != 0),
+                Lane::F32 => words[at] = float_word(f32::from_bits(words[at])),
+                Lane::F64 => {
+                    let number = number_at(&words, at);
+                    words[at..at + 2].copy_from_slice(&number_words(number));
+                }
+            }
+            at += lane.words();
+        }
+        Ok(Self::new(shape, words))
+    }
+
+    /// The words must fit the shape and be canonical already.
+    fn new(shape: Arc<Shape>, words: Box<[u32]>) -> Self {
+        let seed = shape.hash() as u64;
+        let hash = xxh3_128_with_seed(bytemuck::cast_slice(&words), seed) ^ shape.hash();
+        Self(Arc::new(Inner { hash, shape, words }))
+    }
+
+    pub fn shape(&self) -> &Arc<Shape> {
+        &self.0.shape
+    }
+
+    pub fn words(&self) -> &[u32] {
+        &self.0.words
+    }
+
+    /// A hash of the content, the same on every platform.
+    pub fn hash(&self) -> u128 {
+        self.0.hash
+    }
+
+    /// The bytes that this counts for under `max_value` and `max_memory`, whatever it shares.
+    pub fn weight(&self) -> usize {
+        self.shape().weight()
+    }
+
+    /// Holds a value that came from a file or a peer to this session's limits.
+    pub fn check(&self, limits: &Limits) -> Result<()> {
+        let Limits { max_depth, max_value, .. } = *limits;
+        ensure!(
+            self.shape().depth() <= max_depth,
+            Limit,
+            "a value nests deeper than max_depth ({max_depth})"
+        );
+        ensure!(self.weight() <= max_value, Limit, "a value is larger than max_value ({max_value} bytes)");
+        Ok(())
+    }
+}
+
+fn float_word(float: f32) -> u32 {
+    if float.is_nan() { NAN_32 } else { float.to_bits() }
+}
+
+fn number_words(number: f64) -> [u32; 2] {
+    bytemuck::cast(if number.is_nan() { NAN_64 } else { number.to_bits() })
+}
+
+fn number_at(words: &[u32], at: usize) -> f64 {
+    bytemuck::cast([words[at], words[at + 1]])
+}
+
+fn floats_at<const N: usize>(words: &[u32], at: usize) -> [f32; N] {
+    std::array::from_fn(|i| f32::from_bits(words[at + i]))
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.hash() == other.hash() && self.shape() == other.shape() && self.words() == other.words())
+    }
+}
+
+impl Eq for Value {}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.view().fmt(f)
+    }
+}
+
+/// A value on the wire and in the journal.
+#[derive(Serialize, Deserialize)]
+struct Parts<'a> {
+    #[serde(serialize_with = "crate::wire::slice")]
+    shape: &'a [u8],
+    #[serde(serialize_with = "crate::wire::slice")]
+    words: &'a [u8],
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Parts { shape: self.shape().bytes(), words: bytemuck::cast_slice(self.words()) }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Parts { shape, words } = Parts::deserialize(deserializer)?;
+        Shape::decode(shape).and_then(|shape| Self::from_bytes(shape, words)).map_err(de::Error::custom)
+    }
+}
+
+impl Value {
+    /// As [`Self::from_words`], from the words' little-endian bytes.
+    pub fn from_bytes(shape: Arc<Shape>, bytes: &[u8]) -> Result<Self> {
+        let (words, rest) = bytes.as_chunks();
+        ensure!(rest.is_empty(), Damaged, "a value ends in the middle of a word");
+        Self::from_words(shape, words.iter().map(|&word| u32::from_le_bytes(word)).collect())
+    }
+}

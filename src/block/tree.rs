@@ -1,0 +1,317 @@
+//! A track's keys: a persistent binary trie over frames, with blocks for leaves.
+//!
+//! Keys that fit one block are one block. Any other set is cut at the highest bit in which its frames
+//! differ. So the blocks follow from the content alone, whatever edits led there, and no path is longer
+//! than a frame has bits.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::{Block, Frame, Key, Summary};
+use crate::error::{Result, ensure};
+
+/// Keys by frame. A clone is a snapshot, and costs a pointer.
+#[derive(Clone, Default)]
+pub struct Keys {
+    root: Option<Node>,
+}
+
+#[derive(Clone)]
+enum Node {
+    Leaf(Block),
+    Fork(Arc<Fork>),
+}
+
+#[derive(Clone)]
+struct Fork {
+    summary: Summary,
+    first: Frame,
+    last: Frame,
+    sides: [Option<Node>; 2],
+}
+
+/// Where a set of keys from `first` to `last` is cut: the lowest frame that goes to the later side.
+fn cut(first: Frame, last: Frame) -> Frame {
+    match (first ^ last).leading_zeros() {
+        0 => 0,
+        shared => last & (Frame::MIN >> shared),
+    }
+}
+
+impl Keys {
+    /// The keys must ascend by frame, with no repeats.
+    pub fn from_sorted(keys: Vec<Key>) -> Self {
+        debug_assert!(keys.is_sorted_by(|a, b| a.frame < b.frame));
+        Self { root: (!keys.is_empty()).then(|| Node::from_keys(keys)) }
+    }
+
+    /// Blocks that are cut as we would cut them are kept as they are, with their encodings.
+    pub fn from_blocks(blocks: &[Block]) -> Result<Self> {
+        let in_order = blocks.is_sorted_by(|a, b| span(a).1 < span(b).0);
+        ensure!(in_order, Damaged, "a track's blocks are out of order");
+        Ok(Self { root: (!blocks.is_empty()).then(|| Node::from_blocks(blocks)) })
+    }
+
+    pub fn summary(&self) -> Summary {
+        self.root.as_ref().map_or_else(Summary::default, |root| *root.summary())
+    }
+
+    pub fn len(&self) -> usize {
+        self.summary().count as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.root.is_none()
+    }
+
+    /// The first frame and the last.
+    pub fn span(&self) -> Option<(Frame, Frame)> {
+        self.root.as_ref().map(Node::span)
+    }
+
+    pub fn get(&self, frame: Frame) -> Option<&Key> {
+        self.at_or_after(frame).filter(|key| key.frame == frame)
+    }
+
+    pub fn at_or_before(&self, frame: Frame) -> Option<&Key> {
+        let keys = self.descend(|_, later| later.span().0 <= frame)?.keys();
+        keys[..keys.partition_point(|key| key.frame <= frame)].last()
+    }
+
+    pub fn at_or_after(&self, frame: Frame) -> Option<&Key> {
+        let keys = self.descend(|earlier, _| earlier.span().1 < frame)?.keys();
+        keys.get(keys.partition_point(|key| key.frame < frame))
+    }
+
+    pub fn before(&self, frame: Frame) -> Option<&Key> {
+        self.at_or_before(frame.checked_sub(1)?)
+    }
+
+    pub fn after(&self, frame: Frame) -> Option<&Key> {
+        self.at_or_after(frame.checked_add(1)?)
+    }
+
+    fn descend(&self, take_later: impl Fn(&Node, &Node) -> bool) -> Option<&Block> {
+        let mut node = self.root.as_ref()?;
+        loop {
+            match node {
+                Node::Leaf(block) => return Some(block),
+                Node::Fork(fork) => {
+                    let [earlier, later] = fork.sides();
+                    node = if take_later(earlier, later) { later } else { earlier };
+                }
+            }
+        }
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        blocks_from(self.root.as_ref(), Frame::MIN)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Key> {
+        self.blocks().flat_map(Block::keys)
+    }
+
+    pub fn range(&self, frames: RangeInclusive<Frame>) -> impl Iterator<Item = &Key> + use<'_> {
+        let (from, to) = frames.into_inner();
+        blocks_from(self.root.as_ref(), from)
+            .flat_map(move |block| &block.keys()[block.keys().partition_point(|key| key.frame < from)..])
+            .take_while(move |key| key.frame <= to)
+    }
+
+    /// Writes the key at a frame, or removes it, and gives the one that was there.
+    pub fn put(&mut self, frame: Frame, key: Option<Key>) -> Option<Key> {
+        debug_assert!(key.as_ref().is_none_or(|key| key.frame == frame));
+        if key.is_none() {
+            self.get(frame)?;
+        }
+        Node::put(&mut self.root, frame, key)
+    }
+
+    /// Each frame whose key differs from that in `old`, ascending, with the old key and the new.
+    ///
+    /// Whatever the two have in common is passed over unread.
+    pub fn changes_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = Change<'a>> {
+        let mut sides = [old, self].map(|keys| Cursor { nodes: keys.root.iter().collect(), keys: &[] });
+        std::iter::from_fn(move || next_change(&mut sides))
+    }
+}
+
+/// A frame, the key that it had and the key that it has.
+pub type Change<'a> = (Frame, Option<&'a Key>, Option<&'a Key>);
+
+/// What remains of a walk through one tree: some keys, then a stack of subtrees.
+struct Cursor<'a> {
+    keys: &'a [Key],
+    nodes: Vec<&'a Node>,
+}
+
+impl Cursor<'_> {
+    fn next_frame(&self) -> Option<Frame> {
+        self.keys.first().map(|key| key.frame).or_else(|| Some(self.nodes.last()?.span().0))
+    }
+
+    /// The subtree that comes next, if no loose keys come before it.
+    fn closed(&self) -> Option<&Summary> {
+        self.nodes.last().filter(|_| self.keys.is_empty()).map(|node| node.summary())
+    }
+
+    fn open(&mut self) {
+        match self.nodes.pop() {
+            Some(Node::Leaf(block)) => self.keys = block.keys(),
+            Some(Node::Fork(fork)) => self.nodes.extend(fork.sides().into_iter().rev()),
+            None => {}
+        }
+    }
+}
+
+fn next_change<'a>([old, new]: &mut [Cursor<'a>; 2]) -> Option<Change<'a>> {
+    loop {
+        let order = match (old.next_frame(), new.next_frame()) {
+            (None, None) => return None,
+            (Some(a), Some(b)) => a.cmp(&b),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+        };
+        // Only a side whose turn has come is opened, and the larger first, so that shared subtrees meet whole.
+        match (old.closed().filter(|_| order.is_le()), new.closed().filter(|_| order.is_ge())) {
+            (Some(a), Some(b)) if a == b => _ = (old.nodes.pop(), new.nodes.pop()),
+            (Some(a), b) if b.is_none_or(|b| a.count >= b.count) => old.open(),
+            (_, Some(_)) => new.open(),
+            _ => {
+                let before = order.is_le().then(|| old.keys.split_off_first()).flatten();
+                let after = order.is_ge().then(|| new.keys.split_off_first()).flatten();
+                if before != after {
+                    return Some((before.or(after)?.frame, before, after));
+                }
+            }
+        }
+    }
+}
+
+fn span(block: &Block) -> (Frame, Frame) {
+    let keys = block.keys();
+    (keys[0].frame, keys[keys.len() - 1].frame)
+}
+
+/// The blocks under a node that reach `from` or later.
+fn blocks_from(root: Option<&Node>, from: Frame) -> impl Iterator<Item = &Block> {
+    let mut stack: Vec<&Node> = root.into_iter().collect();
+    std::iter::from_fn(move || {
+        loop {
+            match stack.pop()? {
+                node if node.span().1 < from => {}
+                Node::Leaf(block) => return Some(block),
+                Node::Fork(fork) => stack.extend(fork.sides().into_iter().rev()),
+            }
+        }
+    })
+}
+
+impl Fork {
+    fn sides(&self) -> [&Node; 2] {
+        self.sides.each_ref().map(|side| side.as_ref().expect("a side is empty only during `put`"))
+    }
+
+    fn of(earlier: Node, later: Node) -> Self {
+        let summary = *earlier.summary() + *later.summary();
+        Self { summary, first: earlier.span().0, last: later.span().1, sides: [Some(earlier), Some(later)] }
+    }
+}
+
+impl Node {
+    fn summary(&self) -> &Summary {
+        match self {
+            Self::Leaf(block) => block.summary(),
+            Self::Fork(fork) => &fork.summary,
+        }
+    }
+
+    fn span(&self) -> (Frame, Frame) {
+        match self {
+            Self::Leaf(block) => span(block),
+            Self::Fork(fork) => (fork.first, fork.last),
+        }
+    }
+
+    fn fork(earlier: Self, later: Self) -> Self {
+        Self::Fork(Arc::new(Fork::of(earlier, later)))
+    }
+
+    fn from_keys(mut keys: Vec<Key>) -> Self {
+        let count = keys.len() as u64;
+        let weight = keys.iter().take(super::MAX_KEYS as usize).map(Key::weight).sum();
+        if (Summary { count, weight, ..Summary::default() }).fits_block() {
+            keys.shrink_to_fit();
+            return Self::Leaf(Block::new(keys));
+        }
+        let cut = cut(keys[0].frame, keys[keys.len() - 1].frame);
+        let later = keys.split_off(keys.partition_point(|key| key.frame < cut));
+        Self::fork(Self::from_keys(keys), Self::from_keys(later))
+    }
+
+    fn from_blocks(blocks: &[Block]) -> Self {
+        if let [block] = blocks {
+            return Self::Leaf(block.clone());
+        }
+        let cut = cut(span(&blocks[0]).0, span(&blocks[blocks.len() - 1]).1);
+        let (earlier, later) = blocks.split_at(blocks.partition_point(|block| span(block).1 < cut));
+        if span(&later[0]).0 < cut
+            || blocks.iter().map(|block| *block.summary()).sum::<Summary>().fits_block()
+        {
+            return Self::from_keys(blocks.iter().flat_map(Block::keys).cloned().collect());
+        }
+        Self::fork(Self::from_blocks(earlier), Self::from_blocks(later))
+    }
+
+    /// The same keys, cut afresh.
+    fn recut(&self) -> Self {
+        Self::from_keys(blocks_from(Some(self), Frame::MIN).flat_map(Block::keys).cloned().collect())
+    }
+
+    fn put(slot: &mut Option<Self>, frame: Frame, key: Option<Key>) -> Option<Key> {
+        let lone = |key: Option<Key>| key.map(|key| Self::Leaf(Block::new(vec![key])));
+        let Some(mut node) = slot.take() else {
+            *slot = lone(key);
+            return None;
+        };
+        let (first, last) = node.span();
+        let wider_cut = (first != last || frame != first).then(|| cut(first.min(frame), last.max(frame)));
+        let beside = wider_cut.is_some_and(|cut| cut <= first || cut > last);
+        let grown =
+            |key: &Key| *node.summary() + Summary { count: 1, weight: key.weight(), ..Summary::default() };
+        if beside && key.as_ref().is_some_and(|key| !grown(key).fits_block()) {
+            // The key starts a block of its own, and what is here stays as it is.
+            *slot = lone(key)
+                .map(|new| if frame < first { Self::fork(new, node) } else { Self::fork(node, new) });
+            return None;
+        }
+        let old = match &mut node {
+            Self::Leaf(block) => block.put(frame, key),
+            Self::Fork(fork) => {
+                let fork = Arc::make_mut(fork);
+                let old = Self::put(&mut fork.sides[usize::from(frame >= cut(first, last))], frame, key);
+                match std::mem::take(&mut fork.sides) {
+                    [Some(earlier), Some(later)] => *fork = Fork::of(earlier, later),
+                    [only, None] | [None, only] => {
+                        *slot = only;
+                        return old;
+                    }
+                }
+                old
+            }
+        };
+        let summary = node.summary();
+        let well_cut = matches!(node, Self::Leaf(_)) == summary.fits_block();
+        *slot = (summary.count > 0).then(|| if well_cut { node } else { node.recut() });
+        old
+    }
+}
+
+impl fmt::Debug for Keys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

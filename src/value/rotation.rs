@@ -1,0 +1,47 @@
+//! Angles and quaternions as rotations.
+
+use glam::{DQuat, EulerRot};
+use serde::{Deserialize, Serialize};
+
+/// A rotation, in either of the forms that a value can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Rotation {
+    /// Pitch, yaw and roll in degrees, as in the Source engine: about y, z and x, with roll applied first.
+    Angle([f32; 3]),
+    /// x, y, z and w.
+    Quat([f32; 4]),
+}
+
+impl Rotation {
+    /// The unit quaternion, unless the numbers describe no rotation.
+    pub fn unit(self) -> Option<DQuat> {
+        let quat = match self {
+            Self::Angle(angle) => {
+                let [pitch, yaw, roll] = angle.map(|degrees| f64::from(degrees).to_radians());
+                DQuat::from_euler(EulerRot::ZYX, yaw, pitch, roll)
+            }
+            Self::Quat(xyzw) => DQuat::from_array(xyzw.map(f64::from)),
+        };
+        let length = quat.length();
+        length.is_normal().then(|| quat / length)
+    }
+
+    /// Another rotation, in this one's form.
+    pub(super) fn with(self, unit: DQuat) -> Self {
+        match self {
+            Self::Angle(_) => {
+                let (yaw, pitch, roll) = unit.to_euler(EulerRot::ZYX);
+                // Adding zero turns -0 into 0.
+                Self::Angle([pitch, yaw, roll].map(|radians| radians.to_degrees() as f32 + 0.0))
+            }
+            Self::Quat(_) => Self::Quat(unit.to_array().map(|component| component as f32)),
+        }
+    }
+
+    pub(super) fn floats(&self) -> &[f32] {
+        match self {
+            Self::Angle(angle) => angle,
+            Self::Quat(xyzw) => xyzw,
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! Everything about a value but its numbers and booleans: the nesting, the fields and the strings.
+//!
+//! A shape is spelled in pre-order, and `docs/formats.md` specifies the bytes:
+//!
+//! ```text
+//! shape = BOOL | NUMBER | VECTOR | ANGLE | QUAT | STRING length bytes | TABLE (field shape)* END
+//! field = INDEX zigzag | NAME length bytes
+//! ```
+//!
+//! In the canonical spelling a table's fields ascend. A host lists them in any order.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::cache;
+use crate::error::{Result, ensure, error};
+use crate::limits::{DEPTH_CEILING, VALUE_CEILING};
+use crate::wire::{put_varint, take_varint, unzigzag, zigzag};
+
+/// What a value is. The numbers are the tags in a shape's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Bool = 0,
+    Number = 1,
+    Vector = 2,
+    Angle = 3,
+    Quat = 4,
+    String = 5,
+    Table = 6,
+}
+
+pub(super) const END: u8 = 7;
+const INDEX: u8 = 8;
+const NAME: u8 = 9;
+
+impl Kind {
+    const ALL: [Self; 7] =
+        [Self::Bool, Self::Number, Self::Vector, Self::Angle, Self::Quat, Self::String, Self::Table];
+
+    /// The lanes that a value of this kind has of its own.
+    pub const fn lanes(self) -> &'static [Lane] {
+        match self {
+            Self::Bool => &[Lane::Bool],
+            Self::Number => &[Lane::F64],
+            Self::Vector | Self::Angle => &[Lane::F32; 3],
+            Self::Quat => &[Lane::F32; 4],
+            Self::String | Self::Table => &[],
+        }
+    }
+
+    pub(super) fn words(self) -> usize {
+        self.lanes().iter().map(|lane| lane.words()).sum()
+    }
+}
+
+/// One scalar in a value's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// One word, 0 or 1.
+    Bool,
+    /// One word: a component of a vector, an angle or a quaternion.
+    F32,
+    /// Two words, the low one first.
+    F64,
+}
+
+impl Lane {
+    pub const fn words(self) -> usize {
+        if matches!(self, Self::F64) { 2 } else { 1 }
+    }
+}
+
+/// A key in a table. Integers sort before strings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Field<'a> {
+    Int(i64),
+    Str(&'a [u8]),
+}
+
+impl<'a> From<&'a str> for Field<'a> {
+    fn from(name: &'a str) -> Self {
+        Self::Str(name.as_bytes())
+    }
+}
+
+impl<'a> Field<'a> {
+    #[inline]
+    pub(super) fn put(self, out: &mut Vec<u8>) {
+        match self {
+            Self::Int(index) => {
+                out.push(INDEX);
+                put_varint(out, zigzag(index));
+            }
+            Self::Str(name) => put_string(out, NAME, name),
+        }
+    }
+
+    fn take(input: &mut &'a [u8]) -> Result<Self> {
+        match take_tag(input)? {
+            INDEX => Ok(Self::Int(unzigzag(take_varint(input)?))),
+            NAME => take_string(input).map(Self::Str),
+            tag => Err(error!(Damaged, "a value's shape has tag {tag} where a field belongs")),
+        }
+    }
+}
+
+#[inline]
+pub(super) fn put_string(out: &mut Vec<u8>, tag: u8, bytes: &[u8]) {
+    out.push(tag);
+    put_varint(out, bytes.len() as u64);
+    out.extend_from_slice(bytes);
+}
+
+fn take_tag(input: &mut &[u8]) -> Result<u8> {
+    input.split_off_first().copied().ok_or_else(|| error!(Damaged, "a value's shape is cut short"))
+}
+
+fn take_string<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
+    let length = usize::try_from(take_varint(input)?).unwrap_or(usize::MAX);
+    input.split_off(..length).ok_or_else(|| error!(Damaged, "a string in a value is cut short"))
+}
+
+/// One value within a shape. Its descendants follow it directly.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub kind: Kind,
+    /// Where its field is spelled. The root has none.
+    field_at: u32,
+    /// Where its tag is.
+    tag_at: u32,
+    /// Its first word.
+    pub word: u32,
+    /// The node that follows its last descendant.
+    pub next: u32,
+}
+
+/// The structure that values share.
+pub struct Shape {
+    bytes: Box<[u8]>,
+    hash: u128,
+    pub(super) nodes: Vec<Node>,
+    lanes: Vec<Lane>,
+    words: usize,
+    depth: usize,
+}
+
+impl PartialEq for Shape {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash
+    }
+}
+
+impl Shape {
+    /// Reads a canonical spelling that came from outside.
+    pub fn decode(bytes: &[u8]) -> Result<Arc<Self>> {
+        let layout = cache::layout(bytes)?;
+        ensure!(*layout.shape.bytes == *bytes, Damaged, "a value's fields are out of order");
+        Ok(layout.shape)
+    }
+
+    /// The canonical spelling.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn hash(&self) -> u128 {
+        self.hash
+    }
+
+    /// The scalars of a value, in the order of its words.
+    pub fn lanes(&self) -> &[Lane] {
+        &self.lanes
+    }
+
+    /// How many words a value has.
+    pub fn words(&self) -> usize {
+        self.words
+    }
+
+    /// How deeply tables nest: 0 where there is none.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// The weight of every value with this shape.
+    pub fn weight(&self) -> usize {
+        self.bytes.len() + 4 * self.words
+    }
+
+    /// Indexes a spelling, canonical or not.
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
+        let (nodes, lanes) = (Vec::new(), Vec::new());
+        let mut shape = Self { bytes: bytes.into(), hash: xxh3_128(bytes), nodes, lanes, words: 0, depth: 0 };
+        let mut input = bytes;
+        shape.parse_node(&mut input, 0, 0)?;
+        ensure!(input.is_empty(), Damaged, "stray bytes follow a value's shape");
+        shape.nodes.shrink_to_fit();
+        Ok(shape)
+    }
+
+    fn parse_node(&mut self, input: &mut &[u8], field_at: u32, depth: usize) -> Result<()> {
+        ensure!(self.weight() <= VALUE_CEILING, Limit, "a value is larger than max_value can be");
+        let tag_at = (self.bytes.len() - input.len()) as u32;
+        let tag = take_tag(input)?;
+        let Some(&kind) = Kind::ALL.get(usize::from(tag)) else {
+            return Err(error!(Damaged, "a value's shape has tag {tag} where a value belongs"));
+        };
+        let index = self.nodes.len();
+        self.nodes.push(Node { kind, field_at, tag_at, word: self.words as u32, next: 0 });
+        self.lanes.extend(kind.lanes());
+        self.words += kind.words();
+        if kind == Kind::String {
+            take_string(input)?;
+        } else if kind == Kind::Table {
+            ensure!(depth < DEPTH_CEILING, Limit, "a value nests deeper than max_depth can be");
+            self.depth = self.depth.max(depth + 1);
+            while input.first() != Some(&END) {
+                let field_at = (self.bytes.len() - input.len()) as u32;
+                Field::take(input)?;
+                self.parse_node(input, field_at, depth + 1)?;
+            }
+            take_tag(input)?;
+        }
+        self.nodes[index].next = self.nodes.len() as u32;
+        Ok(())
+    }
+
+    /// The field under which a node sits in its table.
+    pub(super) fn field(&self, node: usize) -> Option<Field<'_>> {
+        let mut input = &self.bytes[self.nodes[node].field_at as usize..];
+        (node > 0).then(|| Field::take(&mut input).expect("the shape was parsed"))
+    }
+
+    pub(super) fn string(&self, node: usize) -> &[u8] {
+        take_string(&mut &self.bytes[self.nodes[node].tag_at as usize + 1..]).expect("the shape was parsed")
+    }
+
+    pub(super) fn children(&self, node: usize) -> Children<'_> {
+        Children { nodes: &self.nodes, rest: node + 1..self.nodes[node].next as usize }
+    }
+
+    /// Spells a node canonically, and lists which of our words that spelling takes, in its order.
+    pub(super) fn canonical(&self, node: usize, out: &mut Vec<u8>, sources: &mut Vec<u32>) {
+        let Node { kind, word, .. } = self.nodes[node];
+        match kind {
+            Kind::String => put_string(out, kind as u8, self.string(node)),
+            Kind::Table => {
+                let mut entries: Vec<_> =
+                    self.children(node).filter_map(|child| Some((self.field(child)?, child))).collect();
+                entries.sort_unstable();
+                out.push(kind as u8);
+                for repeats in entries.chunk_by(|a, b| a.0 == b.0) {
+                    let (field, child) = repeats[repeats.len() - 1];
+                    field.put(out);
+                    self.canonical(child, out, sources);
+                }
+                out.push(END);
+            }
+            _ => {
+                out.push(kind as u8);
+                sources.extend(word..word + kind.words() as u32);
+            }
+        }
+    }
+}
+
+/// The nodes directly inside a table.
+#[derive(Clone)]
+pub(super) struct Children<'a> {
+    nodes: &'a [Node],
+    rest: Range<usize>,
+}
+
+impl Iterator for Children<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        let child = self.rest.next()?;
+        self.rest.start = self.nodes[child].next as usize;
+        Some(child)
+    }
+}

@@ -1,0 +1,95 @@
+use super::testing::{angle, build, number, random, string, table, vector};
+use super::*;
+use crate::error::Code;
+use crate::wire;
+
+fn assert_near(value: &Value, wanted: &[f32]) {
+    let found: &[f32] = bytemuck::cast_slice(value.words());
+    assert!(found.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 1e-3), "{found:?} is not {wanted:?}");
+}
+
+#[test]
+fn the_order_of_fields_does_not_matter_and_the_last_repeat_wins() {
+    let sorted = table([(Field::Int(5), number(1.0)), ("5".into(), vector([1.0, 2.0, 3.0]))]);
+    let shuffled = table([
+        (Field::Int(5), string("overwritten")),
+        ("5".into(), vector([1.0, 2.0, 3.0])),
+        (Field::Int(5), number(1.0)),
+    ]);
+    assert_eq!(sorted, shuffled);
+    assert!(Arc::ptr_eq(sorted.shape(), shuffled.shape()));
+}
+
+#[test]
+fn every_nan_is_one_nan_and_zero_keeps_its_sign() {
+    assert_eq!(number(f64::from_bits(0xfff8_0000_0000_0123)), number(f64::NAN));
+    assert_ne!(number(0.0), number(-0.0));
+    let odd_nan = Value::from_words(vector([0.0; 3]).shape().clone(), [0xffc0_0001, 0, 0].into());
+    assert_eq!(odd_nan.unwrap(), vector([f32::NAN, 0.0, 0.0]));
+}
+
+#[test]
+fn values_cross_the_wire_and_damaged_ones_never_panic() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..2000 {
+        let value = random(&mut rng, 3);
+        let mut bytes = wire::encode(&value);
+        assert_eq!(wire::decode::<Value>(&bytes).unwrap(), value);
+        let at = rng.usize(..bytes.len());
+        bytes[at] = rng.u8(..12);
+        if let Ok(other) = wire::decode::<Value>(&bytes) {
+            assert_eq!(build(|builder| builder.copy(other.view())), other);
+        }
+    }
+}
+
+#[test]
+fn limits_are_refused_by_name() {
+    let mut builder = Builder::new(&Limits { max_depth: 1, max_value: 40, ..Limits::default() });
+    builder.begin_table().and_then(|()| builder.field(Field::Int(1))).unwrap();
+    assert!(builder.begin_table().unwrap_err().message.contains("max_depth"));
+    assert!(builder.string(&[0; 40]).unwrap_err().message.contains("max_value"));
+    let deep = [Kind::Table as u8, 8, 0].repeat(50_000);
+    assert_eq!(Shape::decode(&deep).err().map(|error| error.code), Some(Code::Limit));
+}
+
+#[test]
+fn angles_take_the_shortest_path() {
+    for (from, to, u, wanted) in [
+        ([0.0, 350.0, 0.0], [0.0, 30.0, 0.0], 0.5, [0.0, 10.0, 0.0]),
+        ([0.0, 0.0, 0.0], [0.0, 90.0, 0.0], 0.25, [0.0, 22.5, 0.0]),
+        ([0.0, 0.0, 0.0], [60.0, 90.0, 0.0], 0.5, [29.1982, 37.7848, -14.5481]),
+        ([0.0, 350.0, 0.0], [0.0, 350.0, 0.0], 0.5, [0.0, 350.0, 0.0]),
+    ] {
+        assert_near(&angle(from).lerp(&angle(to), u), &wanted);
+    }
+}
+
+#[test]
+fn what_has_no_counterpart_holds() {
+    let pose = |a, b, c| table([("a", number(a)), ("b", number(b)), ("c", number(c)), ("s", string("x"))]);
+    let to = table([("0", number(9.0)), ("b", number(10.0)), ("c", vector([1.0; 3])), ("s", string("y"))]);
+    assert_eq!(pose(1.0, 2.0, 3.0).lerp(&to, 0.5), pose(1.0, 6.0, 3.0));
+    assert_eq!(number(1.0).lerp(&number(f64::INFINITY), 0.5), number(1.0));
+}
+
+#[test]
+fn a_spline_follows_a_ramp_and_never_overshoots() {
+    let at = |points: [f64; 4], frames, u| Spline { values: points.map(number).each_ref(), frames }.at(u);
+    assert_eq!(at([0.0, 2.0, 10.0, 12.0], [0.0, 1.0, 5.0, 6.0], 0.25), number(4.0));
+    assert_eq!(at([0.0, 5.0, 5.0, 0.0], [0.0, 1.0, 2.0, 3.0], 0.5), number(5.0));
+    assert_eq!(at([0.0, 0.0, 8.0, 8.0], [0.0, 1.0, 2.0, 3.0], 0.25), number(1.25));
+}
+
+#[test]
+fn a_transform_turns_about_its_pivot_and_spares_other_fields() {
+    let pose = table([
+        ("Ang", angle([0.0, 10.0, 0.0])),
+        ("LocalPos", vector([1.0; 3])),
+        ("Pos", vector([2.0, 0.0, 0.0])),
+    ]);
+    let turn = Some(Rotation::Angle([0.0, 90.0, 0.0]));
+    let transform =
+        Transform { shift: [0.0, 0.0, 5.0], turn, pivot: [1.0, 0.0, 0.0], ..Transform::default() };
+    assert_near(&transform.apply(&pose), &[0.0, 100.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 5.0]);
+}
