@@ -6,6 +6,7 @@
 
 mod codec;
 mod key;
+mod parallel;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -16,6 +17,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub use self::key::{Frame, Key, Summary};
+pub use self::parallel::{encode_all, map_parallel};
 pub use self::tree::Keys;
 use crate::error::{Result, ensure};
 use crate::limits::{Allowance, Limits};

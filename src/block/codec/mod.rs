@@ -1,5 +1,7 @@
 //! Turns a block's keys into bytes and back.
 
+mod quantize;
+
 use super::Key;
 use crate::error::Result;
 use crate::limits::{Allowance, Limits};
