@@ -1,1 +1,29 @@
-//! The link module.
+//! The link: handshake, framing, pacing, credit and streams over a host's message channel.
+//!
+//! It knows bytes only, and has no clock, thread, socket or closure. [`Hub`] is the whole interface, and
+//! `docs/link.md` specifies the wire.
+
+mod checksum;
+mod connection;
+mod context;
+mod event;
+mod handshake;
+mod hub;
+mod incoming;
+mod lane;
+mod options;
+mod outgoing;
+mod pacer;
+mod packet;
+mod peer;
+mod reader;
+mod record;
+mod rope;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use event::{Channel, HubEvent, LinkStats, PeerName, Role, StreamId, Transmit};
+pub use hub::Hub;
+pub use options::{LinkOptions, StreamOptions};
+pub use rope::Rope;

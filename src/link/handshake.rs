@@ -1,0 +1,261 @@
+//! How a connection begins and ends.
+
+use super::connection::Connection;
+use super::context::Context;
+use super::packet::{self, BYE_OVERHEAD, Bye, Packet, Profile, VERSION};
+use super::peer::Peer;
+use super::reader::{remote_error, short_message};
+use super::{HubEvent, PeerName, Role};
+use crate::error::{Error, error};
+
+/// The seconds between hellos, which double from the first to the last.
+const FIRST_REDIAL: f64 = 0.25;
+const LAST_REDIAL: f64 = 1.0;
+/// A peer may knock this many times in a row, and then once a second.
+const KNOCK_BURST: f64 = 8.0;
+/// The least time between two answers to packets that belong to no connection.
+const STRANGER_INTERVAL: f64 = 0.25;
+
+pub enum State {
+    /// A server waits for a hello.
+    Idle,
+    /// A client repeats its hello.
+    Dialing {
+        cookie: u32,
+        next_hello: f64,
+        interval: f64,
+    },
+    /// A server waits for `admit` or `reject`.
+    Knocking {
+        cookie: u32,
+        remote: Profile,
+    },
+    Up(Box<Connection>),
+    /// A client has stopped dialing, or a server repeats its refusal.
+    Ended(Error),
+}
+
+/// What outlasts a [`State`].
+pub struct Handshake {
+    /// The client's number for the current or latest attempt. A server has none before the first hello.
+    nonce: Option<u32>,
+    /// What a hello must echo to replace that attempt, which an old hello played again cannot do.
+    next_cookie: u32,
+    /// Earlier knocks are paid off at this time.
+    knock_debt: f64,
+    next_stranger: f64,
+    /// The text of a goodbye so far.
+    farewell: Vec<u8>,
+}
+
+impl Handshake {
+    pub fn new<K>(cx: &mut Context<K>) -> Self {
+        let next_cookie = cx.nonce();
+        Self { nonce: None, next_cookie, knock_debt: 0.0, next_stranger: 0.0, farewell: Vec::new() }
+    }
+}
+
+impl<K: PeerName> Peer<K> {
+    pub fn dial(&mut self, cx: &mut Context<K>) {
+        self.handshake.nonce = Some(cx.nonce());
+        self.handshake.farewell.clear();
+        self.state = State::Dialing { cookie: 0, next_hello: cx.clock.now, interval: FIRST_REDIAL };
+    }
+
+    /// A client's hello, if one is due.
+    pub fn poll_hello(&mut self, cx: &Context<K>) -> Option<Vec<u8>> {
+        let State::Dialing { cookie, next_hello, interval } = &mut self.state else { return None };
+        if cx.clock.now < *next_hello {
+            return None;
+        }
+        *next_hello = cx.clock.now + interval.min(cx.options.timeout / 4.0);
+        *interval = (*interval * 2.0).min(LAST_REDIAL);
+        let hello = Packet::Hello { nonce: self.handshake.nonce?, cookie: *cookie, profile: cx.profile };
+        Some(hello.seal(0, cx.options.text_safe))
+    }
+
+    pub fn handle_handshake(&mut self, packet: Packet, cx: &mut Context<K>) {
+        let is_current = |nonce| self.handshake.nonce == Some(nonce);
+        match (cx.role, packet, &mut self.state) {
+            (Role::Server, Packet::Hello { nonce, cookie, profile }, _) => {
+                self.handle_hello(nonce, cookie, profile, cx);
+            }
+            (Role::Server, Packet::ForeignHello { version, nonce }, _) => {
+                self.handle_foreign_hello(version, nonce, cx);
+            }
+            (_, Packet::Welcome { nonce, cookie, profile }, State::Dialing { .. }) if is_current(nonce) => {
+                self.go_up(Connection::new(nonce, cookie, profile, &cx.options), cx);
+            }
+            (_, Packet::Challenge { nonce, cookie: asked }, State::Dialing { cookie, next_hello, .. })
+                if is_current(nonce) && asked != *cookie =>
+            {
+                (*cookie, *next_hello) = (asked, cx.clock.now);
+            }
+            (_, Packet::Bye(bye), State::Dialing { .. } | State::Knocking { .. } | State::Up(_))
+                if is_current(bye.nonce) =>
+            {
+                self.handle_bye(bye, cx);
+            }
+            (_, Packet::Stranger { tag }, State::Up(connection)) if tag == connection.tag_out => {
+                self.go_down(error!(Disconnected, "the other side has forgotten the connection"), false, cx);
+            }
+            _ => {}
+        }
+    }
+
+    fn handle_hello(&mut self, nonce: u32, cookie: u32, remote: Profile, cx: &mut Context<K>) {
+        let proven = self.handshake.nonce.is_none() || cookie == self.handshake.next_cookie;
+        if proven {
+            return self.knock(nonce, remote, cx);
+        }
+        match &self.state {
+            _ if self.handshake.nonce != Some(nonce) => self.challenge(nonce, cx),
+            State::Knocking { .. } => self.last_heard = cx.clock.now,
+            State::Up(connection) if !connection.is_confirmed() => self.welcome_again(cx),
+            State::Ended(_) => self.refuse_again(cx),
+            _ => self.challenge(nonce, cx),
+        }
+    }
+
+    fn handle_foreign_hello(&mut self, version: u8, nonce: u32, cx: &mut Context<K>) {
+        let why =
+            error!(Version, "the client speaks link version {version} and the server version {VERSION}");
+        match self.state {
+            State::Ended(_) if self.handshake.nonce == Some(nonce) => self.refuse_again(cx),
+            // It may be an old message, so it must not end a connection that works.
+            State::Up(_) | State::Knocking { .. } => {
+                if self.notices.is_empty() {
+                    self.queue_bye(nonce, &why, true, cx);
+                }
+                self.fault(why, cx);
+            }
+            _ => {
+                if self.may_knock(cx) {
+                    self.handshake.nonce = Some(nonce);
+                    self.hang_up(why, true, cx);
+                }
+            }
+        }
+    }
+
+    fn may_knock(&mut self, cx: &Context<K>) -> bool {
+        let debt = self.handshake.knock_debt.max(cx.clock.now) + 1.0;
+        let allowed = debt <= cx.clock.now + KNOCK_BURST;
+        if allowed {
+            self.handshake.knock_debt = debt;
+        }
+        allowed
+    }
+
+    fn knock(&mut self, nonce: u32, remote: Profile, cx: &mut Context<K>) {
+        if !self.may_knock(cx) {
+            return;
+        }
+        if self.is_engaged() {
+            self.go_down(error!(Disconnected, "the client has connected again"), false, cx);
+        }
+        let cookie = std::mem::replace(&mut self.handshake.next_cookie, cx.nonce());
+        self.handshake.nonce = Some(nonce);
+        self.handshake.farewell.clear();
+        self.last_heard = cx.clock.now;
+        self.state = State::Knocking { cookie, remote };
+        cx.events.push_back(HubEvent::Knock { peer: self.key.clone(), lite: remote.lite });
+    }
+
+    fn challenge(&mut self, nonce: u32, cx: &Context<K>) {
+        if self.notices.is_empty() {
+            self.notify(Packet::Challenge { nonce, cookie: self.handshake.next_cookie }, cx);
+        }
+    }
+
+    pub fn admit(&mut self, cx: &mut Context<K>) {
+        if let (State::Knocking { cookie, remote }, Some(nonce)) = (&self.state, self.handshake.nonce) {
+            self.go_up(Connection::new(*cookie, nonce, *remote, &cx.options), cx);
+            self.notices.clear();
+            self.welcome_again(cx);
+        }
+    }
+
+    fn welcome_again(&mut self, cx: &Context<K>) {
+        if let (State::Up(connection), true) = (&self.state, self.notices.is_empty()) {
+            let (nonce, cookie) = (connection.tag_out, connection.tag_in);
+            self.notify(Packet::Welcome { nonce, cookie, profile: cx.profile }, cx);
+        }
+    }
+
+    fn refuse_again(&mut self, cx: &Context<K>) {
+        if let (State::Ended(why), Some(nonce)) = (&self.state, self.handshake.nonce)
+            && self.notices.is_empty()
+        {
+            self.queue_bye(nonce, &why.clone(), true, cx);
+        }
+    }
+
+    /// Answers a packet that came while no connection is up, so that its sender need not wait to time out.
+    pub fn handle_stranger(&mut self, tag: u32, cx: &Context<K>) {
+        if cx.role == Role::Client || cx.clock.now < self.handshake.next_stranger {
+            return;
+        }
+        self.handshake.next_stranger = cx.clock.now + STRANGER_INTERVAL;
+        if matches!(self.state, State::Ended(_)) && self.old_tag == Some(tag) {
+            self.refuse_again(cx);
+        } else if self.notices.is_empty() {
+            self.notify(Packet::Stranger { tag }, cx);
+        }
+    }
+
+    fn handle_bye(&mut self, bye: Bye, cx: &mut Context<K>) {
+        let text = &mut self.handshake.farewell;
+        if usize::from(bye.offset) == text.len() {
+            text.extend(bye.text.iter().take(bye.total.into()));
+        }
+        if text.len() >= bye.total.into() {
+            let why = remote_error(bye.code, &text[..bye.total.into()]);
+            self.go_down(why, bye.fatal, cx);
+            if cx.role == Role::Server {
+                // It was the client that ended it, so there is no refusal to repeat.
+                self.state = State::Idle;
+            }
+        }
+    }
+
+    /// Ends the connection or the attempt, and tells the other side why.
+    pub fn hang_up(&mut self, why: Error, fatal: bool, cx: &mut Context<K>) {
+        self.go_down_with(why, fatal, true, cx);
+    }
+
+    pub fn go_down(&mut self, why: Error, fatal: bool, cx: &mut Context<K>) {
+        self.go_down_with(why, fatal, false, cx);
+    }
+
+    fn go_down_with(&mut self, why: Error, fatal: bool, tell: bool, cx: &mut Context<K>) {
+        let next = if fatal { State::Ended(why.clone()) } else { State::Idle };
+        if let State::Up(mut connection) = std::mem::replace(&mut self.state, next) {
+            self.old_tag = Some(connection.tag_in);
+            cx.discard(connection.abandon());
+        }
+        self.drop_traffic(&why, fatal, cx);
+        if let (true, Some(nonce)) = (tell, self.handshake.nonce) {
+            self.queue_bye(nonce, &why, fatal, cx);
+        }
+        cx.events.push_back(HubEvent::Down { peer: self.key.clone(), why, fatal });
+        if cx.role == Role::Client && !fatal {
+            self.dial(cx);
+        }
+    }
+
+    fn queue_bye(&mut self, nonce: u32, why: &Error, fatal: bool, cx: &Context<K>) {
+        let (message, code) = (short_message(why), why.code as u8);
+        let room = packet::capacity(cx.options.max_message, cx.options.text_safe) - BYE_OVERHEAD;
+        for offset in (0..message.len().max(1)).step_by(room) {
+            let text = &message[offset..message.len().min(offset + room)];
+            let (total, offset) = (message.len() as u8, offset as u8);
+            self.notify(Packet::Bye(Bye { nonce, fatal, code, total, offset, text }), cx);
+        }
+    }
+
+    fn notify(&mut self, packet: Packet, cx: &Context<K>) {
+        let bytes = packet.seal(0, cx.options.text_safe);
+        self.notices.push_back(bytes);
+    }
+}

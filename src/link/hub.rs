@@ -1,0 +1,347 @@
+//! One session's end of all its links.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::context::Context;
+use super::handshake::State;
+use super::lane::Item;
+use super::outgoing::Payload;
+use super::peer::Peer;
+use super::record::Header;
+use super::{
+    Channel, HubEvent, LinkOptions, LinkStats, PeerName, Role, Rope, StreamId, StreamOptions, Transmit,
+};
+use crate::error::{Error, Result, ensure, error};
+use crate::limits::Limits;
+
+/// The links from a server to its clients, or from a client to its server.
+///
+/// [`receive`](Self::receive) may be called at any time. A tick goes:
+///
+/// 1. [`begin_tick`](Self::begin_tick);
+/// 2. [`step`](Self::step) while there is time, draining [`poll_event`](Self::poll_event) after each;
+/// 3. [`send_datagram`](Self::send_datagram) while [`datagram_room`](Self::datagram_room) allows;
+/// 4. [`poll_transmit`](Self::poll_transmit) while there is time, with [`unsend`](Self::unsend) straight
+///    after a message that the host would not take.
+///
+/// Calls that name a peer which is absent, or in no state for them, do nothing.
+pub struct Hub<K> {
+    cx: Context<K>,
+    peers: BTreeMap<K, Box<Peer<K>>>,
+    /// The peers that may have something to do or to send, in turn.
+    to_step: VecDeque<K>,
+    to_send: VecDeque<K>,
+    /// The last messages to peers that are gone.
+    parting: VecDeque<Transmit<K>>,
+    last_stream: u64,
+    traffic: LinkStats,
+    closed: bool,
+}
+
+impl<K: PeerName> Hub<K> {
+    /// `options` must be valid. `seed` must differ from that of any earlier hub that the peers have met.
+    pub fn new(options: LinkOptions, limits: &Limits, role: Role, seed: u64) -> Self {
+        Self {
+            cx: Context::new(options.clamped(), *limits, role, seed),
+            peers: BTreeMap::new(),
+            to_step: VecDeque::new(),
+            to_send: VecDeque::new(),
+            parting: VecDeque::new(),
+            last_stream: 0,
+            traffic: LinkStats::default(),
+            closed: false,
+        }
+    }
+
+    // Peers
+
+    /// A server starts to listen to the peer, and a client to dial it.
+    pub fn add(&mut self, peer: K) {
+        if !self.closed && !self.peers.contains_key(&peer) {
+            self.peers.insert(peer.clone(), Box::new(Peer::new(peer.clone(), &mut self.cx)));
+            self.with(&peer, |_, _| ());
+        }
+    }
+
+    /// Forgets a peer and its unpolled events, with no `Down`, and fails the streams to it.
+    ///
+    /// It is told nothing, unless `reject` or `reset` came just before.
+    pub fn remove(&mut self, peer: &K) {
+        let Some(mut gone) = self.peers.remove(peer) else { return };
+        if !gone.is_engaged() {
+            self.parting.extend(gone.notices.drain(..).map(|bytes| reliable(peer, bytes)));
+        }
+        gone.go_down(error!(Disconnected, "the player has left"), true, &mut self.cx);
+        self.to_step.retain(|key| key != peer);
+        self.to_send.retain(|key| key != peer);
+        self.cx.events.retain(|event| match event {
+            HubEvent::Stream { .. } | HubEvent::Sent { .. } => true,
+            HubEvent::Knock { peer: about, .. }
+            | HubEvent::Up { peer: about, .. }
+            | HubEvent::Down { peer: about, .. }
+            | HubEvent::Message { peer: about, .. }
+            | HubEvent::Datagram { peer: about, .. }
+            | HubEvent::Progress { peer: about, .. }
+            | HubEvent::Fault { peer: about, .. } => about != peer,
+        });
+    }
+
+    /// Accepts a knock.
+    pub fn admit(&mut self, peer: &K) {
+        self.with(peer, Peer::admit);
+    }
+
+    /// Turns down a knock, or ends a connection for good. Both sides get a fatal `Down`.
+    pub fn reject(&mut self, peer: &K, why: Error) {
+        self.with(peer, |peer, cx| {
+            if peer.is_engaged() {
+                peer.hang_up(why, true, cx);
+            }
+        });
+    }
+
+    /// Ends a connection so that the client dials a new one. A client that had given up dials again.
+    pub fn reset(&mut self, peer: &K) {
+        self.with(peer, |peer, cx| match peer.state {
+            State::Ended(_) if cx.role == Role::Client => peer.dial(cx),
+            _ if peer.is_engaged() => peer.hang_up(error!(Disconnected, "the link was reset"), false, cx),
+            _ => {}
+        });
+    }
+
+    /// Fails every stream and drops every peer. `poll_transmit` then gives the last messages and goodbyes.
+    pub fn close(&mut self) {
+        self.closed = true;
+        for (key, mut peer) in std::mem::take(&mut self.peers) {
+            self.parting.extend(peer.close(&mut self.cx).into_iter().map(|bytes| reliable(&key, bytes)));
+        }
+    }
+
+    /// Holds back the peer's messages and streams from the next `step` on, until it is unpaused or goes down.
+    pub fn pause(&mut self, peer: &K, paused: bool) {
+        self.with(peer, |peer, _| peer.paused = paused);
+    }
+
+    pub fn is_up(&self, peer: &K) -> bool {
+        self.peers.get(peer).is_some_and(|peer| peer.connection().is_some())
+    }
+
+    // The tick
+
+    /// Queues a message from the host, reliable or not. One that is refused counts as lost.
+    pub fn receive(&mut self, peer: &K, bytes: &[u8]) -> Result<()> {
+        ensure!(!self.closed, Closed, "the session is closed");
+        let queued = self.with(peer, |peer, cx| peer.receive(bytes, &cx.options));
+        queued.ok_or_else(no_such_peer)??;
+        self.traffic.bytes_received += bytes.len() as u64;
+        self.traffic.messages_received += 1;
+        Ok(())
+    }
+
+    /// `now` is the host's time in seconds. It may jump or stand still.
+    pub fn begin_tick(&mut self, now: f64) {
+        self.cx.begin_tick(now);
+        self.cx.incoming_bytes = 0;
+        for peer in self.peers.values_mut() {
+            peer.begin_tick(&mut self.cx);
+            schedule(peer, &mut self.to_step, &mut self.to_send);
+        }
+    }
+
+    /// Does one small piece of work, which yields at most one `Message`. Returns false if there was none.
+    pub fn step(&mut self) -> bool {
+        let swept = self.cx.sweep();
+        let Some(key) = self.to_step.pop_front() else { return swept };
+        self.with(&key, |peer, cx| {
+            peer.queued_to_step = false;
+            peer.step(cx);
+        });
+        if let Some((header, data)) = self.cx.to_relay.pop() {
+            self.relay(header, data);
+        }
+        true
+    }
+
+    pub fn poll_event(&mut self) -> Option<HubEvent<K>> {
+        self.cx.events.pop_front()
+    }
+
+    /// The next message for the host to send. Peers take turns.
+    pub fn poll_transmit(&mut self) -> Option<Transmit<K>> {
+        let transmit = self.parting.pop_front().or_else(|| self.poll_peers())?;
+        self.traffic.bytes_sent += transmit.bytes.len() as u64;
+        self.traffic.messages_sent += 1;
+        Some(transmit)
+    }
+
+    fn poll_peers(&mut self) -> Option<Transmit<K>> {
+        loop {
+            let key = self.to_send.pop_front()?;
+            let Some(peer) = self.peers.get_mut(&key) else { continue };
+            if let Some((bytes, reliable)) = peer.poll_transmit(&self.cx) {
+                self.to_send.push_back(key.clone());
+                return Some(Transmit { peer: key, bytes, reliable });
+            }
+            peer.queued_to_send = false;
+        }
+    }
+
+    /// Takes back the latest message to a peer, which gets nothing more until the next tick offers it again.
+    pub fn unsend(&mut self, Transmit { peer, bytes, reliable }: Transmit<K>) {
+        self.traffic.bytes_sent -= bytes.len() as u64;
+        self.traffic.messages_sent -= 1;
+        self.with(&peer, |peer, _| peer.unsend(bytes, reliable));
+    }
+
+    // Messages and datagrams
+
+    /// Queues a message of up to `max_edit` bytes ahead of all streams, for a native peer that is up.
+    pub fn send(&mut self, peer: &K, bytes: Bytes) {
+        self.with(peer, |peer, cx| peer.send(Item::Plain, bytes, cx));
+    }
+
+    /// The bytes of messages that the peer has yet to acknowledge.
+    pub fn backlog(&self, peer: &K) -> usize {
+        self.peers.get(peer).and_then(|peer| peer.connection()).map_or(0, |connection| connection.backlog())
+    }
+
+    pub fn has_unreliable(&self) -> bool {
+        self.cx.options.max_unreliable > 0
+    }
+
+    /// The bytes that one more datagram may hold in this tick. It is either 0 or always the same.
+    pub fn datagram_room(&self, peer: &K) -> usize {
+        self.peers.get(peer).map_or(0, |peer| peer.datagram_room(&self.cx.options))
+    }
+
+    /// Sends bytes that may be lost, repeated or reordered. More than `datagram_room` is lost at once.
+    pub fn send_datagram(&mut self, peer: &K, payload: Vec<u8>) {
+        self.with(peer, |peer, cx| peer.send_datagram(payload, cx));
+    }
+
+    // Streams
+
+    /// Starts a stream to all the targets, or refuses it for all. One that starts ends in one `Sent`.
+    pub fn stream(
+        &mut self,
+        targets: &[K],
+        channel: Channel,
+        data: Rope,
+        options: StreamOptions,
+    ) -> Result<StreamId> {
+        let (total, timeout) = (data.len() as u64, options.timeout.unwrap_or(2.0 * self.cx.options.timeout));
+        ensure!(!self.closed, Closed, "the session is closed");
+        ensure!(timeout > 0.0, Misuse, "timeout must be above 0");
+        ensure!(data.len() <= self.cx.limits.max_stream, Limit, "{total} bytes is over max_stream");
+        let header = Header {
+            channel,
+            origin: None,
+            total,
+            timeout_ms: (timeout * 1000.0).ceil() as u32,
+            pieces: options.pieces,
+            to_all: options.to_all && self.cx.role == Role::Client,
+        };
+        let targets: BTreeSet<&K> = targets.iter().collect();
+        targets.iter().try_for_each(|target| self.check_target(target, &header))?;
+        let id = self.next_stream();
+        if targets.is_empty() {
+            self.cx.events.push_back(HubEvent::Sent { stream: id, result: Ok(total) });
+        }
+        self.start(
+            Payload { id, header, data, timeout, relayed: false },
+            targets.into_iter().cloned().collect(),
+        );
+        Ok(id)
+    }
+
+    fn check_target(&self, target: &K, header: &Header) -> Result<()> {
+        let peer = self.peers.get(target).ok_or_else(no_such_peer)?;
+        if let (State::Ended(why), Role::Client) = (&peer.state, self.cx.role) {
+            return Err(why.clone());
+        }
+        if header.is_system() {
+            let connection =
+                peer.connection().ok_or_else(|| error!(Disconnected, "the peer is not connected"))?;
+            ensure!(!connection.remote.lite, Denied, "a lite peer has no system channels");
+        }
+        peer.outgoing.check_room(header.total, &self.cx)
+    }
+
+    /// Stops a stream, which ends with `cancelled`. Returns false if it had ended already.
+    pub fn cancel(&mut self, stream: StreamId) -> bool {
+        let is_running = self.cx.is_running(stream);
+        if is_running {
+            let why = error!(Cancelled, "the stream was cancelled");
+            for peer in self.peers.values_mut() {
+                peer.abort_streams(&why, &mut self.cx, |payload| payload.id == stream);
+                schedule(peer, &mut self.to_step, &mut self.to_send);
+            }
+        }
+        is_running
+    }
+
+    fn relay(&mut self, header: Header, data: Rope) {
+        let members = self.peers.values().filter(|peer| peer.member).map(|peer| peer.key.clone()).collect();
+        let timeout = 2.0 * self.cx.options.timeout;
+        let header = Header { timeout_ms: (timeout * 1000.0).ceil() as u32, ..header };
+        let id = self.next_stream();
+        self.start(Payload { id, header, data, timeout, relayed: true }, members);
+    }
+
+    fn next_stream(&mut self) -> StreamId {
+        self.last_stream += 1;
+        StreamId(self.last_stream)
+    }
+
+    fn start(&mut self, payload: Payload, targets: Vec<K>) {
+        if targets.is_empty() {
+            return self.cx.discard(payload.data);
+        }
+        self.cx.begin_transfer(&payload, targets.len());
+        let payload = Arc::new(payload);
+        for target in &targets {
+            self.with(target, |peer, cx| peer.outgoing.push(Arc::clone(&payload), cx.clock.now));
+        }
+    }
+
+    // Figures
+
+    pub fn stats(&self) -> LinkStats {
+        LinkStats { bytes_queued: self.peers.values().map(|peer| peer.bytes_queued()).sum(), ..self.traffic }
+    }
+
+    /// The bytes held in both directions. What goes to several peers counts for each.
+    pub fn buffered(&self) -> u64 {
+        self.peers.values().map(|peer| peer.bytes_queued() + peer.bytes_held()).sum()
+    }
+
+    /// Acts on a peer, and gives it its turns for whatever that leaves it to do.
+    fn with<T>(&mut self, key: &K, act: impl FnOnce(&mut Peer<K>, &mut Context<K>) -> T) -> Option<T> {
+        let peer = self.peers.get_mut(key)?;
+        let outcome = act(peer, &mut self.cx);
+        schedule(peer, &mut self.to_step, &mut self.to_send);
+        Some(outcome)
+    }
+}
+
+fn schedule<K: PeerName>(peer: &mut Peer<K>, to_step: &mut VecDeque<K>, to_send: &mut VecDeque<K>) {
+    if !peer.queued_to_step && peer.has_work() {
+        peer.queued_to_step = true;
+        to_step.push_back(peer.key.clone());
+    }
+    if !peer.queued_to_send {
+        peer.queued_to_send = true;
+        to_send.push_back(peer.key.clone());
+    }
+}
+
+fn reliable<K: Clone>(peer: &K, bytes: Vec<u8>) -> Transmit<K> {
+    Transmit { peer: peer.clone(), bytes, reliable: true }
+}
+
+fn no_such_peer() -> Error {
+    error!(NotFound, "there is no such player")
+}

@@ -1,0 +1,236 @@
+//! The streams arriving from one peer.
+
+use std::collections::VecDeque;
+
+use super::checksum::StreamHash;
+use super::context::{Context, Meter};
+use super::record::{Header, MAX_OPEN, Record};
+use super::rope::{Rope, RopeBuilder};
+use super::{HubEvent, PeerName, Role};
+use crate::error::{Error, Result, ensure, error};
+
+/// A stream in pieces is handed over whenever this much has gathered.
+const PIECE: usize = 16_384;
+/// The verdicts kept in case a connection ends before the sender has heard them.
+const VERDICTS: usize = 4 * MAX_OPEN;
+/// The streams of one client that may be on their way to the others.
+const MAX_RELAYS: usize = 1024;
+
+struct Arriving {
+    id: u64,
+    header: Header,
+    hash: StreamHash,
+    /// What has not been handed over yet.
+    data: RopeBuilder,
+    /// The pieces that have, if the stream is to be relayed.
+    kept: Rope,
+    meter: Meter,
+    /// Opened on an earlier connection, and not asked about on this one.
+    dormant: bool,
+}
+
+impl Arriving {
+    fn report<K: Clone>(&mut self, ticks: u64, peer: &K, cx: &mut Context<K>) {
+        let done = self.hash.len();
+        if self.meter.is_due(done, &cx.clock, ticks) {
+            let (peer, channel, total) = (peer.clone(), self.header.channel.clone(), self.header.total);
+            cx.events.push_back(HubEvent::Progress { stream: None, peer, channel, done, total });
+        }
+    }
+
+    fn hand_over<K: Clone>(&mut self, peer: &K, cx: &mut Context<K>) {
+        let data = self.data.take();
+        if self.header.to_all {
+            data.chunks().iter().for_each(|chunk| self.kept.push(chunk.clone()));
+        }
+        let Header { channel, origin, total, .. } = self.header.clone();
+        let offset = self.hash.len() - data.len() as u64;
+        cx.events.push_back(HubEvent::Stream { peer: peer.clone(), origin, channel, data, offset, total });
+    }
+
+    fn append<K: Clone>(&mut self, bytes: &[u8], peer: &K, cx: &mut Context<K>) -> Result<()> {
+        let missing = self.header.total - self.hash.len();
+        ensure!(bytes.len() as u64 <= missing, Damaged, "the stream is longer than it was said to be");
+        cx.incoming_bytes += bytes.len() as u64;
+        ensure!(cx.incoming_bytes <= cx.limits.max_memory, Limit, "the receiver has reached max_memory");
+        self.hash.update(bytes);
+        let this_piece = PIECE.saturating_sub(self.data.len()).max(bytes.len());
+        let expected = if self.header.pieces { this_piece.min(missing as usize) } else { missing as usize };
+        self.data.extend(bytes, expected);
+        // The last piece waits for the hash, so that whoever has it has a verified whole.
+        if self.header.pieces && self.data.len() >= PIECE && self.hash.len() < self.header.total {
+            self.hand_over(peer, cx);
+        }
+        Ok(())
+    }
+
+    fn discard<K>(mut self, cx: &mut Context<K>) {
+        cx.discard(self.data.take());
+        cx.discard(self.kept);
+    }
+}
+
+/// Methods that return a record want it sent back.
+#[derive(Default)]
+pub struct Incoming {
+    /// Whose numbers the streams bear.
+    instance: Option<u32>,
+    streams: Vec<Arriving>,
+    verdicts: VecDeque<(u64, Result<()>)>,
+    last_moved: f64,
+}
+
+impl Incoming {
+    pub fn bytes_held(&self) -> u64 {
+        self.streams.iter().map(|stream| (stream.data.len() + stream.kept.len()) as u64).sum()
+    }
+
+    /// Restarts every stream's time-out.
+    pub fn keep_alive(&mut self, now: f64) {
+        self.last_moved = now;
+    }
+
+    pub fn connect<K>(&mut self, instance: u32, cx: &mut Context<K>) {
+        if self.instance.replace(instance) != Some(instance) {
+            self.clear(cx);
+            self.verdicts.clear();
+        }
+    }
+
+    pub fn disconnect<K>(&mut self, cx: &mut Context<K>) {
+        self.drop_if(cx, |stream| stream.header.is_system());
+        self.streams.iter_mut().for_each(|stream| stream.dormant = true);
+    }
+
+    pub fn clear<K>(&mut self, cx: &mut Context<K>) {
+        self.drop_if(cx, |_| true);
+    }
+
+    /// Reports progress on the streams whose last report is at least `ticks` old.
+    pub fn report<K: Clone>(&mut self, ticks: u64, peer: &K, cx: &mut Context<K>) {
+        self.streams.iter_mut().for_each(|stream| stream.report(ticks, peer, cx));
+    }
+
+    /// Drops one stream that has stood still for too long, and says which and why.
+    pub fn expire<K>(&mut self, cx: &mut Context<K>) -> Option<(u64, Error)> {
+        let (idle, longest) = (cx.clock.now - self.last_moved, 4.0 * cx.options.timeout);
+        let expired = |stream: &Arriving| idle >= longest.min(f64::from(stream.header.timeout_ms) / 1000.0);
+        let stream = self.streams.remove(self.streams.iter().position(expired)?);
+        let id = stream.id;
+        stream.discard(cx);
+        Some((id, error!(Timeout, "an incoming stream made no progress for too long")))
+    }
+
+    pub fn open<K: PeerName>(
+        &mut self,
+        id: u64,
+        mut header: Header,
+        resume: bool,
+        peer: &K,
+        cx: &mut Context<K>,
+    ) -> Option<Record<'static>> {
+        match cx.role {
+            Role::Server => header.origin = None,
+            Role::Client => header.to_all = false,
+        }
+        if resume {
+            if let Some((_, verdict)) = self.verdicts.iter().find(|(judged, _)| *judged == id) {
+                return Some(verdict.clone().map_or_else(Record::Refuse, |()| Record::Done));
+            }
+            if let Some(stream) = self.streams.iter_mut().find(|s| s.id == id && s.header == header) {
+                stream.dormant = false;
+                return Some(Record::Have { offset: stream.hash.len() });
+            }
+        }
+        // A sender resumes all that it still wants before it opens anything new.
+        self.drop_if(cx, |stream| stream.id == id || (stream.dormant && !resume));
+        if let Err(why) = self.check_room(&header, peer, cx) {
+            return Some(self.judge(id, Err(why)));
+        }
+        let (hash, data, kept) = Default::default();
+        self.streams.push(Arriving {
+            id,
+            header,
+            hash,
+            data,
+            kept,
+            meter: Meter::new(&cx.clock),
+            dormant: false,
+        });
+        resume.then_some(Record::Have { offset: 0 })
+    }
+
+    fn check_room<K: PeerName>(&self, header: &Header, peer: &K, cx: &Context<K>) -> Result<()> {
+        let (total, relays) = (header.total, cx.relay_load(&peer.name()));
+        ensure!(
+            total <= cx.limits.max_stream as u64,
+            Limit,
+            "{total} bytes is over the receiver's max_stream"
+        );
+        ensure!(!(header.to_all && header.is_system()), Denied, "a system stream cannot go to everyone");
+        ensure!(self.streams.len() < 2 * MAX_OPEN, Busy, "the receiver has too many streams open");
+        ensure!(!header.to_all || relays.streams < MAX_RELAYS, Busy, "too many streams are being relayed");
+        let cost = |header: &Header| if header.pieces && !header.to_all { 0 } else { header.total };
+        let promised = self.streams.iter().map(|stream| cost(&stream.header)).sum::<u64>() + relays.bytes;
+        let fits = promised + cost(header) <= cx.peer_memory();
+        ensure!(fits, Limit, "the stream needs more than the receiver's max_memory and player_share leave");
+        Ok(())
+    }
+
+    pub fn data<K: Clone>(
+        &mut self,
+        id: u64,
+        bytes: &[u8],
+        peer: &K,
+        cx: &mut Context<K>,
+    ) -> Option<Record<'static>> {
+        let why = self.streams.iter_mut().find(|stream| stream.id == id)?.append(bytes, peer, cx).err()?;
+        self.drop_if(cx, |stream| stream.id == id);
+        Some(self.judge(id, Err(why)))
+    }
+
+    pub fn end<K: PeerName>(
+        &mut self,
+        id: u64,
+        hash: u32,
+        peer: &K,
+        cx: &mut Context<K>,
+    ) -> Option<Record<'static>> {
+        let mut stream = self.take(id)?;
+        if stream.hash.len() != stream.header.total || stream.hash.finish() != hash {
+            stream.discard(cx);
+            return Some(self.judge(id, Err(error!(Damaged, "the stream does not match its hash"))));
+        }
+        stream.report(1, peer, cx);
+        stream.hand_over(peer, cx);
+        if stream.header.to_all {
+            cx.to_relay.push((Header { origin: peer.name(), to_all: false, ..stream.header }, stream.kept));
+        }
+        Some(self.judge(id, Ok(())))
+    }
+
+    /// Returns whether the host has seen pieces of the stream, and so needs telling.
+    pub fn cancel<K>(&mut self, id: u64, cx: &mut Context<K>) -> bool {
+        self.take(id).is_some_and(|stream| {
+            let seen = stream.hash.len() > stream.data.len() as u64;
+            stream.discard(cx);
+            seen
+        })
+    }
+
+    fn take(&mut self, id: u64) -> Option<Arriving> {
+        Some(self.streams.remove(self.streams.iter().position(|stream| stream.id == id)?))
+    }
+
+    fn judge(&mut self, id: u64, verdict: Result<()>) -> Record<'static> {
+        if self.verdicts.len() == VERDICTS {
+            self.verdicts.pop_front();
+        }
+        self.verdicts.push_back((id, verdict.clone()));
+        verdict.map_or_else(Record::Refuse, |()| Record::Done)
+    }
+
+    fn drop_if<K>(&mut self, cx: &mut Context<K>, doomed: impl Fn(&Arriving) -> bool) {
+        self.streams.extract_if(.., |stream| doomed(stream)).for_each(|stream| stream.discard(cx));
+    }
+}
