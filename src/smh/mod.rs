@@ -1,1 +1,17 @@
-//! The smh module.
+//! Stop Motion Helper's JSON files, in and out. `docs/smh-files.md` describes the mapping.
+
+mod dialect;
+mod export;
+mod extras;
+mod import;
+mod json;
+mod losses;
+mod modifiers;
+mod sniff;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use self::export::{Exported, Version, export};
+pub use self::import::{ImportOptions, Imported, import};
+pub use self::modifiers::blend_of;
