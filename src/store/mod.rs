@@ -1,3 +1,18 @@
-//! The store module.
+//! Save files and the journal, over a small disk trait.
+//!
+//! Everything here blocks, and so belongs on a worker. Constructors touch no disk.
 
+mod disk;
 pub mod file;
+pub mod format;
+mod save_name;
+#[cfg(test)]
+mod testing;
+mod vault;
+
+pub use self::disk::{Disk, RealDisk};
+#[cfg(test)]
+pub use self::disk::{Loss, SimDisk};
+pub use self::format::Format;
+pub use self::save_name::SaveName;
+pub use self::vault::{Listed, Saved, Saver, Stored, Vault};

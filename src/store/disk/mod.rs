@@ -1,0 +1,154 @@
+//! The few things that storage asks of a disk.
+
+mod real;
+#[cfg(test)]
+mod sim;
+
+use bytes::Bytes;
+
+pub use self::real::RealDisk;
+#[cfg(test)]
+pub use self::sim::{Loss, SimDisk};
+use crate::error::{Code, Error, Result, ensure, error};
+use crate::name::Printable;
+
+/// One folder and all that lies under it.
+///
+/// A path is relative, with `/` between its parts, and the empty path is the folder itself. A file's bytes
+/// are durable once the call that wrote them returns. A change to a folder's entries is durable only after
+/// [`Self::flush_folder`].
+pub trait Disk: Send + Sync {
+    /// What is at a path, if anything.
+    fn stat(&self, path: &str) -> Result<Option<Stat>>;
+
+    /// The names in a folder, in no order. A folder that is not there has none.
+    fn list(&self, folder: &str) -> Result<Vec<String>>;
+
+    /// A whole file. One of more than `max_bytes` is refused unread.
+    fn read(&self, path: &str, max_bytes: u64) -> Result<Bytes>;
+
+    /// Makes a file that is not there yet.
+    fn create(&self, path: &str, pieces: &[Bytes]) -> Result<()>;
+
+    /// Replaces whatever follows a file's first `offset` bytes.
+    fn write_tail(&self, path: &str, offset: u64, pieces: &[Bytes]) -> Result<()>;
+
+    /// Moves a file over any that is at `to`, in one step. Flush the folder of `to` afterwards.
+    fn rename(&self, from: &str, to: &str) -> Result<()>;
+
+    /// Removes a file or an empty folder, if it is there.
+    fn remove(&self, path: &str) -> Result<()>;
+
+    /// Makes a folder in one that exists, unless it is there already.
+    fn make_folder(&self, folder: &str) -> Result<()>;
+
+    fn flush_folder(&self, folder: &str) -> Result<()>;
+
+    /// Locks a file, making it if need be. Gives nothing if it is held, by this process or another.
+    fn try_lock(&self, path: &str) -> Result<Option<Lock>>;
+}
+
+/// Held until it is dropped or the process ends.
+pub type Lock = Box<dyn Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stat {
+    pub kind: Kind,
+    pub bytes: u64,
+    /// Seconds since 1970.
+    pub modified: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    /// A link, pipe or device, which is never opened.
+    Special,
+}
+
+impl dyn Disk + '_ {
+    /// Makes a folder and those above it, durably.
+    pub(super) fn make_folders(&self, folder: &str) -> Result<()> {
+        self.make_folder("")?;
+        let top_down: Vec<_> = lineage(folder).collect();
+        top_down.into_iter().rev().try_for_each(|folder| {
+            self.make_folder(folder)?;
+            self.flush_folder(split(folder).0)
+        })
+    }
+
+    /// Writes a temporary file, in place of any that a crash left. The caller holds the lock that covers it.
+    pub(super) fn stage<'a>(&'a self, temporary: &'a str, pieces: &[Bytes]) -> Result<Staged<'a>> {
+        self.remove(temporary)?;
+        let staged = Staged { disk: self, temporary };
+        self.create(temporary, pieces)?;
+        Ok(staged)
+    }
+}
+
+/// A whole, flushed file under a temporary name. It is removed unless it is committed.
+pub(super) struct Staged<'a> {
+    disk: &'a dyn Disk,
+    temporary: &'a str,
+}
+
+impl Staged<'_> {
+    /// After a failure or a power cut, `path` holds either all that it held or all of the new file.
+    pub fn commit(self, path: &str) -> Result<()> {
+        let disk = self.disk;
+        disk.rename(self.temporary, path)?;
+        std::mem::forget(self);
+        disk.flush_folder(split(path).0)
+    }
+}
+
+impl Drop for Staged<'_> {
+    fn drop(&mut self) {
+        // If this fails too, the next `stage` clears it.
+        _ = self.disk.remove(self.temporary);
+    }
+}
+
+/// A path's folder and its last part.
+pub(super) fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+pub(super) fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// A path and then each folder above it, short of the disk's own.
+pub(super) fn lineage(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(split(path).0)).take_while(|path| !path.is_empty())
+}
+
+pub(super) fn total_len(pieces: &[Bytes]) -> u64 {
+    pieces.iter().map(|piece| piece.len() as u64).sum()
+}
+
+/// The refusal of a [`Kind::Special`].
+pub(super) fn special(path: &str) -> Error {
+    error!(BadName, "{} is a link, pipe or device, which Keystage never opens", Printable(path))
+}
+
+/// Names only the relative path, since the message may reach a remote player.
+fn failure(verb: &str, path: &str, cause: &std::io::Error) -> Error {
+    use std::io::ErrorKind::*;
+    let (code, cause) = match cause.kind() {
+        StorageFull | QuotaExceeded => (Code::DiskFull, "the disk is full".to_owned()),
+        ReadOnlyFilesystem => (Code::ReadOnly, "the disk is read-only".to_owned()),
+        PermissionDenied if verb != "read" => (Code::ReadOnly, cause.to_string()),
+        NotFound => (Code::NotFound, "it is not there".to_owned()),
+        _ => (Code::Io, cause.to_string()),
+    };
+    let path = if path.is_empty() { "the folder for saves" } else { path };
+    Error::new(code, format!("cannot {verb} {}: {cause}", Printable(path)))
+}
+
+fn check_size(path: &str, bytes: u64, max_bytes: u64) -> Result<()> {
+    let path = Printable(path);
+    ensure!(bytes <= max_bytes, Limit, "{path} has {bytes} bytes, and at most {max_bytes} can be read");
+    Ok(())
+}

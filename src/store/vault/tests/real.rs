@@ -1,0 +1,116 @@
+//! The vault on the operating system's own disk.
+
+use std::fs;
+use std::path::Path;
+
+use super::*;
+
+fn vault_in(dir: &Path) -> Vault {
+    Vault::new(Arc::new(RealDisk::new(dir.to_owned())))
+}
+
+#[test]
+fn the_folder_is_made_when_it_is_first_written_to() {
+    let temp = tempfile::tempdir().unwrap();
+    let dir = temp.path().join("data/saves");
+    let (vault, take) = (vault_in(&dir), name("Сцены/Take"));
+    assert_eq!((vault.list(None), code(vault.read(&take, ANY_SIZE))), (Ok(vec![]), Code::NotFound));
+    assert!(!temp.path().join("data").exists());
+
+    for content in ["first", "\0\r\n\x1a"] {
+        vault.write(&take, Format::Native, &pieces(content), &user("ada"), true).unwrap();
+        assert_eq!(fs::read(dir.join("сцены/take.dat")).unwrap(), content.as_bytes());
+    }
+    assert_eq!(code(vault.read(&take, 3)), Code::Limit);
+    let listed = &vault.list(Some(&name("сцены"))).unwrap()[0];
+    assert_eq!((&*listed.name, listed.bytes, &listed.owner), ("сцены/take", 4, &Some(player("ada"))));
+    assert!(listed.modified > 1e9);
+    vault.delete(&take, &user("ada")).unwrap();
+    assert!(!dir.join("сцены").exists());
+}
+
+#[test]
+fn a_file_in_a_folders_place_is_left_alone() {
+    let temp = tempfile::tempdir().unwrap();
+    fs::write(temp.path().join("notes"), "mine").unwrap();
+    let refusal = vault_in(temp.path()).write(&name("notes/take"), SMH, &[], &admin(), true).unwrap_err();
+    assert!(refusal.code == Code::Io && refusal.message.contains("cannot make notes"), "{refusal}");
+    assert_eq!(fs::read(temp.path().join("notes")).unwrap(), b"mine");
+}
+
+#[test]
+fn sessions_that_share_a_folder_agree_on_every_owner() {
+    let temp = tempfile::tempdir().unwrap();
+    let race = |id| {
+        let vault = vault_in(temp.path());
+        let write = |n: &u8| vault.write(&name(&n.to_string()), SMH, &pieces(id), &user(id), true);
+        (0..8).filter(|n| write(n).inspect_err(|e| assert_eq!(e.code, Code::Denied, "{e}")).is_ok()).count()
+    };
+    let wins = std::thread::scope(|scope| {
+        ["ada", "bo", "cy"].map(|id| scope.spawn(move || race(id))).map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(wins.iter().sum::<usize>(), 8);
+    for n in 0..8 {
+        let stored = vault_in(temp.path()).read(&name(&n.to_string()), ANY_SIZE).unwrap();
+        assert_eq!(stored.bytes, stored.owner.unwrap().as_bytes());
+    }
+}
+
+#[test]
+fn the_disk_itself_refuses_paths_that_lead_out() {
+    let temp = tempfile::tempdir().unwrap();
+    let disk = RealDisk::new(temp.path().join("saves"));
+    disk.make_folder("").unwrap();
+    let absolute = temp.path().join("x");
+    for path in ["../x", "a/../../x", "..\\x", "a//x", absolute.to_str().unwrap()] {
+        assert_eq!(code(disk.create(path, &[])), Code::BadName, "{path}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn no_link_is_followed() {
+    use std::os::unix::fs::symlink;
+
+    let temp = tempfile::tempdir().unwrap();
+    let [dir, outside, alias] = ["saves", "outside", "alias"].map(|name| temp.path().join(name));
+    for folder in [&dir, &outside] {
+        fs::create_dir(folder).unwrap();
+    }
+    fs::write(outside.join("secret.dat"), "secret").unwrap();
+    for link in ["door", "Upper", "exit"] {
+        symlink(&outside, dir.join(link)).unwrap();
+    }
+    symlink(outside.join("secret.dat"), dir.join("link.dat")).unwrap();
+    symlink(outside.join("new.dat"), dir.join("dangling.dat")).unwrap();
+    symlink(&dir, &alias).unwrap();
+
+    let vault = vault_in(&alias);
+    for text in ["door/secret", "upper/secret", "door/new/new", "link", "dangling"] {
+        assert_eq!(code(vault.read(&name(text), ANY_SIZE)), Code::BadName, "{text}");
+        assert_eq!(code(vault.write(&name(text), Format::Native, &[], &admin(), true)), Code::BadName);
+        assert_eq!(code(vault.delete(&name(text), &admin())), Code::BadName, "{text}");
+    }
+    assert_eq!(code(vault.list(Some(&name("door")))), Code::BadName);
+    assert_eq!(code(vault.exit_save(&player("ada"), &[], 1)), Code::BadName);
+    assert_eq!(vault.list(None), Ok(vec![]));
+
+    symlink(outside.join("secret.dat"), dir.join(TEMPORARY)).unwrap();
+    vault.write(&name("door"), Format::Native, &pieces("x"), &admin(), true).expect("dir may be a link");
+    assert_eq!(vault.read(&name("door"), ANY_SIZE).unwrap().bytes, "x");
+    assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
+    assert_eq!(fs::read(outside.join("secret.dat")).unwrap(), b"secret");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_refused_without_waiting() {
+    let temp = tempfile::tempdir().unwrap();
+    let made = std::process::Command::new("mkfifo").arg(temp.path().join("pipe.dat")).status().unwrap();
+    assert!(made.success());
+    let vault = vault_in(temp.path());
+    assert_eq!(code(vault.read(&name("pipe"), ANY_SIZE)), Code::BadName);
+    assert_eq!(code(vault.write(&name("pipe"), Format::Native, &[], &admin(), true)), Code::BadName);
+    assert_eq!(code(RealDisk::new(temp.path().into()).read("pipe.dat", ANY_SIZE)), Code::BadName);
+    assert_eq!(vault.list(None), Ok(vec![]));
+}
