@@ -20,6 +20,8 @@ mod block;
 
 mod scene;
 
+mod access;
+
 mod smh;
 
 mod store;

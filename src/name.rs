@@ -88,12 +88,19 @@ impl PlayerId {
     /// The id of the server's own player, which `add_player` refuses.
     pub const HOST: &str = "@host";
 
+    /// Stands in a grant for every player who has none of their own. `add_player` refuses this too.
+    pub const EVERYONE: &str = "*";
+
     pub fn new(text: &str) -> Result<Self> {
         Name::new(text).map(Self)
     }
 
     pub fn host() -> Self {
         Self(Name(Self::HOST.into()))
+    }
+
+    pub fn everyone() -> Self {
+        Self(Name(Self::EVERYONE.into()))
     }
 
     pub fn is_host(&self) -> bool {
@@ -130,3 +137,36 @@ impl fmt::Display for EntityId {
         self.0.fmt(f)
     }
 }
+
+/// Declares an enum whose variants hosts know by permanent names.
+///
+/// Files and the wire carry a variant's position, so new ones go at the end.
+macro_rules! named {
+    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        $(#[$meta])*
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            pub const ALL: [Self; [$($text),*].len()] = [$(Self::$variant),*];
+
+            pub const fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+        }
+
+        /// The error's message is a predicate that lists the choices, for the caller to give a subject.
+        impl std::str::FromStr for $name {
+            type Err = $crate::error::Error;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                Self::ALL.into_iter().find(|variant| variant.as_str() == text).ok_or_else(|| {
+                    let (choices, text) = ([$($text),*].join(", "), $crate::name::Printable(text));
+                    $crate::error::error!(Misuse, "must be one of {choices}, not \"{text}\"")
+                })
+            }
+        }
+    };
+}
+
+pub(crate) use named;

@@ -93,3 +93,32 @@ pub const fn zigzag(number: i64) -> u64 {
 pub const fn unzigzag(number: u64) -> i64 {
     (number >> 1) as i64 ^ -((number & 1) as i64)
 }
+
+/// For `#[serde(deserialize_with)]`: a list of at most `MAX` items, where each takes far more memory than bytes.
+pub fn list<'de, D, T, const MAX: usize>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    struct List<T, const MAX: usize>(Vec<T>);
+
+    impl<'de, T: Deserialize<'de>, const MAX: usize> serde::de::Visitor<'de> for List<T, MAX> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            write!(f, "a list of at most {MAX} items")
+        }
+
+        fn visit_seq<A: serde::de::SeqAccess<'de>>(mut self, mut items: A) -> Result<Vec<T>, A::Error> {
+            if let Some(length) = items.size_hint().filter(|&length| length > MAX) {
+                return Err(serde::de::Error::invalid_length(length, &self));
+            }
+            while let Some(item) = items.next_element()? {
+                self.0.push(item);
+            }
+            Ok(self.0)
+        }
+    }
+
+    deserializer.deserialize_seq(List::<T, MAX>(Vec::new()))
+}

@@ -44,6 +44,12 @@ struct Inner {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Authors(Vec<(PlayerId, u32)>);
 
+impl Authors {
+    pub fn first(&self) -> Option<&PlayerId> {
+        self.0.first().map(|run| &run.0)
+    }
+}
+
 impl Block {
     fn new(keys: Vec<Key>) -> Self {
         let summary = keys.iter().map(Summary::of).sum();

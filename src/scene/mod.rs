@@ -1,20 +1,31 @@
 //! Entities and their tracks: what is animated, how it is edited and how it is sampled.
 
+mod edit;
 mod entity;
+mod parcel;
+mod patch;
+mod plan;
 mod sample;
 mod track;
+mod write;
 
 use std::fmt;
 use std::ops::Bound;
 use std::sync::Arc;
 
+use imbl::ordmap::DiffItem;
 use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+pub use self::edit::{Cause, Destination, Ease, Frames, KeyOp, Op, Selection, Smoothing, Spawn, Step};
 pub use self::entity::Entity;
+pub use self::parcel::{BlockHashes, Parcel};
+pub use self::patch::Patch;
+pub use self::plan::Fuel;
 pub use self::sample::Neighbors;
 pub use self::track::{Blend, Track};
+pub use self::write::{Cell, Write};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, Name};
 
@@ -90,11 +101,7 @@ impl Scene {
 
     /// The ids whose entities differ from those in an earlier snapshot. Shared parts are passed over.
     pub fn changed_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = EntityId> {
-        old.entities.diff(&self.entities).map(|item| match item {
-            imbl::ordmap::DiffItem::Add(id, _)
-            | imbl::ordmap::DiffItem::Remove(id, _)
-            | imbl::ordmap::DiffItem::Update { new: (id, _), .. } => *id,
-        })
+        changed_keys(&old.entities, &self.entities).copied()
     }
 
     /// An entity's parent, if that is in the scene. So despawning a parent need not visit its children.
@@ -152,16 +159,6 @@ impl Scene {
         old
     }
 
-    /// Changes an entity's props or tracks, in place unless a snapshot shares them.
-    fn update<T>(&mut self, id: EntityId, change: impl FnOnce(&mut Entity) -> T) -> Option<T> {
-        let entity = Arc::make_mut(self.entities.get_mut(&id)?);
-        let before = entity.totals();
-        let result = change(entity);
-        let after = entity.totals();
-        self.count(Some(before), Some(after));
-        Some(result)
-    }
-
     fn count(&mut self, old: Option<(u128, u64)>, new: Option<(u128, u64)>) {
         let ((old_hash, old_weight), (new_hash, new_weight)) =
             (old.unwrap_or_default(), new.unwrap_or_default());
@@ -197,4 +194,14 @@ impl FromIterator<(EntityId, Arc<Entity>)> for Scene {
         }
         scene
     }
+}
+
+/// The keys under which two snapshots of a map differ.
+pub fn changed_keys<'a, K: Ord, V: PartialEq>(
+    old: &'a OrdMap<K, V>,
+    new: &'a OrdMap<K, V>,
+) -> impl Iterator<Item = &'a K> {
+    old.diff(new).map(
+        |(DiffItem::Add(key, _) | DiffItem::Remove(key, _) | DiffItem::Update { new: (key, _), .. })| key,
+    )
 }

@@ -1,32 +1,20 @@
 //! A track: keys, and the way from one to the next.
 
-use serde::{Deserialize, Serialize};
-
 use crate::block::Keys;
+use crate::name::named;
 
-/// How a track gets from key to key. Files and the wire carry the position.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Blend {
-    #[default]
-    Linear,
-    /// Holds each key until the next.
-    Step,
-    /// A smooth curve through the keys, which overshoots none of them.
-    Cubic,
-    /// A key fires when the playhead crosses it, and is never held.
-    Event,
-}
-
-impl Blend {
-    pub const ALL: [Self; 4] = [Self::Linear, Self::Step, Self::Cubic, Self::Event];
-
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Linear => "linear",
-            Self::Step => "step",
-            Self::Cubic => "cubic",
-            Self::Event => "event",
-        }
+named! {
+    /// How a track gets from key to key.
+    #[derive(Default)]
+    pub enum Blend {
+        #[default]
+        Linear = "linear",
+        /// Holds each key until the next.
+        Step = "step",
+        /// A smooth curve through the keys, which overshoots none of them.
+        Cubic = "cubic",
+        /// A key fires when the playhead crosses it, and is never held.
+        Event = "event",
     }
 }
 

@@ -1,0 +1,99 @@
+//! One entity's owner and grants.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Defaults, Grant, Rights};
+use crate::error::{Result, ensure};
+use crate::name::{Name, PlayerId};
+
+/// The most grants on one entity, and the most players on one allowlist.
+pub(super) const MAX_GRANTS: usize = 256;
+
+static VIEW: Grant = Grant::of(Rights::VIEW);
+static ANIMATE: Grant = Grant::of(Rights::ANIMATE);
+pub(super) static ALL: Grant = Grant::of(Rights::ALL);
+
+/// Who holds an entity, who else may touch it, and where it is seen.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub owner: Option<PlayerId>,
+    /// Rises with every change of owner.
+    pub epoch: u64,
+    /// The player who made the latest changes of owner, and the epoch before the first of them.
+    streak: Option<(PlayerId, u64)>,
+    /// By player, or by [`PlayerId::EVERYONE`].
+    pub grants: BTreeMap<PlayerId, Grant>,
+    /// The host spawned the entity, so it is never freed.
+    pub hosted: bool,
+    /// The entity reaches only players in one of these, unless there are none.
+    pub rooms: Vec<Name>,
+}
+
+impl Claim {
+    pub fn new(owner: &PlayerId, defaults: &Defaults) -> Self {
+        Self { hosted: owner.is_host(), ..Self::default() }.passed(Some((owner, defaults)), owner)
+    }
+
+    /// This claim in other hands, or in none, at `by`'s request. A new owner's defaults fill in for grants
+    /// that the entity lacks.
+    #[must_use]
+    pub fn passed(&self, to: Option<(&PlayerId, &Defaults)>, by: &PlayerId) -> Self {
+        let mut grants = BTreeMap::new();
+        if let Some((owner, defaults)) = to {
+            grants.clone_from(&self.grants);
+            for (player, grant) in defaults.grants().take(MAX_GRANTS.saturating_sub(grants.len())) {
+                grants.entry(player).or_insert(grant);
+            }
+            grants.remove(owner);
+        }
+        let streak =
+            self.streak.clone().filter(|(player, _)| player == by).or(Some((by.clone(), self.epoch)));
+        let owner = to.map(|(owner, _)| owner.clone());
+        Self { owner, epoch: self.epoch + 1, streak, grants, hosted: self.hosted, rooms: self.rooms.clone() }
+    }
+
+    /// Whether a write that a player made at some epoch still counts.
+    ///
+    /// Epochs are compared, not owners: after A, B, A, an old write from A still names the right owner. But
+    /// players know of the changes that they asked for, so their first key does not outdate their second.
+    pub fn is_current(&self, player: &PlayerId, epoch: u64) -> bool {
+        epoch == self.epoch || self.streak.as_ref().is_some_and(|(by, since)| by == player && epoch >= *since)
+    }
+
+    /// What a player may do, before their role is considered.
+    pub fn grant_for(&self, player: &PlayerId) -> &Grant {
+        match &self.owner {
+            Some(owner) if owner == player => &ALL,
+            Some(_) => {
+                self.grants.get(player).or_else(|| self.grants.get(PlayerId::EVERYONE)).unwrap_or(&VIEW)
+            }
+            None => &ANIMATE,
+        }
+    }
+
+    /// Whether the owner gave this player, by name, more than a view.
+    pub fn is_collaborator(&self, player: &PlayerId) -> bool {
+        self.grants.get(player).is_some_and(|grant| !VIEW.covers(grant))
+    }
+
+    pub fn with_grant(&self, player: &PlayerId, grant: Option<Grant>) -> Result<Self> {
+        let mut claim = self.clone();
+        match grant {
+            Some(grant) => claim.grants.insert(player.clone(), grant),
+            None => claim.grants.remove(player),
+        };
+        ensure!(claim.grants.len() <= MAX_GRANTS, Limit, "an entity may have at most {MAX_GRANTS} grants");
+        Ok(claim)
+    }
+
+    /// The bytes that this counts for under `max_memory`, beyond its entity's own.
+    pub(super) fn weight(&self) -> u64 {
+        let name = |name: &Name| 32 + name.len() as u64;
+        let grant = |(player, grant): (&PlayerId, &Grant)| {
+            64 + name(&player.0) + grant.tracks.iter().flatten().map(name).sum::<u64>()
+        };
+        self.grants.iter().map(grant).sum()
+    }
+}

@@ -1,0 +1,15 @@
+//! Who may do what: players, owners and grants, and the [`World`] that pairs them with a scene.
+
+mod account;
+mod claim;
+mod delta;
+mod grant;
+mod permit;
+mod world;
+
+pub use self::account::{Account, Defaults, Ledger};
+pub use self::claim::Claim;
+pub use self::delta::Delta;
+pub use self::grant::{Grant, Right, Rights};
+pub use self::permit::{Actor, Permit, Role};
+pub use self::world::{Record, World};

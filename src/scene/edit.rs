@@ -1,0 +1,226 @@
+//! What an animator asks for.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Blend, Entity};
+use crate::block::Frame;
+use crate::error::{Result, ensure};
+use crate::limits::Limits;
+use crate::name::{EntityId, Name, named};
+use crate::value::{Transform, Value};
+use crate::wire::list;
+
+/// The most tracks that one operation may name.
+const MAX_NAMES: usize = 1 << 16;
+
+/// One operation on one entity. An edit is a list of them, which lands whole or not at all.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub entity: EntityId,
+    pub op: Op,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Op {
+    Spawn(Spawn),
+    Despawn,
+    Rename(Name),
+    SetProps(Option<Value>),
+    SetParent(Option<EntityId>),
+    /// `set_key` and `set_pose`.
+    SetKeys {
+        frame: Frame,
+        #[serde(deserialize_with = "list::<_, _, MAX_NAMES>")]
+        values: Vec<(Name, Value)>,
+        ease: Ease,
+    },
+    SetTrack(Name, Blend),
+    Keys(Selection, Box<KeyOp>),
+    /// Adds an entity that was read from a file. No message can ask for this or the next.
+    #[serde(skip)]
+    Insert(Arc<Entity>),
+    /// Writes the keys of an entity that was read from a file, after removing all others if `replace`.
+    #[serde(skip)]
+    Paste {
+        source: Arc<Entity>,
+        replace: bool,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Spawn {
+    /// "entity" if left out. A name that is taken gains a counter.
+    pub name: Option<Name>,
+    pub props: Option<Value>,
+    pub parent: Option<EntityId>,
+}
+
+/// A side that is left out keeps the key's own, or is 0 on a new key.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Ease {
+    pub ease_in: Option<f64>,
+    pub ease_out: Option<f64>,
+}
+
+/// Some of an entity's keys. The default is all of them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Selection {
+    pub tracks: Option<Vec<Name>>,
+    pub frames: Frames,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Frames {
+    /// From and to, both included.
+    Range(Frame, Frame),
+    List(Vec<Frame>),
+}
+
+impl Default for Frames {
+    fn default() -> Self {
+        Self::Range(Frame::MIN, Frame::MAX)
+    }
+}
+
+/// What to do to a selection.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum KeyOp {
+    SetEase(Ease),
+    Move(Destination),
+    Copy(Destination),
+    Delete,
+    /// Moves frame `f` to `origin + floor((f - origin) * scale)`. The origin defaults to the first selected
+    /// frame. Of keys that land together the earliest stays, as it is nearest to its true time.
+    Stretch {
+        scale: f64,
+        origin: Option<Frame>,
+    },
+    /// Leaves step and event tracks alone.
+    Smooth {
+        method: Smoothing,
+        passes: u32,
+    },
+    Offset(Transform),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Destination {
+    By(Frame),
+    /// One frame for each in the selection's list, or else for each selected frame that has a key, ascending.
+    To(Vec<Frame>),
+}
+
+named! {
+    #[derive(Default)]
+    pub enum Smoothing {
+        /// As in Stop Motion Helper: a key gives way to the poses one frame before and after it.
+        #[default]
+        Corners = "corners",
+        /// A key moves halfway to the line between its neighbours. This calms a recording's jitter.
+        Average = "average",
+    }
+}
+
+impl Op {
+    /// Refuses what could not work on any scene.
+    pub fn validate(&self, limits: &Limits) -> Result<()> {
+        match self {
+            Self::Spawn(Spawn { props: Some(props), .. }) | Self::SetProps(Some(props)) => {
+                props.check(limits)
+            }
+            Self::SetKeys { values, ease, .. } => {
+                ease.validate()?;
+                values.iter().try_for_each(|(_, value)| value.check(limits))
+            }
+            Self::Keys(selection, op) => op.validate(selection),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether every platform gets the same bits from this, so that a client may show it before the server answers.
+    pub fn is_exact(&self) -> bool {
+        !matches!(self, Self::Keys(_, op) if matches!(**op, KeyOp::Smooth { .. } | KeyOp::Offset(_)))
+    }
+
+    /// The name by which hosts know the operation.
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Spawn(_) | Self::Despawn | Self::Rename(_) | Self::SetProps(_) => Cause::Set,
+            Self::SetParent(_) | Self::SetTrack(..) | Self::SetKeys { .. } => Cause::Set,
+            Self::Insert(_) | Self::Paste { .. } => Cause::Load,
+            Self::Keys(_, op) => match **op {
+                KeyOp::SetEase(_) => Cause::Ease,
+                KeyOp::Move(_) => Cause::Move,
+                KeyOp::Copy(_) => Cause::Copy,
+                KeyOp::Delete => Cause::Delete,
+                KeyOp::Stretch { .. } => Cause::Stretch,
+                KeyOp::Smooth { .. } => Cause::Smooth,
+                KeyOp::Offset(_) => Cause::Offset,
+            },
+        }
+    }
+}
+
+impl Ease {
+    fn validate(self) -> Result<()> {
+        for (name, share) in [("ease_in", self.ease_in), ("ease_out", self.ease_out)] {
+            ensure!(
+                share.is_none_or(|share| (0.0..=1.0).contains(&share)),
+                Misuse,
+                "{name} must be from 0 to 1"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl KeyOp {
+    fn validate(&self, selection: &Selection) -> Result<()> {
+        if let Frames::Range(from, to) = selection.frames {
+            ensure!(from <= to, Misuse, "the selection's from ({from}) is after its to ({to})");
+        }
+        match self {
+            Self::SetEase(ease) => ease.validate()?,
+            Self::Move(Destination::To(to)) | Self::Copy(Destination::To(to)) => {
+                if let Frames::List(frames) = &selection.frames {
+                    let (to, from) = (to.len(), frames.len());
+                    ensure!(to == from, Misuse, "to lists {to} frames but the selection lists {from}");
+                }
+            }
+            Self::Stretch { scale, .. } => {
+                ensure!(scale.is_finite() && *scale > 0.0, Misuse, "scale must be above 0 and finite");
+            }
+            Self::Smooth { passes, .. } => {
+                ensure!((1..=100).contains(passes), Misuse, "passes must be from 1 to 100");
+            }
+            Self::Offset(transform) => transform.validate()?,
+            Self::Move(_) | Self::Copy(_) | Self::Delete => {}
+        }
+        Ok(())
+    }
+}
+
+named! {
+    /// Why keys changed.
+    pub enum Cause {
+        Set = "set",
+        Ease = "ease",
+        Move = "move",
+        Copy = "copy",
+        Delete = "delete",
+        Stretch = "stretch",
+        Smooth = "smooth",
+        Offset = "offset",
+        Batch = "batch",
+        Load = "load",
+        Undo = "undo",
+        Redo = "redo",
+        Recover = "recover",
+        /// A replica caught up, and does not know who did what.
+        Sync = "sync",
+        /// A client took back an edit that the server refused.
+        Rollback = "rollback",
+    }
+}
