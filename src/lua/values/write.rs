@@ -1,0 +1,235 @@
+//! From a [`View`] into Lua, reusing whatever fits of an old value so that a refill makes no garbage.
+
+use std::ffi::c_int;
+
+use mlua::ffi;
+
+use super::{Stack, Tuple, Values, kit};
+use crate::value::{Entries, Field, Item, Value, View};
+
+impl Values {
+    /// Makes a Lua value. The tables and vectors of `into` are refilled wherever the kinds agree.
+    pub fn write(&self, value: &Value, into: &mlua::Value) -> mlua::Result<mlua::Value> {
+        let room = 3 * value.shape().depth() as c_int + 10;
+        self.protect(into, |stack| {
+            // SAFETY: the call is protected, `into` is on top, and room is made for every level.
+            unsafe {
+                ffi::luaL_checkstack(stack.state, room, c"no room to make a value".as_ptr());
+                if !stack.refill(value.view()) {
+                    stack.push(value.view());
+                }
+            }
+            1
+        })
+    }
+}
+
+/// # Safety
+/// The stack has room for three values at each level of the view, and a few more.
+impl Stack<'_> {
+    unsafe fn push(self, view: View<'_>) {
+        // SAFETY: see above.
+        unsafe {
+            match view.item() {
+                Item::Bool(flag) => ffi::lua_pushboolean(self.state, flag.into()),
+                Item::Number(number) => self.push_number(number),
+                Item::String(bytes) => self.push_bytes(bytes),
+                Item::Vector(floats) => self.push_tuple(Tuple::Vector, &floats),
+                Item::Angle(floats) => self.push_tuple(Tuple::Angle, &floats),
+                Item::Quat(floats) => self.push_tuple(Tuple::Quat, &floats),
+                Item::Table(entries) => self.push_table(entries),
+            }
+        }
+    }
+
+    /// Makes the object on top equal to the view, if it is of that kind.
+    unsafe fn refill(self, view: View<'_>) -> bool {
+        // SAFETY: there is a value on top, and `refill_table` is given an ordinary table.
+        unsafe {
+            match view.item() {
+                Item::Vector(floats) => self.refill_tuple(Tuple::Vector, &floats),
+                Item::Angle(floats) => self.refill_tuple(Tuple::Angle, &floats),
+                Item::Quat(floats) => self.refill_tuple(Tuple::Quat, &floats),
+                Item::Table(entries)
+                    if ffi::lua_type(self.state, -1) == ffi::LUA_TTABLE
+                        && self.tuple_among(&self.values.plain).is_none() =>
+                {
+                    self.refill_table(entries);
+                    true
+                }
+                _ => false,
+            }
+        }
+    }
+
+    unsafe fn push_table(self, entries: Entries<'_>) {
+        let (mut listed, mut others) = (0, 0);
+        for (field, _) in entries.clone() {
+            *if field == Field::Int(i64::from(listed) + 1) { &mut listed } else { &mut others } += 1;
+        }
+        // SAFETY: each key and value go into the table below them.
+        unsafe {
+            ffi::lua_createtable(self.state, listed, others);
+            for (field, child) in entries {
+                self.push_field(field);
+                self.push(child);
+                ffi::lua_rawset(self.state, -3);
+            }
+        }
+    }
+
+    unsafe fn refill_table(self, entries: Entries<'_>) {
+        let mut wanted = 0;
+        // SAFETY: the table is on top between entries.
+        unsafe {
+            for (field, child) in entries.clone() {
+                wanted += 1;
+                self.push_field(field);
+                ffi::lua_pushvalue(self.state, -1);
+                ffi::lua_rawget(self.state, -3);
+                if self.refill(child) {
+                    ffi::lua_pop(self.state, 2);
+                } else {
+                    ffi::lua_pop(self.state, 1);
+                    self.push(child);
+                    ffi::lua_rawset(self.state, -3);
+                }
+            }
+            if self.count_entries() > wanted {
+                self.remove_stale(entries);
+            }
+        }
+    }
+
+    unsafe fn count_entries(self) -> usize {
+        let mut count = 0;
+        // SAFETY: a table is on top.
+        unsafe {
+            ffi::lua_pushnil(self.state);
+            while ffi::lua_next(self.state, -2) != 0 {
+                ffi::lua_pop(self.state, 1);
+                count += 1;
+            }
+        }
+        count
+    }
+
+    #[cold]
+    unsafe fn remove_stale(self, entries: Entries<'_>) {
+        let sorted: Vec<_> = entries.map(|(field, _)| field).collect();
+        // SAFETY: a table is on top. Clearing a field that exists is allowed in a traversal and allocates
+        // nothing, so no error can pass `sorted` by.
+        unsafe {
+            ffi::lua_pushnil(self.state);
+            while ffi::lua_next(self.state, -2) != 0 {
+                ffi::lua_pop(self.state, 1);
+                if self.field_at(-1).is_none_or(|field| sorted.binary_search(&field).is_err()) {
+                    ffi::lua_pushvalue(self.state, -1);
+                    ffi::lua_pushnil(self.state);
+                    ffi::lua_rawset(self.state, -4);
+                }
+            }
+        }
+    }
+
+    unsafe fn push_tuple(self, tuple: Tuple, floats: &[f32]) {
+        // SAFETY: the kit has the game's constructors wherever `game` is set.
+        unsafe {
+            if self.values.game.is_some() && tuple != Tuple::Quat {
+                self.push_from_kit(kit::GAME_NEW + tuple as c_int);
+                self.push_floats(floats);
+                ffi::lua_call(self.state, 3, 1);
+            } else {
+                ffi::lua_createtable(self.state, 0, floats.len() as c_int);
+                self.set_components(tuple, floats);
+                self.push_from_kit(kit::PLAIN + tuple as c_int);
+                ffi::lua_setmetatable(self.state, -2);
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn refill_tuple(self, tuple: Tuple, floats: &[f32]) -> bool {
+        // SAFETY: each arm writes to the type that it matched. The game has no type with four floats.
+        unsafe {
+            match (ffi::lua_type(self.state, -1), &self.values.game) {
+                (ffi::LUA_TTABLE, _) if self.tuple_among(&self.values.plain) == Some(tuple) => {
+                    self.set_components(tuple, floats);
+                }
+                (ffi::LUA_TUSERDATA, Some(game)) if self.tuple_among(&game.metatables) == Some(tuple) => {
+                    if game.direct {
+                        let Some(payload) = self.game_payload(tuple) else { return false };
+                        payload.write_unaligned([floats[0], floats[1], floats[2]]);
+                    } else {
+                        self.push_from_kit(kit::GAME_SET_UNPACKED + tuple as c_int);
+                        ffi::lua_pushvalue(self.state, -2);
+                        self.push_floats(floats);
+                        ffi::lua_call(self.state, 4, 0);
+                    }
+                }
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    #[inline]
+    unsafe fn set_components(self, tuple: Tuple, floats: &[f32]) {
+        for (&name, &float) in tuple.fields().iter().zip(floats) {
+            // SAFETY: a table is on top.
+            unsafe {
+                self.push_from_kit(name);
+                ffi::lua_pushnumber(self.state, float.into());
+                ffi::lua_rawset(self.state, -3);
+            }
+        }
+    }
+
+    unsafe fn push_floats(self, floats: &[f32]) {
+        for &float in floats {
+            // SAFETY: there is room.
+            unsafe { ffi::lua_pushnumber(self.state, float.into()) };
+        }
+    }
+
+    /// In Lua 5.4 a whole number comes back as an integer, unless it is -0 or past a float's precision.
+    #[inline]
+    unsafe fn push_number(self, number: f64) {
+        // SAFETY: there is room.
+        unsafe {
+            #[cfg(feature = "lua54")]
+            if let Some(integer) = super::whole(number)
+                && integer.unsigned_abs() <= 1 << 53
+                && number.to_bits() != (-0.0_f64).to_bits()
+            {
+                return ffi::lua_pushinteger(self.state, integer);
+            }
+            ffi::lua_pushnumber(self.state, number);
+        }
+    }
+
+    #[inline]
+    unsafe fn push_field(self, field: Field<'_>) {
+        // SAFETY: there is room.
+        unsafe {
+            match field {
+                #[cfg(feature = "lua54")]
+                Field::Int(index) => ffi::lua_pushinteger(self.state, index),
+                #[cfg(not(feature = "lua54"))]
+                Field::Int(index) => ffi::lua_pushnumber(self.state, index as f64),
+                Field::Str(name) => self.push_bytes(name),
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn push_bytes(self, bytes: &[u8]) {
+        // SAFETY: there is room, and Lua copies the bytes.
+        unsafe {
+            #[cfg(not(feature = "lua54"))]
+            ffi::lua_pushlstring_(self.state, bytes.as_ptr().cast(), bytes.len());
+            #[cfg(feature = "lua54")]
+            ffi::lua_pushlstring(self.state, bytes.as_ptr().cast(), bytes.len());
+        }
+    }
+}

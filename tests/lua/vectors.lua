@@ -1,0 +1,37 @@
+local t = require("t")
+local ks = t.ks
+
+t.case("vectors, angles and quaternions have their fields", function()
+  local vector, angle, quat = ks.vector(1, 2, 3), ks.angle(4, 5, 6), ks.quat(0, 0.5, 0.25, 1)
+  t.eq({ vector.x, vector.y, vector.z }, { 1, 2, 3 })
+  t.eq({ angle.p, angle.y, angle.r }, { 4, 5, 6 })
+  t.eq({ quat.x, quat.y, quat.z, quat.w }, { 0, 0.5, 0.25, 1 })
+end)
+
+t.case("they are the game's own in the game, and tables elsewhere", function()
+  t.eq(type(ks.vector(1, 2, 3)), t.in_game and "Vector" or "table")
+  t.eq(type(ks.angle(1, 2, 3)), t.in_game and "Angle" or "table")
+  t.eq(type(ks.quat(1, 2, 3, 4)), "table")
+end)
+
+t.case("they are equal when they would be stored alike", function()
+  assert(ks.vector(0.1, 2, 3) == ks.vector(0.1 + 1e-12, 2, 3))
+  assert(ks.vector(1, 2, 3) ~= ks.vector(1, 2, 4))
+  assert(ks.vector(1, 2, 3) ~= ks.angle(1, 2, 3))
+  assert(ks.vector(1, 2, 3) ~= ks.quat(1, 2, 3, 4))
+  assert(ks.quat(1, 2, 3, 4) == ks.quat(1, 2, 3, 4))
+end)
+
+t.case("they print", function()
+  t.eq(tostring(ks.quat(0, 0.1, -2, 1)), "quat(0, 0.1, -2, 1)")
+  t.eq(tostring(ks.angle(1, 2, 3)), t.in_game and "1.000 2.000 3.000" or "angle(1, 2, 3)")
+end)
+
+t.case("a component that is no number is named", function()
+  t.raises("vector: z must be a number, got nil", function()
+    ks.vector(1, 2)
+  end)
+  t.raises("angle: p must be a number, got string", function()
+    ks.angle("1", 2, 3)
+  end)
+end)
