@@ -5,6 +5,7 @@
 mod disk;
 pub mod file;
 pub mod format;
+pub mod journal;
 mod save_name;
 #[cfg(test)]
 mod testing;
@@ -14,5 +15,6 @@ pub use self::disk::{Disk, RealDisk};
 #[cfg(test)]
 pub use self::disk::{Loss, SimDisk};
 pub use self::format::Format;
+pub use self::journal::{Journal, Previous, Recovered};
 pub use self::save_name::SaveName;
 pub use self::vault::{Listed, Saved, Saver, Stored, Vault};

@@ -1,0 +1,51 @@
+//! A journal file to a world.
+
+use super::record::Reader;
+use super::runs::Run;
+use crate::access::World;
+use crate::error::{Code, Result, error};
+use crate::limits::Limits;
+use crate::progress::Progress;
+use crate::store::disk::Disk;
+use crate::wire;
+
+/// A file holds a checkpoint, a log as long, and one more record, so it may be larger than any world.
+const FILE_TO_MEMORY: u64 = 4;
+const MIN_FILE_LIMIT: u64 = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recovered {
+    pub world: World,
+    /// Where replay stopped, if that was before the end.
+    pub warnings: Vec<String>,
+}
+
+/// Progress is counted in bytes.
+pub fn replay(disk: &dyn Disk, run: Option<Run>, limits: &Limits, progress: &Progress) -> Result<Recovered> {
+    let path = run.ok_or_else(|| error!(Empty, "there is no journal to recover"))?.path();
+    let file = disk.read(&path, limits.max_memory.saturating_mul(FILE_TO_MEMORY).max(MIN_FILE_LIMIT))?;
+    progress.begin(file.len() as u64);
+    let mut reader = Reader::open(&file).map_err(|e| e.context(&path))?;
+    progress.advance(reader.offset())?;
+
+    let mut world = World::default();
+    let mut apply_next = |reader: &mut Reader| {
+        let start = reader.offset();
+        let outcome = reader.take().and_then(wire::decode).and_then(|delta| world.apply(delta, limits));
+        outcome.map_err(|e| e.context(format_args!("{path}, the record at byte {start}")))?;
+        progress.advance(reader.offset() - start)
+    };
+    apply_next(&mut reader)?;
+    let mut warnings = Vec::new();
+    while !reader.is_done() && warnings.is_empty() {
+        let left = file.len() as u64 - reader.offset();
+        match apply_next(&mut reader) {
+            Err(fault) if fault.code == Code::Damaged => {
+                warnings.push(format!("{fault}, so the last {left} bytes were left out"));
+            }
+            // A limit can be raised, so it must not pass off an older world as the last.
+            outcome => outcome?,
+        }
+    }
+    Ok(Recovered { world, warnings })
+}
