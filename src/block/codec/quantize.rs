@@ -1,5 +1,6 @@
 //! Rounds values to a decimal grid, which the lossless codec then notices.
 
+use super::float::round;
 use crate::block::{Block, Key};
 use crate::value::{Lane, Value};
 
@@ -58,10 +59,8 @@ fn scale(precision: f64) -> Option<f64> {
 /// The nearest grid point as `store` would keep it, if that is near enough.
 #[inline]
 fn snap(number: f64, scale: f64, precision: f64, store: impl Fn(f64) -> f64) -> f64 {
-    /// Adding this leaves no bits for a fraction, and it is far quicker than `round` without SSE4.
-    const ROUNDER: f64 = (3u64 << 51) as f64;
     let scaled = number * scale;
-    let snapped = store((scaled + ROUNDER - ROUNDER) / scale);
+    let snapped = store(round(scaled) / scale);
     // Strictly less, because the subtraction may itself have rounded down to `precision`.
     if scaled.abs() < FINEST && (snapped - number).abs() < precision { snapped } else { number }
 }

@@ -1,0 +1,159 @@
+//! Streams of bits, lowest first, and the codes for whole numbers that the rest of the codec is made of.
+
+use crate::error::{Result, ensure};
+use crate::wire::{unzigzag, zigzag};
+
+/// The most bits that are written or read at once.
+pub const MAX_BITS: u32 = 56;
+
+pub const fn low_bits(count: u32) -> u64 {
+    (1 << count) - 1
+}
+
+pub const fn bit_length(number: u64) -> u32 {
+    u64::BITS - number.leading_zeros()
+}
+
+pub struct Writer {
+    bytes: Vec<u8>,
+    pending: u64,
+    /// How many bits are pending: fewer than 64.
+    filled: u32,
+}
+
+impl Writer {
+    /// The bits will follow `bytes`.
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { bytes, pending: 0, filled: 0 }
+    }
+
+    /// `bits` must fit in `count` bits.
+    #[inline]
+    pub fn bits(&mut self, bits: u64, count: u32) {
+        debug_assert!(count <= MAX_BITS && bits >> count == 0);
+        self.pending |= bits << self.filled;
+        self.filled += count;
+        if self.filled >= u64::BITS {
+            self.bytes.extend_from_slice(&self.pending.to_le_bytes());
+            self.filled -= u64::BITS;
+            self.pending = bits >> (count - self.filled);
+        }
+    }
+
+    /// Gives the flag back, so that a writer branches as its reader does.
+    pub fn flag(&mut self, flag: bool) -> bool {
+        self.bits(flag.into(), 1);
+        flag
+    }
+
+    /// A number that is likely to be near zero, in an exponential Golomb code.
+    pub fn small(&mut self, number: u32) {
+        let marked = u64::from(number) + 1;
+        let extra = marked.ilog2();
+        self.bits(1 << extra, extra + 1);
+        self.bits(marked & low_bits(extra), extra);
+    }
+
+    /// A number of any size: its length, and then all but its top bit.
+    pub fn wide(&mut self, number: u32) {
+        let length = bit_length(number.into());
+        self.bits(length.into(), 6);
+        self.bits(u64::from(number) & low_bits(length.saturating_sub(1)), length.saturating_sub(1));
+    }
+
+    pub fn signed(&mut self, number: i32) {
+        self.wide(zigzag(number.into()) as u32);
+    }
+
+    /// Numbers that are likely to repeat. The reader must know how many there are.
+    pub fn runs(&mut self, numbers: &[u32]) {
+        for run in numbers.chunk_by(|a, b| a == b) {
+            self.small(run[0]);
+            self.small(run.len() as u32 - 1);
+        }
+    }
+
+    pub fn finish(mut self) -> Box<[u8]> {
+        self.bytes.extend_from_slice(&self.pending.to_le_bytes()[..self.filled.div_ceil(8) as usize]);
+        self.bytes.into()
+    }
+}
+
+/// Reads zeros past the end, so that no inner loop can fail. [`Self::finish`] tells whether that happened.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    bytes: &'a [u8],
+    /// In bits.
+    at: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, at: 0 }
+    }
+
+    /// At least the next [`MAX_BITS`] bits.
+    #[inline]
+    pub fn peek(&self) -> u64 {
+        #[cold]
+        fn padded(rest: &[u8]) -> u64 {
+            rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+        }
+
+        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
+        rest.first_chunk().map_or_else(|| padded(rest), |&word| u64::from_le_bytes(word)) >> (self.at % 8)
+    }
+
+    #[inline]
+    pub fn skip(&mut self, count: u32) {
+        self.at += count as usize;
+    }
+
+    #[inline]
+    pub fn bits(&mut self, count: u32) -> u64 {
+        let bits = self.peek() & low_bits(count);
+        self.skip(count);
+        bits
+    }
+
+    #[inline]
+    pub fn flag(&mut self) -> bool {
+        self.bits(1) == 1
+    }
+
+    #[inline]
+    pub fn small(&mut self) -> u32 {
+        let extra = self.peek().trailing_zeros().min(u32::BITS);
+        self.skip(extra + 1);
+        ((1 << extra | self.bits(extra)) - 1) as u32
+    }
+
+    pub fn wide(&mut self) -> u32 {
+        match (self.bits(6) as u32).min(u32::BITS).checked_sub(1) {
+            Some(extra) => 1 << extra | self.bits(extra) as u32,
+            None => 0,
+        }
+    }
+
+    pub fn signed(&mut self) -> i32 {
+        unzigzag(self.wide().into()) as i32
+    }
+
+    pub fn runs(&mut self, count: usize) -> Result<Vec<u32>> {
+        let mut numbers = Vec::with_capacity(count);
+        while numbers.len() < count {
+            let (number, repeats) = (self.small(), self.small() as usize);
+            ensure!(repeats < count - numbers.len(), Damaged, "a run goes past the end of its block");
+            numbers.resize(numbers.len() + repeats + 1, number);
+        }
+        Ok(numbers)
+    }
+
+    /// Checks that the bits that were read end in the last byte.
+    pub fn finish(self) -> Result<()> {
+        let used = self.at.div_ceil(8);
+        ensure!(used <= self.bytes.len(), Damaged, "a block is cut short");
+        ensure!(used == self.bytes.len() && self.peek() == 0, Damaged, "stray bits follow a block");
+        Ok(())
+    }
+}
