@@ -1,6 +1,6 @@
 //! Everything about a value but its numbers and booleans: the nesting, the fields and the strings.
 //!
-//! A shape is spelled in pre-order, and `docs/formats.md` specifies the bytes:
+//! A shape is spelled in pre-order, and `docs/save-format.md` specifies the bytes:
 //!
 //! ```text
 //! shape = BOOL | NUMBER | VECTOR | ANGLE | QUAT | STRING length bytes | TABLE (field shape)* END

@@ -119,6 +119,27 @@ fn damaged_bytes_never_panic_and_cut_ones_are_refused() {
 }
 
 #[test]
+fn any_bits_behind_a_sound_start_never_panic() {
+    let shapes = [table([("n", number(0.0)), ("v", vector([0.0; 3]))]).shape().clone()];
+    let keys = keys(vec![number(0.0); ROWS]);
+    for seed in 0..50_000 {
+        let (mut rng, mut bytes) = (Rng::with_seed(seed), Vec::new());
+        shapes::write(&mut bytes, &shapes);
+        let (mut out, keys) = (Writer::new(bytes), &keys[..rng.usize(1..=ROWS)]);
+        write_frames(&mut out, keys);
+        out.runs(&vec![1; keys.len() - 1]);
+        let ones = rng.u8(..);
+        for _ in 0..rng.usize(..1000) {
+            out.flag(rng.u8(..) < ones);
+        }
+        match read(&out.finish()) {
+            Ok(found) => assert_eq!(found.len(), keys.len(), "seed {seed}"),
+            Err(error) => assert_eq!(error.code, Code::Damaged, "seed {seed}"),
+        }
+    }
+}
+
+#[test]
 fn a_few_bytes_cannot_ask_for_a_huge_block() {
     let heavy = keys(std::iter::repeat_n(string(vec![0; 400_000]), ROWS));
     assert_eq!(read(&encode(&heavy)).unwrap_err().message, "a block is too large");

@@ -8,6 +8,8 @@
 //! what it held, and again at the end so that damage to the start loses only the blocks that it touches.
 
 mod container;
+#[cfg(test)]
+mod golden;
 mod index;
 mod info;
 mod read;

@@ -12,7 +12,7 @@ use crate::scene::{Blend, Digest, Entity, Scene, Track};
 use crate::value::Value;
 use crate::value::testing::{angle, number, string, table, vector};
 
-fn name(text: &str) -> Name {
+pub(super) fn name(text: &str) -> Name {
     Name::new(text).unwrap()
 }
 
@@ -48,16 +48,16 @@ fn scene() -> Scene {
     stage([1, 2, 3], "ada")
 }
 
-fn save(scene: &Scene, precision: Option<f64>) -> Vec<u8> {
+pub(super) fn save(scene: &Scene, precision: Option<f64>) -> Vec<u8> {
     encode(scene, precision, &Progress::default()).unwrap().concat()
 }
 
-fn options() -> ReadOptions {
+pub(super) fn options() -> ReadOptions {
     let (author, memory) = (PlayerId::host(), Allowance::new(1 << 30));
     ReadOptions { author, limits: Limits::default(), memory, only: None, salvage: false }
 }
 
-fn load(file: &[u8], options: &ReadOptions) -> Result<Loaded> {
+pub(super) fn load(file: &[u8], options: &ReadOptions) -> Result<Loaded> {
     decode(Bytes::copy_from_slice(file), options, &Progress::default())
 }
 
@@ -173,7 +173,12 @@ fn newer_and_foreign_files_are_named() {
     file[8] = 2;
     let checksum = crc32fast::hash(&file[..16]);
     file[16..20].copy_from_slice(&checksum.to_le_bytes());
-    assert_eq!(salvage(&file).err().map(|error| error.code), Some(Code::Version));
+    let (code, message) = refusal(&file, &ReadOptions { salvage: true, ..options() });
+    assert!(
+        code == Code::Version && message.contains("newer Keystage: its format is version 2"),
+        "{message}"
+    );
+    assert_eq!(describe(file.into()).unwrap_err().code, Code::Version);
     for foreign in [&b""[..], b"{\"Entities\": []}", b"\x89PNG\r\n\x1a\n"] {
         assert!(!is_native(foreign));
         assert_eq!(refusal(foreign, &options()).0, Code::Format);
