@@ -68,7 +68,7 @@ fn scene() -> Scene {
     hero.set_track(&name("lines"), track(Blend::Event, [1, 8, 100], line));
     let mixed = |frame| match frame {
         Frame::MIN | 4 => oddities(),
-        0..3 => string("same"),
+        0..=2 => string("same"),
         _ => vector([1e-42, f32::MAX, 2.5]),
     };
     hat.parent = Some(EntityId(1));
