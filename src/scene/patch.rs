@@ -61,3 +61,63 @@ impl Patch {
         Ok(entity)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::block::Key;
+    use crate::error::Code;
+    use crate::name::{EntityId, Name, PlayerId};
+    use crate::scene::Blend;
+    use crate::value::testing::random;
+
+    fn any_write(rng: &mut fastrand::Rng) -> Write {
+        let name = Name::new(["a", "b", "c"][rng.usize(..3)]).unwrap();
+        let (frame, value) = (rng.i32(-3..3), random(rng, 1));
+        match rng.u8(..10) {
+            0 => Write::Name(name),
+            1 => Write::Props(rng.bool().then_some(value)),
+            2 => Write::Parent(rng.bool().then_some(EntityId(7))),
+            3 => Write::Blend(name, Blend::ALL[rng.usize(..4)]),
+            4..7 => Write::Clear(name, frame),
+            _ => {
+                let author = PlayerId::new(["ada", "bo"][rng.usize(..2)]).unwrap();
+                Write::Key(name, Key { frame, ease_in: rng.u8(..2).into(), ease_out: 0.0, author, value })
+            }
+        }
+    }
+
+    fn any_entity(rng: &mut fastrand::Rng) -> Entity {
+        let mut entity = Entity::new(Name::new("a").unwrap());
+        (0..rng.usize(..30)).for_each(|_| _ = entity.write(any_write(rng)));
+        entity
+    }
+
+    #[test]
+    fn a_patch_turns_any_entity_into_any_other_with_no_idle_write() {
+        let (mut rng, limits) = (fastrand::Rng::with_seed(1), Limits::default());
+        for _ in 0..500 {
+            let (old, new) = (any_entity(&mut rng), any_entity(&mut rng));
+            for old in [Some(&old), Some(&new), None] {
+                let patch = Patch::between(old, &new, u64::MAX).unwrap();
+                assert_eq!(patch.apply(old, &limits).as_ref(), Ok(&new));
+                let is_idle = |write: &Write| old.is_some_and(|old| old.read(&write.cell()) == *write);
+                assert!(!patch.0.iter().any(is_idle), "{patch:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_patch_keeps_to_its_weight_and_needs_its_entity() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let old = any_entity(&mut rng);
+        let mut new = old.clone();
+        let write = Write::Props(Some(random(&mut rng, 2)));
+        new.write(write.clone());
+        assert!(Patch::between(Some(&old), &new, write.weight() - 1).is_none());
+        let patch = Patch::between(Some(&old), &new, write.weight()).unwrap();
+        assert_eq!(patch.apply(None, &Limits::default()).unwrap_err().code, Code::Damaged);
+        let strict = Limits { max_value: 0, ..Limits::default() };
+        assert_eq!(patch.apply(Some(&old), &strict).unwrap_err().code, Code::Limit);
+    }
+}

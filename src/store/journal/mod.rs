@@ -4,6 +4,7 @@
 //! A checkpoint and its log are one file. A new checkpoint is renamed over that file, so the log goes in the
 //! very step that makes it needless.
 
+mod ids;
 mod record;
 mod replay;
 mod runs;
@@ -14,7 +15,7 @@ mod writer;
 use std::sync::Arc;
 
 pub use self::replay::Recovered;
-use self::runs::Run;
+pub use self::runs::{Run, list as runs};
 use self::writer::Writer;
 use super::disk::{Disk, Lock};
 use crate::access::World;
@@ -69,10 +70,16 @@ impl Journal {
         writer.compact()
     }
 
-    /// The world as the previous run left it. That run's file stays as it is.
+    /// The world as the previous run left it, with `last_id` past any id that a crash may have lost. That
+    /// run's file stays as it is.
     pub fn recover(&mut self, limits: &Limits, progress: &Progress) -> Result<Recovered> {
         let previous = self.opened()?.previous;
-        replay::replay(&*self.disk, previous, limits, progress)
+        let mut recovered = replay::replay(&*self.disk, previous, limits, progress)?;
+        // A full disk is a likely cause of the crash, and must not keep the work from coming back.
+        if let Err(fault) = ids::skip_lost(&*self.disk, &mut recovered.world) {
+            recovered.warnings.push(fault.message);
+        }
+        Ok(recovered)
     }
 
     /// Records, marks a clean end and lets go of the lock. After a failure the journal is still open.
@@ -92,4 +99,9 @@ impl Journal {
 /// The world in the newest journal, even one that a session is writing. Takes no lock and changes nothing.
 pub fn read(disk: &dyn Disk, limits: &Limits, progress: &Progress) -> Result<Recovered> {
     replay::replay(disk, runs::list(disk)?.pop(), limits, progress)
+}
+
+/// As [`read`], for one of [`runs()`].
+pub fn read_run(disk: &dyn Disk, run: Run, limits: &Limits, progress: &Progress) -> Result<Recovered> {
+    replay::replay(disk, Some(run), limits, progress)
 }

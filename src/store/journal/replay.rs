@@ -16,7 +16,7 @@ const MIN_FILE_LIMIT: u64 = 64 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recovered {
     pub world: World,
-    /// Where replay stopped, if that was before the end.
+    /// What went wrong on the way, such as where replay stopped if that was before the end.
     pub warnings: Vec<String>,
 }
 

@@ -7,6 +7,7 @@ use crate::store::disk::{Disk, join};
 
 pub const FOLDER: &str = ".keystage/journal";
 pub const LOCK: &str = ".keystage/journal/lock";
+pub const LAST_ID: &str = ".keystage/journal/last-id";
 pub const TEMPORARY: &str = ".keystage/journal/checkpoint.tmp";
 
 /// How many earlier runs are kept beside the present one.

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::*;
 
-/// Worlds whose records are a first checkpoint, keys, blocks, and a log that outgrows the checkpoint.
+/// Worlds whose records are a first checkpoint, keys and grants, blocks, and a log that outgrows the checkpoint.
 fn takes() -> Vec<World> {
     let big = |seed| with_key(&hero(4), 0, noise(seed, MIN_LOG as usize * 2 / 3));
-    vec![hero(2), hero(3), big(1), big(2), hero(5), hero(6)]
+    vec![hero(2), worlds::shared(), big(1), big(2), hero(5), hero(6)]
 }
 
 #[test]
@@ -54,6 +54,27 @@ fn a_recovery_and_then_another() {
     };
     disk.at_every_cut(work, |disk, _| {
         disk.at_every_cut(work, |disk, _| assert_eq!(recover(&mut open(disk).0), Ok(hero(3))));
+    });
+}
+
+#[test]
+fn no_id_is_handed_out_twice_however_often_the_power_goes() {
+    // Gives the id that it handed out, if it came that far.
+    let spawn_after_recovering = |disk: &SimDisk| {
+        let mut journal = Journal::new(Arc::new(disk.clone()));
+        journal.open().ok()?;
+        let recovered = journal.recover(&Limits::default(), &Progress::default()).ok();
+        let mut world = recovered.filter(|recovered| recovered.warnings.is_empty())?.world;
+        let id = worlds::spawn(&mut world, "hat", "bo", 1);
+        _ = journal.record(&world);
+        Some(id)
+    };
+    let (disk, mut world) = (SimDisk::default(), hero(2));
+    run(&disk, &[world.clone()]);
+    let unrecorded = worlds::spawn(&mut world, "cart", "ada", 1);
+    disk.at_every_cut(spawn_after_recovering, |disk, &first| {
+        let second = spawn_after_recovering(disk).unwrap();
+        assert!(first.is_none_or(|first| unrecorded < first && first < second) && unrecorded < second);
     });
 }
 

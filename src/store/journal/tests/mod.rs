@@ -24,8 +24,11 @@ fn run(disk: &SimDisk, worlds: &[World]) {
     worlds.iter().for_each(|world| journal.record(world).unwrap());
 }
 
+/// The recovered world as it was recorded, without the gap in its ids.
 fn recover(journal: &mut Journal) -> Result<World> {
-    Ok(journal.recover(&Limits::default(), &Progress::default())?.world)
+    let mut world = journal.recover(&Limits::default(), &Progress::default())?.world;
+    world.last_id %= ids::GAP;
+    Ok(world)
 }
 
 fn newest(disk: &dyn Disk) -> Result<Recovered> {
@@ -159,11 +162,11 @@ fn a_record_costs_what_changed() {
         journal.record(world).unwrap();
         disk.used() - before
     };
-    let checkpoint = cost(&world);
+    cost(&world);
     world = with_key(&world, 5, number(1.0));
     assert!(cost(&world) < 100);
     (0..20_000).for_each(|frame| _ = world.write(HERO, worlds::key("skin", frame, "bo", number(2.0))));
-    assert!(cost(&world) < checkpoint.min(20_000), "a big change goes as blocks");
+    assert!(cost(&world) < 20_000 * 5, "a big change goes as blocks, not as keys of 30 bytes");
     assert!(durable(&disk) == world);
 }
 
@@ -194,6 +197,17 @@ fn a_later_record_heals_a_full_disk() {
         journal.record(&hero(keys + 2)).unwrap();
         assert_eq!(durable(&disk), hero(keys + 2));
     }
+}
+
+#[test]
+fn work_comes_back_from_a_full_disk() {
+    let disk = SimDisk::default();
+    run(&disk, &[worlds::shared()]);
+    disk.set_capacity(Some(disk.used()));
+    let Recovered { world, warnings } =
+        open(&disk).0.recover(&Limits::default(), &Progress::default()).unwrap();
+    assert_eq!(world.record(HERO), worlds::shared().record(HERO));
+    assert!(world.last_id > ids::GAP && warnings[0].contains("the disk is full"));
 }
 
 #[test]

@@ -30,6 +30,16 @@ pub fn hero(keys: Frame) -> World {
     world
 }
 
+/// A hero who has changed hands and has a collaborator, beside a hat that the host holds.
+pub fn shared() -> World {
+    let mut world = hero(3);
+    spawn(&mut world, "hat", "@host", 1);
+    let claim = world.claim(HERO).unwrap().passed(Some((&player("bo"), &Defaults::NONE)), &player("ada"));
+    let grant = Grant { frames: Some((0, 99)), ..Grant::of(Rights::ANIMATE) };
+    world.put_claim(HERO, claim.with_grant(&player("cy"), Some(grant)).unwrap().into());
+    world
+}
+
 pub fn key(track: &str, frame: Frame, author: &str, value: Value) -> Write {
     Write::Key(name(track), Key { frame, ease_in: 0.25, ease_out: 0.0, author: player(author), value })
 }
