@@ -1,7 +1,5 @@
 //! Writes values as JSON in the game's dialect, and notes whatever will not come back the same.
 
-use glam::EulerRot;
-
 use super::dialect;
 use super::extras::Table;
 use super::losses::{Loss, Losses};
@@ -52,7 +50,7 @@ impl Writer<'_> {
             Item::Angle(angle) => self.triple("\"{", angle, "}\""),
             Item::Quat(xyzw) => {
                 self.losses.note(Loss::Quaternion);
-                self.triple("\"{", angle_of(xyzw), "}\"");
+                self.triple("\"{", Rotation::Quat(xyzw).angle(), "}\"");
             }
             Item::String(bytes) => self.string(bytes),
             Item::Table(entries) if is_sequence(entries.clone()) => self.array(entries),
@@ -182,9 +180,4 @@ impl Writer<'_> {
 fn is_sequence(entries: Entries<'_>) -> bool {
     entries.clone().next().is_some()
         && (1..).zip(entries).all(|(index, (field, _))| field == Field::Int(index))
-}
-
-fn angle_of(xyzw: [f32; 4]) -> [f32; 3] {
-    let (yaw, pitch, roll) = Rotation::Quat(xyzw).unit().unwrap_or_default().to_euler(EulerRot::ZYX);
-    [pitch, yaw, roll].map(|radians| radians.to_degrees() as f32 + 0.0)
 }

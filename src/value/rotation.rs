@@ -26,14 +26,15 @@ impl Rotation {
         length.is_normal().then(|| quat / length)
     }
 
+    /// Pitch, yaw and roll, which are all 0 if the numbers describe no rotation.
+    pub fn angle(self) -> [f32; 3] {
+        angle_of(self.unit().unwrap_or_default())
+    }
+
     /// Another rotation, in this one's form.
     pub(super) fn with(self, unit: DQuat) -> Self {
         match self {
-            Self::Angle(_) => {
-                let (yaw, pitch, roll) = unit.to_euler(EulerRot::ZYX);
-                // Adding zero turns -0 into 0.
-                Self::Angle([pitch, yaw, roll].map(|radians| radians.to_degrees() as f32 + 0.0))
-            }
+            Self::Angle(_) => Self::Angle(angle_of(unit)),
             Self::Quat(_) => Self::Quat(unit.to_array().map(|component| component as f32)),
         }
     }
@@ -44,4 +45,10 @@ impl Rotation {
             Self::Quat(xyzw) => xyzw,
         }
     }
+}
+
+fn angle_of(unit: DQuat) -> [f32; 3] {
+    let (yaw, pitch, roll) = unit.to_euler(EulerRot::ZYX);
+    // Adding zero turns -0 into 0.
+    [pitch, yaw, roll].map(|radians| radians.to_degrees() as f32 + 0.0)
 }
