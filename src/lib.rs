@@ -32,4 +32,5 @@ mod ffi;
 
 mod lua;
 
-mod cli;
+#[doc(hidden)]
+pub mod cli;

@@ -1,3 +1,5 @@
 //! The `keystage` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    keystage::cli::main()
+}

@@ -1,1 +1,100 @@
-//! The cli module.
+//! The `keystage` command. `docs/command-line.md` is its manual.
+
+mod console;
+mod convert;
+mod diff;
+mod files;
+mod info;
+mod plot;
+mod recover;
+mod text;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::files::Reader;
+use crate::error::{Code, Result};
+
+const EXIT_CODES: &str =
+    "Exit status: 0 is success, 1 is \"different\" or \"damaged\", 2 is any other error.";
+
+/// Inspects, converts and rescues animations: Keystage saves (.dat) and Stop Motion Helper files (.txt).
+#[derive(Parser)]
+#[command(name = "keystage", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Refuse a scene that needs more memory than this [default: 4096, or 512 on 32-bit]
+    #[arg(long, global = true, value_name = "MIB", display_order = 100)]
+    max_memory: Option<u32>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List a file's entities and tracks
+    Info(info::Args),
+    /// Check all of a file, and say where any damage is
+    Verify(verify::Args),
+    /// Write a file's scene as a Keystage save or an SMH file
+    Convert(convert::Args),
+    /// Compare the scenes in two files, of either format
+    Diff(diff::Args),
+    /// Save the scene in a server's journal, as after a crash
+    Recover(recover::Args),
+    /// Draw a dope sheet and curves
+    Plot(plot::Args),
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Success = 0,
+    /// Different, or damaged.
+    Negative = 1,
+    Failure = 2,
+}
+
+/// What a command that ran to its end has to say.
+struct Report {
+    /// For standard output. Users' text in it is escaped already.
+    lines: Vec<String>,
+    exit: Exit,
+}
+
+impl Report {
+    fn success(lines: Vec<String>) -> Self {
+        Self { lines, exit: Exit::Success }
+    }
+
+    fn negative(lines: Vec<String>) -> Self {
+        Self { lines, exit: Exit::Negative }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => cli.run(),
+        Err(usage) => return ExitCode::from(console::usage(&usage) as u8),
+    };
+    let exit = outcome.and_then(|report| console::print(&report.lines).map(|()| report.exit));
+    ExitCode::from(exit.unwrap_or_else(|error| {
+        console::error(&error);
+        if error.code == Code::Damaged { Exit::Negative } else { Exit::Failure }
+    }) as u8)
+}
+
+impl Cli {
+    fn run(&self) -> Result<Report> {
+        let reader = Reader::new(self.max_memory);
+        match &self.command {
+            Command::Info(args) => info::run(args, &reader),
+            Command::Verify(args) => verify::run(args, &reader),
+            Command::Convert(args) => convert::run(args, &reader),
+            Command::Diff(args) => diff::run(args, &reader),
+            Command::Recover(args) => recover::run(args, &reader),
+            Command::Plot(args) => plot::run(args, &reader),
+        }
+    }
+}

@@ -83,6 +83,16 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The number, or the components of a vector or rotation. Other kinds have none.
+    pub fn numbers(self) -> impl Iterator<Item = f64> {
+        let (words, at, kind) = (self.value.words(), self.word(), self.kind());
+        let count = if kind == Kind::Bool { 0 } else { kind.lanes().len() };
+        (at..at + count).map(move |at| match kind {
+            Kind::Number => number_at(words, at),
+            _ => f32::from_bits(words[at]).into(),
+        })
+    }
+
     /// None unless this is a table.
     pub fn entries(self) -> Entries<'a> {
         Entries { value: self.value, children: self.value.shape().children(self.node) }

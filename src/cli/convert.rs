@@ -1,0 +1,89 @@
+//! `keystage convert`
+
+use std::path::PathBuf;
+
+use super::files::{self, Reader};
+use super::{Report, console, text};
+use crate::error::{Result, ensure, error};
+use crate::name::Name;
+use crate::scene::Scene;
+use crate::smh::Version;
+use crate::store::format::{self, Format, Rendered};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Keystage save or an SMH file
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    #[command(flatten)]
+    output: Output,
+    /// Keep only this entity; may be repeated
+    #[arg(long, value_name = "ENTITY", value_parser = text::parse_name)]
+    only: Vec<Name>,
+    /// Keep what is intact in a damaged Keystage save
+    #[arg(long)]
+    salvage: bool,
+}
+
+/// Where and how to write a scene.
+#[derive(clap::Args)]
+pub struct Output {
+    /// The file to write or replace: NAME.dat for a Keystage save, NAME.txt for an SMH file
+    #[arg(value_name = "OUT")]
+    path: PathBuf,
+    /// The layout of an SMH file [default: 4]
+    #[arg(long, value_name = "2|3|4", value_parser = parse_version)]
+    smh_version: Option<Version>,
+    /// Make a Keystage save smaller by letting each number be off by up to this [default: lossless]
+    #[arg(long, value_name = "ERROR", value_parser = parse_precision, allow_negative_numbers = true)]
+    precision: Option<f64>,
+}
+
+pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
+    let format = args.output.format()?;
+    let scene = reader.scene(&args.input, &args.only, args.salvage)?;
+    Ok(Report::success(vec![args.output.write(&scene, format)?]))
+}
+
+impl Output {
+    /// Ask this first, so that a mistake is named before any long work.
+    pub fn format(&self) -> Result<Format> {
+        match &*files::extension(&self.path) {
+            "dat" => {
+                ensure!(self.smh_version.is_none(), Misuse, "--smh-version needs an OUT that ends in .txt");
+                Ok(Format::Native)
+            }
+            "txt" => {
+                ensure!(self.precision.is_none(), Misuse, "--precision needs an OUT that ends in .dat");
+                Ok(Format::Smh(self.smh_version.unwrap_or_default()))
+            }
+            _ => {
+                let name = text::path(&self.path);
+                Err(error!(Misuse, "{name} must end in .dat for a Keystage save, or .txt for an SMH file"))
+            }
+        }
+    }
+
+    /// Gives a line that says what was written.
+    pub fn write(&self, scene: &Scene, format: Format) -> Result<String> {
+        let Rendered { pieces, warnings } =
+            console::watch("writing", |progress| format::render(scene, format, self.precision, progress))?;
+        let size = text::count(files::write(&self.path, &pieces)?, "byte", "bytes");
+        console::warn(&warnings);
+        Ok(format!("wrote {}: {}, {size}", text::path(&self.path), text::census(scene)))
+    }
+}
+
+fn parse_version(text: &str) -> Result<Version, &'static str> {
+    match text.strip_suffix(".0").unwrap_or(text) {
+        "2" => Ok(Version::V2),
+        "3" => Ok(Version::V3),
+        "4" => Ok(Version::V4),
+        _ => Err("it must be 2, 3 or 4"),
+    }
+}
+
+fn parse_precision(text: &str) -> Result<f64, &'static str> {
+    let precision = text.parse().ok().filter(|precision| (0.0..f64::INFINITY).contains(precision));
+    precision.ok_or("it must be a number that is not negative, such as 0.005")
+}

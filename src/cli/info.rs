@@ -1,0 +1,115 @@
+//! `keystage info`
+
+use std::path::PathBuf;
+
+use serde_json::{Map, json};
+use unicode_width::UnicodeWidthStr;
+
+use super::files::{self, Reader};
+use super::{Report, text};
+use crate::block::Frame;
+use crate::error::Result;
+use crate::name::Printable;
+use crate::store::file::{self, EntityInfo, Info};
+use crate::value::Item;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Keystage save or an SMH file
+    file: PathBuf,
+    /// Print one JSON object, for programs
+    #[arg(long)]
+    json: bool,
+}
+
+struct Facts {
+    bytes: u64,
+    is_native: bool,
+    info: Info,
+}
+
+pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
+    let bytes = reader.bytes(&args.file)?;
+    // A save's index says as much, but would vouch for keys that are damaged.
+    let scene = files::decode(&args.file, bytes.clone(), &reader.options(&[], false))?;
+    let (len, is_native) = (bytes.len() as u64, file::is_native(&bytes));
+    let info = if is_native { file::describe(bytes)? } else { Info::of(&scene) };
+    let facts = Facts { bytes: len, is_native, info };
+    Ok(Report::success(if args.json { facts.json() } else { facts.prose(&text::census(&scene)) }))
+}
+
+impl Facts {
+    fn span(&self) -> Option<(Frame, Frame)> {
+        text::cover(self.info.entities.iter().map(span))
+    }
+
+    fn prose(&self, census: &str) -> Vec<String> {
+        let Info { version, digest, precision, entities } = &self.info;
+        let format = match precision {
+            _ if !self.is_native => "Stop Motion Helper file".to_owned(),
+            None => format!("Keystage save, version {version}, lossless"),
+            Some(precision) => format!("Keystage save, version {version}, precision {precision}"),
+        };
+        let frames = self.span().map(|span| format!(", {}", text::frames(span))).unwrap_or_default();
+        let head = [
+            format!("format  {format}"),
+            format!("size    {}", text::count(self.bytes, "byte", "bytes")),
+            format!("scene   {census}{frames}"),
+            format!("digest  {digest}"),
+        ];
+        head.into_iter().chain(entities.iter().flat_map(paragraph)).collect()
+    }
+
+    fn json(&self) -> Vec<String> {
+        let entity = |entity: &EntityInfo| {
+            let tracks = entity.tracks.iter().map(|track| ((*track.name).to_owned(), track.keys.into()));
+            let tracks = Map::from_iter(tracks);
+            json!({ "name": entity.name, "parent": entity.parent, "frames": span(entity), "tracks": tracks })
+        };
+        let Info { version, digest, precision, entities } = &self.info;
+        let object = json!({
+            "format": if self.is_native { "keystage" } else { "smh" },
+            "version": self.is_native.then_some(version),
+            "precision": precision,
+            "bytes": self.bytes,
+            "digest": digest.to_string(),
+            "frames": self.span(),
+            "entities": Vec::from_iter(entities.iter().map(entity)),
+        });
+        format!("{object:#}").lines().map(escape_controls).collect()
+    }
+}
+
+fn span(entity: &EntityInfo) -> Option<(Frame, Frame)> {
+    text::cover(entity.tracks.iter().map(|track| track.span))
+}
+
+fn paragraph(entity: &EntityInfo) -> Vec<String> {
+    let mut title = entity.name.to_string();
+    if let Some(Item::String(model)) = entity.props.as_ref().and_then(|p| Some(p.view().get("model")?.item()))
+    {
+        title += &format!("  {}", Printable(&String::from_utf8_lossy(model)));
+    }
+    if let Some(parent) = &entity.parent {
+        title += &format!("  (child of {parent})");
+    }
+    let cells = entity.tracks.iter().map(|track| (track.name.to_string(), text::keys(track.keys), track));
+    let cells: Vec<_> = cells.collect();
+    let name_width = cells.iter().map(|cell| cell.0.width()).max().unwrap_or(0);
+    let keys_width = cells.iter().map(|cell| cell.1.len()).max().unwrap_or(0);
+    let rows = cells.iter().map(|(name, keys, track)| {
+        let (padding, blend) = (" ".repeat(name_width - name.width()), track.blend.as_str());
+        let frames = track.span.map(text::frames).unwrap_or_default();
+        format!("  {name}{padding}  {blend:6}  {keys:>keys_width$}  {frames}").trim_end().to_owned()
+    });
+    [String::new(), title].into_iter().chain(rows).collect()
+}
+
+/// JSON lets some characters through that a terminal would act on.
+fn escape_controls(line: &str) -> String {
+    let escape = |c: char| match c.to_string() {
+        plain if Printable(&plain).to_string() == plain => plain,
+        _ => format!("\\u{:04x}", u32::from(c)),
+    };
+    if line.bytes().all(|byte| byte < 0x7f) { line.to_owned() } else { line.chars().map(escape).collect() }
+}

@@ -1,0 +1,99 @@
+//! `keystage plot`: a dope sheet over a few curves, on one time axis.
+//!
+//! The picture's size is bounded whatever the scene's: keys merge by pixel, and rows and curves are rationed.
+
+mod channels;
+mod curves;
+mod scale;
+mod sheet;
+mod svg;
+
+use std::path::PathBuf;
+
+use self::scale::Timeline;
+use self::svg::{Svg, WIDTH};
+use super::files::{self, Reader};
+use super::{Report, text};
+use crate::block::Frame;
+use crate::error::{Result, ensure, error};
+use crate::name::Name;
+use crate::scene::{Scene, Track};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Keystage save or an SMH file
+    file: PathBuf,
+    /// The picture to write or replace
+    #[arg(value_name = "OUT.svg")]
+    out: PathBuf,
+    /// Draw only this entity; may be repeated
+    #[arg(long, value_name = "ENTITY", value_parser = text::parse_name)]
+    only: Vec<Name>,
+    /// Draw only this track; may be repeated
+    #[arg(long, value_name = "TRACK", value_parser = text::parse_name)]
+    track: Vec<Name>,
+    /// Draw curves only for this part of a value, such as Pos, 3 or 3.Ang; may be repeated
+    #[arg(long, value_name = "PATH")]
+    field: Vec<String>,
+    /// The first frame to draw [default: that of the first key]
+    #[arg(long, value_name = "FRAME", allow_negative_numbers = true)]
+    from: Option<Frame>,
+    /// The last frame to draw [default: that of the last key]
+    #[arg(long, value_name = "FRAME", allow_negative_numbers = true)]
+    to: Option<Frame>,
+    /// The most graphs of curves to draw
+    #[arg(long, value_name = "COUNT", default_value_t = 6)]
+    curves: u8,
+}
+
+/// An entity, with those of its tracks that are drawn.
+struct Subject<'a> {
+    name: &'a Name,
+    tracks: Vec<&'a (Name, Track)>,
+}
+
+pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
+    let out = text::path(&args.out);
+    ensure!(files::extension(&args.out) == "svg", Misuse, "{out} must end in .svg");
+    let scene = reader.scene(&args.file, &args.only, false)?;
+    let subjects = subjects(&scene, &args.track)?;
+    let timeline = timeline(&subjects, args)?;
+
+    let mut svg = Svg::default();
+    let title = args.file.file_name().map(|name| text::path(name.as_ref())).unwrap_or_default();
+    svg.label(svg::MARGIN, 32.0, "title", &title, 52);
+    let census = format!("{} · {}", text::census(&scene), text::frames(timeline.frames));
+    svg.text(WIDTH - svg::MARGIN, 32.0, "note end", &census);
+    let below_sheet = sheet::draw(&mut svg, &subjects, &timeline, 52.0);
+    let channels = channels::choose(&subjects, &args.field, &timeline, args.curves.into());
+    let is_in_vain = channels.is_empty() && !args.field.is_empty() && args.curves > 0;
+    ensure!(!is_in_vain, NotFound, "no number, vector or rotation is under such a --field");
+    let height = curves::draw(&mut svg, &channels, &timeline, below_sheet);
+
+    files::write(&args.out, &[svg.finish(&title, height).into()])?;
+    Ok(Report::success(vec![format!("wrote {out}: {}", text::frames(timeline.frames))]))
+}
+
+fn subjects<'a>(scene: &'a Scene, wanted: &[Name]) -> Result<Vec<Subject<'a>>> {
+    let is_absent = |name: &&Name| scene.iter().all(|(_, entity)| entity.track(name).is_none());
+    if let Some(name) = wanted.iter().find(is_absent) {
+        return Err(error!(NotFound, "no entity has a track called {name}"));
+    }
+    let subjects = scene.by_name().map(|(_, entity)| {
+        let tracks = entity.tracks().iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name));
+        Subject { name: &entity.name, tracks: tracks.collect() }
+    });
+    let mut subjects: Vec<_> = subjects.filter(|each| wanted.is_empty() || !each.tracks.is_empty()).collect();
+    // So that crate2 comes before crate10.
+    subjects.sort_by_key(|each| (each.name.trim_end_matches(|c: char| c.is_ascii_digit()), each.name.len()));
+    Ok(subjects)
+}
+
+fn timeline(subjects: &[Subject<'_>], &Args { from, to, .. }: &Args) -> Result<Timeline> {
+    let spans = subjects.iter().flat_map(|subject| &subject.tracks).map(|(_, track)| track.keys.span());
+    let (first, last) = text::cover(spans).unwrap_or_default();
+    let from = from.unwrap_or(first.min(to.unwrap_or(first)));
+    let to = to.unwrap_or(last.max(from));
+    ensure!(from <= to, Misuse, "--from must not be after --to");
+    Ok(Timeline::new(from, to))
+}

@@ -1,0 +1,57 @@
+//! `keystage recover`
+
+use std::path::PathBuf;
+
+use super::convert::Output;
+use super::files::Reader;
+use super::{Report, console, text};
+use crate::error::{Result, ensure, error};
+use crate::store::journal::{self, Run};
+use crate::store::{RealDisk, Recovered};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server's folder for saves (its `dir`), which is only read
+    dir: PathBuf,
+    #[command(flatten)]
+    output: Output,
+    /// Recover this run of the server [default: the latest]
+    #[arg(long, value_name = "NUMBER")]
+    run: Option<u64>,
+}
+
+pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
+    let format = args.output.format()?;
+    let (Recovered { world, warnings }, others) =
+        replay(args, reader).map_err(|error| error.context(text::path(&args.dir)))?;
+    console::warn(&warnings);
+    let mut lines = vec![args.output.write(world.scene(), format)?];
+    lines.extend(others.map(|others| format!("--run can also recover {others}")));
+    Ok(Report::success(lines))
+}
+
+/// The chosen run's world, and a list of the other runs if there are any.
+fn replay(args: &Args, reader: &Reader) -> Result<(Recovered, Option<String>)> {
+    ensure!(args.dir.is_dir(), NotFound, "there is no such folder");
+    let disk = RealDisk::new(args.dir.clone());
+    let mut runs = journal::runs(&disk)?;
+    ensure!(
+        !runs.is_empty(),
+        Empty,
+        "there is no journal here; a server keeps one if its option `journal` is on"
+    );
+    let chosen = runs.iter().rposition(|run| args.run.is_none_or(|number| number == run.number));
+    let chosen = chosen.ok_or_else(|| error!(NotFound, "there is no such run, only {}", list(&runs)))?;
+    let run = runs.remove(chosen);
+    let recovered = console::watch("replaying", |progress| match args.run {
+        Some(_) => journal::read_run(&disk, run, &reader.limits, progress),
+        None => journal::read(&disk, &reader.limits, progress),
+    })?;
+    Ok((recovered, (!runs.is_empty()).then(|| list(&runs))))
+}
+
+fn list(runs: &[Run]) -> String {
+    let describe =
+        |run: &Run| format!("{} ({})", run.number, if run.closed { "closed" } else { "not closed" });
+    Vec::from_iter(runs.iter().map(describe)).join(", ")
+}

@@ -1,0 +1,58 @@
+//! How the command words things. Whatever came from a user is escaped.
+
+use std::path::Path;
+
+use crate::block::Frame;
+use crate::error::Result;
+use crate::name::{Name, Printable};
+use crate::scene::Scene;
+use crate::value::Field;
+
+pub fn path(path: &Path) -> String {
+    Printable(&path.to_string_lossy()).to_string()
+}
+
+/// The way to a part of a value, such as `3.Pos`.
+pub fn fields(fields: &[Field<'_>]) -> String {
+    let word = |field: &Field<'_>| match field {
+        Field::Int(index) => index.to_string(),
+        Field::Str(name) => Printable(&String::from_utf8_lossy(name)).to_string(),
+    };
+    Vec::from_iter(fields.iter().map(word)).join(".")
+}
+
+/// With commas between the thousands.
+pub fn number(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+pub fn count(amount: u64, one: &str, many: &str) -> String {
+    format!("{} {}", number(amount), if amount == 1 { one } else { many })
+}
+
+pub fn keys(amount: u64) -> String {
+    count(amount, "key", "keys")
+}
+
+pub fn entities(amount: usize) -> String {
+    count(amount as u64, "entity", "entities")
+}
+
+pub fn frames((first, last): (Frame, Frame)) -> String {
+    if first == last { format!("frame {first}") } else { format!("frames {first} to {last}") }
+}
+
+/// Such as "2 entities, 1,200 keys".
+pub fn census(scene: &Scene) -> String {
+    format!("{}, {}", entities(scene.len()), keys(scene.iter().map(|(_, entity)| entity.key_count()).sum()))
+}
+
+/// For an argument that names an entity or a track.
+pub fn parse_name(text: &str) -> Result<Name> {
+    Name::new(text).map_err(|error| error.context("a name"))
+}
+
+/// The frames that some spans cover between them.
+pub fn cover(spans: impl IntoIterator<Item = Option<(Frame, Frame)>>) -> Option<(Frame, Frame)> {
+    spans.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}

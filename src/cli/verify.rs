@@ -1,0 +1,37 @@
+//! `keystage verify`
+
+use std::path::PathBuf;
+
+use super::files::Reader;
+use super::{Report, console, text};
+use crate::error::{Code, Result};
+use crate::store::file::{self, Loaded};
+use crate::store::format;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Keystage save or an SMH file
+    file: PathBuf,
+}
+
+pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
+    let (name, bytes) = (text::path(&args.file), reader.bytes(&args.file)?);
+    // A salvage finds every fault, where a load stops at the first.
+    let (is_native, options) = (file::is_native(&bytes), reader.options(&[], true));
+    match console::watch("checking", |progress| format::open(bytes, &options, progress)) {
+        Ok(Loaded { scene, warnings }) if is_native && !warnings.is_empty() => {
+            let mut lines = vec![format!("{name}: damaged")];
+            lines.extend(warnings.iter().map(|fault| format!("  {fault}")));
+            lines.push(format!("`keystage convert --salvage` keeps the rest: {}", text::census(&scene)));
+            Ok(Report::negative(lines))
+        }
+        Ok(Loaded { scene, warnings }) => {
+            console::warn(&warnings);
+            Ok(Report::success(vec![format!("{name}: ok, {}", text::census(&scene))]))
+        }
+        Err(fault) if matches!(fault.code, Code::Damaged | Code::Format) => {
+            Ok(Report::negative(vec![format!("{name}: damaged"), format!("  {fault}")]))
+        }
+        Err(error) => Err(error.context(name)),
+    }
+}
