@@ -1,5 +1,5 @@
--- A lite client that the Rust tests drive. Each line of input is a chunk to run, and what the client did comes
--- back as lines of words, up to one that gives its state. Bytes are in hexadecimal, after an "x".
+-- A lite client that the Rust tests drive. Each line of input is a chunk to run, and what the client did
+-- comes back as lines of words, up to one that gives its state. Bytes are in hexadecimal, after an "x".
 
 package.path = "lua/?.lua;tests/lite/?.lua"
 

@@ -68,7 +68,8 @@ function checks.record(record)
   end
 end
 
-for kind, read in pairs({ bad_text = bytes.from_text, bad_packet = wire.open, bad_record = wire.read_record }) do
+local readers = { bad_text = bytes.from_text, bad_packet = wire.open, bad_record = wire.read_record }
+for kind, read in pairs(readers) do
   checks[kind] = function(v)
     t.eq(read(v.bytes), nil)
   end
