@@ -12,6 +12,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+pub use build::interpreter;
+
 /// A release of PUC Lua.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Version {
