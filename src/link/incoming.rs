@@ -78,6 +78,8 @@ pub struct Incoming {
     streams: Vec<Arriving>,
     verdicts: VecDeque<(u64, Result<()>)>,
     last_moved: f64,
+    /// Why a stream was dropped, if the host needs telling.
+    pub fault: Option<Error>,
 }
 
 impl Incoming {
@@ -186,6 +188,7 @@ impl Incoming {
     ) -> Option<Record<'static>> {
         let why = self.streams.iter_mut().find(|stream| stream.id == id)?.append(bytes, peer, cx).err()?;
         self.drop_if(cx, |stream| stream.id == id);
+        self.fault = Some(why.clone());
         Some(self.judge(id, Err(why)))
     }
 
@@ -199,7 +202,8 @@ impl Incoming {
         let mut stream = self.take(id)?;
         if stream.hash.len() != stream.header.total || stream.hash.finish() != hash {
             stream.discard(cx);
-            return Some(self.judge(id, Err(error!(Damaged, "the stream does not match its hash"))));
+            let why = self.fault.insert(error!(Damaged, "the stream does not match its hash")).clone();
+            return Some(self.judge(id, Err(why)));
         }
         stream.report(1, peer, cx);
         stream.hand_over(peer, cx);
@@ -209,13 +213,8 @@ impl Incoming {
         Some(self.judge(id, Ok(())))
     }
 
-    /// Returns whether the host has seen pieces of the stream, and so needs telling.
-    pub fn cancel<K>(&mut self, id: u64, cx: &mut Context<K>) -> bool {
-        self.take(id).is_some_and(|stream| {
-            let seen = stream.hash.len() > stream.data.len() as u64;
-            stream.discard(cx);
-            seen
-        })
+    pub fn cancel<K>(&mut self, id: u64, cx: &mut Context<K>) {
+        self.drop_if(cx, |stream| stream.id == id);
     }
 
     fn take(&mut self, id: u64) -> Option<Arriving> {
@@ -231,6 +230,11 @@ impl Incoming {
     }
 
     fn drop_if<K>(&mut self, cx: &mut Context<K>, doomed: impl Fn(&Arriving) -> bool) {
-        self.streams.extract_if(.., |stream| doomed(stream)).for_each(|stream| stream.discard(cx));
+        for stream in self.streams.extract_if(.., |stream| doomed(stream)) {
+            if stream.hash.len() > stream.data.len() as u64 && !stream.header.is_system() {
+                self.fault = Some(error!(Cancelled, "the sender gave up a stream that was partly delivered"));
+            }
+            stream.discard(cx);
+        }
     }
 }

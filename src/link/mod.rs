@@ -1,7 +1,7 @@
 //! The link: handshake, framing, pacing, credit and streams over a host's message channel.
 //!
 //! It knows bytes only, and has no clock, thread, socket or closure. [`Hub`] is the whole interface, and
-//! `docs/link.md` specifies the wire.
+//! `docs/wire-link.md` specifies the wire.
 
 mod checksum;
 mod connection;

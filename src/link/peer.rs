@@ -199,6 +199,9 @@ impl<K: PeerName> Peer<K> {
             // The checksum was good, so this is no accident that sending again would mend.
             self.hang_up(why, false, cx);
         }
+        if let Some(why) = self.incoming.fault.take() {
+            self.fault(why, cx);
+        }
         if !self.has_work() {
             self.incoming.report(1, &self.key, cx);
         }
@@ -281,13 +284,8 @@ impl<K: PeerName> Peer<K> {
             Record::Data(data) => self.incoming.data(id, data, &self.key, cx),
             Record::End { hash } => self.incoming.end(id, hash, &self.key, cx),
             Record::Cancel => {
-                if self.incoming.cancel(id, cx) {
-                    self.fault(
-                        error!(Cancelled, "the sender gave up a stream that was partly delivered"),
-                        cx,
-                    );
-                }
-                return Ok(());
+                self.incoming.cancel(id, cx);
+                None
             }
             Record::Have { offset } => return self.outgoing.handle_have(id, offset),
             Record::Done => {

@@ -100,6 +100,20 @@ fn repeated_and_invented_hellos_restart_nothing() {
 }
 
 #[test]
+fn stale_acknowledgements_change_nothing() {
+    let mut net = Net::connected(LinkOptions::default(), 1);
+    net.clients[0].up.log = Some(Vec::new());
+    let stream = net.server.stream(&id(0), "c", &noise(200_000), StreamOptions::default());
+    net.run(2.0);
+    let old = net.clients[0].up.log.take().unwrap();
+    while net.server.sent(stream).is_none() {
+        old.iter().for_each(|bytes| net.server.hub.receive(&id(0), bytes).unwrap());
+        net.tick();
+    }
+    assert!(net.client().streams() == [noise(200_000)] && net.clients[0].down.bytes < 205_000);
+}
+
+#[test]
 fn a_client_that_keeps_reconnecting_is_slowed_down() {
     let mut net = Net::connected(LinkOptions::default(), 1);
     for _ in 0..600 {
@@ -147,6 +161,7 @@ fn a_stream_with_the_wrong_size_or_hash_is_never_shown() {
     }
     liar.flush();
     assert_eq!(liar.net.server.streams(), [b"four"]);
+    assert_eq!(liar.net.server.faults(), [Code::Damaged]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use super::net::{End, Net, capped, id, noise};
+use super::net::{End, Net, TICK, capped, id, noise};
 use crate::error::{Code, Error};
 use crate::limits::Limits;
 use crate::link::packet::{Packet, VERSION};
@@ -116,6 +116,21 @@ fn an_idle_link_stays_up_whatever_the_two_timeouts() {
     *net.client() = net.new_client(LinkOptions { timeout: 0.5, window: 256, ..capped(64, true) });
     net.run(700.0);
     assert!(net.server.hub.is_up(&id(0)) && net.server.downs().is_empty() && net.client().downs().is_empty());
+}
+
+#[test]
+fn messages_keep_their_order_through_a_day_with_a_long_idle_gap() {
+    let mut net = Net::connected(LinkOptions::default(), 1);
+    let mut sent = Vec::new();
+    for second in 0..86_400_u32 {
+        if second % 60 == 0 && !(20_000..70_000).contains(&second) {
+            sent.push(second.to_le_bytes());
+            net.client().hub.send(&(), second.to_le_bytes().to_vec().into());
+        }
+        net.now += 1.0 - TICK;
+        net.tick();
+    }
+    assert!(net.server.messages() == sent && net.server.downs().is_empty());
 }
 
 #[test]

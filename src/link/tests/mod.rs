@@ -2,8 +2,11 @@
 
 mod abuse;
 mod connecting;
+mod lite;
+mod lua;
 mod messages;
 mod net;
 mod pacing;
 mod soak;
 mod streams;
+mod vectors;

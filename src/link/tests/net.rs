@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 
+use super::lua::Lite;
 use crate::error::{Code, Result};
 use crate::limits::Limits;
 use crate::link::{Channel, Hub, HubEvent, LinkOptions, PeerName, Role, StreamId, StreamOptions, Transmit};
@@ -19,6 +20,8 @@ pub struct Wire {
     pub rate: Option<f64>,
     /// The chance that a reliable message is dropped, repeated, cut or flipped.
     pub harm: f64,
+    /// Which of those four it always is, if this is set.
+    pub only: Option<u8>,
     pub unreliable_loss: f64,
     /// The chance that `send` returns false.
     pub refusal: f64,
@@ -26,6 +29,7 @@ pub struct Wire {
     pub stalled: bool,
     pub cut: bool,
     pub bytes: usize,
+    /// The most that has waited at once, for the rate or for a stall to end.
     pub most_queued: usize,
     /// Every message, if this is set.
     pub log: Option<Vec<Vec<u8>>>,
@@ -61,7 +65,7 @@ impl Wire {
         }
         self.busy_until = self.busy_until.max(now) + self.rate.map_or(0.0, |rate| bytes.len() as f64 / rate);
         let (due, at) = (self.busy_until + self.delay, rng.usize(..bytes.len()));
-        match (rng.f64() < self.harm).then(|| rng.u8(..4)) {
+        match (rng.f64() < self.harm).then(|| self.only.unwrap_or_else(|| rng.u8(..4))) {
             Some(0) => return true,
             Some(1) => self.queue.push_back((due, bytes.clone())),
             Some(2) => bytes.truncate(at),
@@ -69,7 +73,7 @@ impl Wire {
             None => {}
         }
         self.queue.push_back((due, bytes));
-        if self.stalled {
+        if self.stalled || self.rate.is_some() {
             self.most_queued = self.most_queued.max(self.queue.iter().map(|(_, bytes)| bytes.len()).sum());
         }
         true
@@ -155,6 +159,8 @@ impl<K: PeerName> End<K> {
 pub struct Client {
     pub id: PlayerId,
     pub end: End<()>,
+    /// Takes the place of `end`.
+    pub lite: Option<Lite>,
     /// To the server, and from it.
     pub up: Wire,
     pub down: Wire,
@@ -180,7 +186,7 @@ impl Net {
         for i in 0..clients {
             let (end, up, down) = (net.new_client(options), Wire::default(), Wire::default());
             net.server.hub.add(id(i));
-            net.clients.push(Client { id: id(i), end, up, down });
+            net.clients.push(Client { id: id(i), end, lite: None, up, down });
         }
         net
     }
@@ -208,7 +214,9 @@ impl Net {
 
     pub fn connect(&mut self) {
         self.until(60.0, |net| {
-            net.clients.iter().all(|c| c.end.hub.is_up(&()) && net.server.hub.is_up(&c.id))
+            let is_up =
+                |c: &Client| c.lite.as_ref().map_or(c.end.hub.is_up(&()), |lite| lite.state == "live");
+            net.clients.iter().all(|c| is_up(c) && net.server.hub.is_up(&c.id))
         });
     }
 
@@ -234,7 +242,13 @@ impl Net {
                 server.hub.unsend(transmit);
             }
         }
-        for Client { end, up, down, .. } in clients {
+        for Client { end, lite, up, down, .. } in clients {
+            if let Some(lite) = lite {
+                for bytes in lite.tick(*now, &down.arrivals(*now)) {
+                    up.carry(&Transmit { peer: (), bytes, reliable: true }, &lite.options, *now, rng);
+                }
+                continue;
+            }
             for bytes in down.arrivals(*now) {
                 end.hub.receive(&(), &bytes).ok();
             }
@@ -266,7 +280,8 @@ impl Net {
     #[track_caller]
     pub fn settle(&mut self, limit: f64) -> f64 {
         self.until(limit, |net| {
-            net.server.hub.buffered() == 0 && net.clients.iter().all(|c| c.end.hub.buffered() == 0)
+            let is_idle = |c: &Client| c.end.hub.buffered() == 0 && c.lite.iter().all(Lite::is_idle);
+            net.server.hub.buffered() == 0 && net.clients.iter().all(is_idle)
         })
     }
 }

@@ -1,6 +1,6 @@
-use super::net::{Net, TICK, capped, id, noise};
+use super::net::{Net, TICK, capped, fast, id, noise};
 use crate::error::Code;
-use crate::link::{HubEvent, LinkOptions, StreamOptions};
+use crate::link::{Channel, HubEvent, LinkOptions, StreamOptions};
 
 /// 64 kB/s and 50 ms each way.
 fn slow_link(options: LinkOptions) -> Net {
@@ -33,12 +33,69 @@ fn a_message_overtakes_bulk() {
         });
         delays.fold(0.0, f64::max)
     };
-    let idle = worst_delay(&mut slow_link(LinkOptions::default()));
+    for options in [capped(65_533, false), capped(16_384, false), capped(255, true)] {
+        let idle = worst_delay(&mut slow_link(options));
+        let mut net = slow_link(options);
+        net.server.stream(&id(0), "c", &noise(5_000_000), StreamOptions::default());
+        net.client().stream(&(), "c", &noise(5_000_000), StreamOptions::default());
+        let added = worst_delay(&mut net) - idle;
+        println!("cap {}: bulk adds at most {:.0} ms", options.max_message, added * 1000.0);
+        assert!(added <= 0.15 && net.client().streams().is_empty());
+    }
+}
+
+#[test]
+fn a_burst_of_small_messages_keeps_to_the_rate() {
     let mut net = slow_link(LinkOptions::default());
-    net.server.stream(&id(0), "c", &noise(5_000_000), StreamOptions::default());
-    let added = worst_delay(&mut net) - idle;
-    println!("bulk adds at most {:.0} ms", added * 1000.0);
-    assert!(added <= 0.15 && net.client().streams().is_empty());
+    let (messages, before): (Vec<_>, _) =
+        ((0..5000).map(|i| noise(40 + i % 20)).collect(), net.clients[0].up.bytes);
+    messages.iter().for_each(|message| net.client().hub.send(&(), message.clone().into()));
+    net.run(1.0);
+    assert!((45_000..53_000).contains(&(net.clients[0].up.bytes - before)));
+    net.settle(6.0);
+    assert!(net.server.messages() == messages && net.clients[0].up.most_queued < 10_000);
+}
+
+#[test]
+fn a_channel_slower_than_the_rate_never_holds_more_than_the_window() {
+    let mut net = Net::connected(capped(65_533, false), 2);
+    net.clients[0].down.rate = Some(30_000.0);
+    let streams = [0, 1].map(|i| net.server.stream(&id(i), "c", &noise(5_000_000), StreamOptions::default()));
+    for second in 0..110 {
+        net.clients[0].down.stalled = (60..70).contains(&second);
+        net.server.hub.send(&id(0), noise(500).into());
+        net.run(1.0);
+    }
+    assert_eq!(streams.map(|stream| net.server.sent(stream)), [None, Some(Ok(5_000_000))]);
+    net.settle(80.0);
+    assert!(net.client().streams() == [noise(5_000_000)] && net.client().messages().len() == 110);
+    assert!(net.clients[0].down.most_queued <= 65_536);
+}
+
+#[test]
+fn a_download_that_stalls_partway_says_how_far_it_got() {
+    let mut net = Net::connected(fast(), 1);
+    let stream = net.server.hub.stream(
+        &[id(0)],
+        Channel::System(0),
+        noise(20_000_000).into(),
+        StreamOptions::default(),
+    );
+    let progress = |net: &Net| match net.clients[0].end.events.last() {
+        Some(HubEvent::Progress { done, total, .. }) => *done as f64 / *total as f64,
+        _ => 0.0,
+    };
+    for (reached, stall) in [(0.4, 10.0), (0.6, 25.0)] {
+        net.wires(|wire| wire.stalled = false);
+        net.until(10.0, |net| progress(net) >= reached);
+        net.wires(|wire| wire.stalled = true);
+        net.run(stall);
+        assert!((reached..reached + 0.01).contains(&progress(&net)));
+    }
+    net.run(10.0);
+    assert_eq!([net.server.downs(), net.client().downs()], [[(Code::Timeout, false)]; 2]);
+    assert_eq!(net.server.sent(stream.unwrap()), Some(Err(Code::Timeout)));
+    assert!(net.clients[0].down.most_queued <= 65_536 && net.client().hub.buffered() == 0);
 }
 
 #[test]

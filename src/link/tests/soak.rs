@@ -82,7 +82,7 @@ impl Flow {
     }
 }
 
-fn random_options(rng: &mut Rng) -> LinkOptions {
+pub fn random_options(rng: &mut Rng) -> LinkOptions {
     LinkOptions {
         max_message: [64, 255, 1200, 65_533][rng.usize(..4)],
         bytes_per_second: [20_000.0, 48_000.0, f64::INFINITY][rng.usize(..3)],
@@ -94,7 +94,7 @@ fn random_options(rng: &mut Rng) -> LinkOptions {
     }
 }
 
-fn change_weather(wire: &mut Wire, rng: &mut Rng) {
+pub fn change_weather(wire: &mut Wire, rng: &mut Rng) {
     match rng.u32(..1000) {
         0 => wire.stalled = true,
         1 => wire.cut = true,

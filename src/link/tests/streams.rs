@@ -63,6 +63,30 @@ fn a_user_stream_resumes_and_a_system_stream_dies() {
 }
 
 #[test]
+fn each_kind_of_damage_is_mended_and_never_shown() {
+    for (harm, cap) in (0..4).flat_map(|harm| [(harm, 255), (harm, 65_533)]) {
+        let mut net = Net::connected(capped(cap, false), 1);
+        net.wires(|wire| (wire.harm, wire.only) = (0.1, Some(harm)));
+        net.server.hub.stream(&[id(0)], Channel::System(0), noise(100_000).into(), WHOLE).unwrap();
+        net.settle(30.0);
+        assert!(net.client().streams() == [noise(100_000)] && net.client().downs().is_empty());
+        // A message that is dropped or repeated is sound in itself.
+        assert_eq!(net.client().faults().contains(&Code::Damaged), harm >= 2);
+    }
+}
+
+#[test]
+fn a_peer_that_quits_halfway_releases_all_that_was_held_for_it() {
+    let mut net = Net::connected(LinkOptions::default(), 2);
+    let streams = [0, 1].map(|i| net.server.stream(&id(i), "c", &noise(200_000), WHOLE));
+    net.client().stream(&(), "c", &noise(200_000), WHOLE);
+    net.run(2.0);
+    net.client().hub.close();
+    net.settle(2.5);
+    assert_eq!(streams.map(|s| net.server.sent(s)), [Some(Err(Code::Disconnected)), Some(Ok(200_000))]);
+}
+
+#[test]
 fn a_stream_starts_over_for_a_new_client() {
     let mut net = Net::connected(LinkOptions::default(), 1);
     net.server.stream(&id(0), "c", &noise(200_000), WHOLE);
@@ -134,6 +158,22 @@ fn a_cancelled_stream_frees_both_sides_and_lets_the_next_one_go() {
     let cancelled = Some(Err(Code::Cancelled));
     assert_eq!([open, waiting, last].map(|s| net.server.sent(s)), [cancelled, cancelled, Some(Ok(20))]);
     assert_eq!(net.client().streams(), [noise(20)]);
+}
+
+#[test]
+fn whoever_has_pieces_of_an_abandoned_stream_is_told() {
+    for while_down in [false, true] {
+        let mut net = Net::connected(LinkOptions::default(), 1);
+        let stream = net.server.stream(&id(0), "c", &noise(500_000), StreamOptions { pieces: true, ..WHOLE });
+        net.run(1.0);
+        if while_down {
+            net.server.hub.reset(&id(0));
+        }
+        net.server.hub.cancel(stream);
+        net.server.stream(&id(0), "c", b"next", WHOLE);
+        net.settle(1.0);
+        assert_eq!(net.client().faults(), [Code::Cancelled]);
+    }
 }
 
 #[test]
