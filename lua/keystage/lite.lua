@@ -49,7 +49,7 @@ local READING_SHARE = 0.6
 ---@field messages_per_tick integer? 256.
 ---@field max_unreliable integer? Has no effect: streams use only the reliable channel.
 ---@field timeout number? The seconds of silence that end a connection. 30.
----@field tick_budget number? The seconds that `tick` may take. 0.0005.
+---@field tick_budget number? The seconds after which `tick` starts no more work. 0.0005.
 ---@field max_stream integer? The bytes in one stream. 256 MiB.
 ---@field max_memory integer? The bytes in unfinished streams, in each direction. 512 MiB.
 ---@field max_pending integer? The outgoing streams that may be unfinished. 16384.
@@ -86,6 +86,18 @@ local function one_of(...)
   return { type = "string", wanted = 'one of "' .. table.concat({ ... }, '", "') .. '"', holds = holds }
 end
 
+---@param value number
+---@return boolean
+local function is_not_negative(value)
+  return value >= 0
+end
+
+---@param value number
+---@return boolean
+local function is_finite(value)
+  return value - value == 0
+end
+
 local CLIENT_OPTIONS = {
   send = { type = "function", required = true },
   max_message = count(wire.MIN_MESSAGE, 16384),
@@ -95,7 +107,7 @@ local CLIENT_OPTIONS = {
   messages_per_tick = count(1, 256),
   max_unreliable = count(0, 0),
   timeout = positive(30),
-  tick_budget = positive(0.0005),
+  tick_budget = { type = "number", wanted = "0 or more", holds = is_not_negative, default = 0.0005 },
   max_stream = count(0, 256 * MIB),
   max_memory = count(0, 512 * MIB),
   max_pending = count(0, 16384),
@@ -107,6 +119,7 @@ EVENT.required = true
 local CHANNEL =
   { type = "string", required = true, wanted = "1 to 255 bytes of UTF-8 with no NUL", holds = bytes.is_name }
 local NUMBER, STRING = { type = "number", required = true }, { type = "string", required = true }
+local FINITE = { type = "number", required = true, wanted = "finite", holds = is_finite }
 local FUNCTION, TABLE = { type = "function", required = true }, { type = "table", required = true }
 local MAYBE_FUNCTION, MAYBE_TABLE = { type = "function" }, { type = "table" }
 
@@ -151,7 +164,7 @@ local function outcome(self, what, succeeded, result)
     return result
   end
   local message = ("the %s callback raised an error: %s"):format(what, tostring(result))
-  if self.listeners.error and what ~= "error" and not self.is_closed then
+  if self.listeners.error and what ~= "error" then
     self.cx:error(wire.failure("misuse", message))
   else
     print("keystage: " .. message)
@@ -159,7 +172,7 @@ local function outcome(self, what, succeeded, result)
   return false
 end
 
----Runs one event or completion. A closed client has only completions.
+---Runs one event or completion.
 ---@param self keystage.lite.Client
 ---@return boolean worked
 local function notify(self)
@@ -172,11 +185,10 @@ local function notify(self)
   elseif notice.done then
     outcome(self, "done", pcall(notice.done, notice.fields))
   else
-    local listeners = self.listeners[notice.event] or {}
+    local event = notice.fields.event
+    local listeners = self.listeners[event] or {}
     for i = 1, #listeners do
-      if not self.is_closed then
-        outcome(self, notice.event, pcall(listeners[i], notice.fields))
-      end
+      outcome(self, event, pcall(listeners[i], notice.fields))
     end
   end
   return true
@@ -223,6 +235,10 @@ end
 ---@param now number
 local function run_tick(self, now)
   local start, budget, link = self.clock(), self.cx.options.tick_budget, self.link
+  if self.is_closed then
+    work(self, notify, math.huge)
+    return
+  end
   link:begin_tick(now)
   local has_read_all = work(self, read, start + budget * READING_SHARE)
   work(self, transmit, start + budget)
@@ -247,13 +263,14 @@ end
 -- The client
 
 ---Reads what has arrived, runs callbacks and sends, for as long as `tick_budget` allows.
+---After `close`, it runs the callbacks that are left.
 ---@param now number The host's time in seconds. It may jump or stand still.
 ---@return true? ok
 ---@return string? message
 ---@return string? code
 function Client:tick(now)
   check_self("tick", self)
-  check("tick", "now", now, NUMBER)
+  check("tick", "now", now, FINITE)
   if self.is_ticking then
     return refusal(wire.failure("busy", "tick cannot run inside a callback"))
   end
@@ -282,6 +299,21 @@ function Client:on(event, fn)
   check("on", "fn", fn, FUNCTION)
   self.listeners[event] = self.listeners[event] or {}
   table.insert(self.listeners[event], fn)
+end
+
+---Removes a listener.
+---@param event "stream"|"progress"|"error"
+---@param fn fun(event: table)
+function Client:off(event, fn)
+  check_self("off", self)
+  check("off", "event", event, EVENT)
+  check("off", "fn", fn, FUNCTION)
+  -- A new list, since an event may be going through the old one.
+  local kept = {}
+  for _, listener in ipairs(self.listeners[event] or {}) do
+    kept[#kept + 1] = listener ~= fn and listener or nil
+  end
+  self.listeners[event] = kept[1] and kept
 end
 
 ---Queues a message from the other side. One that is refused counts as lost.

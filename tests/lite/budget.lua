@@ -39,7 +39,7 @@ end)
 
 t.case("the smallest budget still makes progress", function()
   on_counted_time(function()
-    local net, a, b = t.connected({ tick_budget = 1e-30 })
+    local net, a, b = t.connected({ tick_budget = 0 })
     a:stream("c", t.noise(20000))
     b:stream("c", t.noise(20001))
     net:settle(10)

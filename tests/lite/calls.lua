@@ -23,7 +23,7 @@ t.case("misuse raises an error that names the argument and points at the caller"
     text_safe = 1,
     messages_per_tick = 0,
     timeout = "30",
-    tick_budget = 0,
+    tick_budget = -1,
     max_stream = -1,
   }
   for name, value in pairs(bad) do
@@ -31,6 +31,7 @@ t.case("misuse raises an error that names the argument and points at the caller"
   end
   raises("write client:tick(...)", client.tick, 1)
   raises("tick: now must be a number, got nil", client.tick, client)
+  raises("tick: now must be finite", client.tick, client, 0 / 0)
   raises("receive: bytes must be a string, got number", client.receive, client, 5)
   raises('on: event must be one of "stream"', client.on, client, "keys", nothing)
   raises("on: fn must be a function", client.on, client, "stream")
@@ -114,6 +115,23 @@ t.case("callbacks may call the client, except to tick", function()
   net:run(0.1)
   t.eq({ a.streams, b.streams, b.client:state() }, { { "pong" }, { "ping", "close" }, "closed" })
   t.eq(a.errors, { "disconnected" })
+end)
+
+t.case("a listener may remove itself", function()
+  local net, a, b = t.connected()
+  local heard = {}
+  local function once(event)
+    heard[#heard + 1] = "once " .. event.data
+    b.client:off("stream", once)
+  end
+  b.client:on("stream", once)
+  b.client:on("stream", function(event)
+    heard[#heard + 1] = event.data
+  end)
+  a:stream("c", "1")
+  a:stream("c", "2")
+  net:settle(1)
+  t.eq(heard, { "once 1", "1", "2" })
 end)
 
 t.case("a callback that raises is reported and loses nothing", function()

@@ -105,10 +105,27 @@ end)
 t.case("time may jump, run backwards or stand still", function()
   local net, a = t.connected()
   local sent = a:stream("c", t.noise(100000), { timeout = 2 })
-  for _, now in ipairs({ 3600, -7200, math.huge, 0 / 0, 5, 5, 5 }) do
+  for _, now in ipairs({ 3600, -7200, 1e300, 5, 5, 5 }) do
     a.client:tick(now)
     net:run(0.1)
   end
   net:settle(5)
   t.eq({ sent.result, a.errors }, { 100000, {} })
+end)
+
+t.case("old messages that are played again change nothing", function()
+  local net, old = t.net(), {}
+  local a, receive = net.a, net.a.client.receive
+  function a.client.receive(client, message)
+    old[#old + 1] = message
+    return receive(client, message)
+  end
+  a:stream("c", t.noise(100000))
+  net:wait(3, function()
+    for _, message in ipairs(old) do
+      receive(a.client, message)
+    end
+    return net.running == 0
+  end)
+  t.eq({ net.b.streams, a.errors, net.b.errors }, { { t.noise(100000) }, {}, {} })
 end)

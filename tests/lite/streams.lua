@@ -16,7 +16,7 @@ t.case("every size arrives in order, both ways, at every cap, as binary and as t
       end
       net:settle(10)
       t.eq({ net.a.streams, net.b.streams, net.a.errors, net.b.errors }, { sent, sent, {}, {} })
-      t.eq(net.b.events[2], { channel = channel, data = t.noise(1), offset = 0, total = 1 })
+      t.eq(net.b.events[2], { event = "stream", channel = channel, data = t.noise(1), offset = 0, total = 1 })
     end
   end
 end)
@@ -80,8 +80,14 @@ t.case("progress rises to the total on both sides", function()
     for i = 2, #side.progress do
       assert(side.progress[i].done > side.progress[i - 1].done)
     end
-    local last =
-      { what = "stream", channel = "c", done = 50000, total = 50000, stream = side == a and sent.id or nil }
+    local last = {
+      event = "progress",
+      what = "stream",
+      channel = "c",
+      done = 50000,
+      total = 50000,
+      request = side == a and sent.id or nil,
+    }
     t.eq(side.progress[#side.progress], last)
   end
 end)

@@ -10,8 +10,7 @@ local FAULT_INTERVAL = 1
 
 ---An event for its listeners, or the end of a stream for its `done`.
 ---@class keystage.lite.Notice
----@field event string?
----@field fields table?
+---@field fields table The event, or the result.
 ---@field done keystage.lite.Done?
 ---@field failure keystage.lite.Failure?
 
@@ -67,7 +66,8 @@ end
 ---@param event string
 ---@param fields table
 function Context:emit(event, fields)
-  self.notices:push({ event = event, fields = fields })
+  fields.event = event
+  self.notices:push({ fields = fields })
 end
 
 ---@param failure keystage.lite.Failure
@@ -94,7 +94,7 @@ function Context:progress(stream, done, id)
     stream.reported = done
     self:emit(
       "progress",
-      { what = "stream", stream = id, channel = header.channel, done = done, total = header.total }
+      { what = "stream", request = id, channel = header.channel, done = done, total = header.total }
     )
   end
 end
