@@ -58,6 +58,11 @@ pub fn is_mistyped(field: Field<'_>, text: &[u8]) -> bool {
     matches!(text.trim_ascii_start(), [b'[' | b'{', ..]) && spatial(text).is_none()
 }
 
+/// The number that a string spells, unless reading it so could lose digits.
+pub fn quoted_number(text: &[u8]) -> Option<f64> {
+    fast_float2::parse(text.trim_ascii()).ok().filter(|number: &f64| number.abs() < EXACT_INTEGERS as f64)
+}
+
 /// The table key that an object's key stands for.
 ///
 /// The game makes a number of anything that looks like one, which ruins a SteamID64. Those stay strings.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::extras::{Extras, PROPS_KEY, Table};
 use super::losses::{Loss, Place};
-use super::modifiers::{blend_of, is_index_map};
+use super::modifiers::{blend_of, is_index_map, is_numeric};
 use super::writer::Writer;
 use crate::block::{Frame, Key};
 use crate::error::{Result, error};
@@ -230,11 +230,13 @@ impl<'a> Exporter<'a> {
         self.json.quoted(name.as_bytes());
         self.json.raw(":");
         let (start, view) = (self.json.out.len(), key.value.view());
+        self.json.is_numeric = is_numeric(name);
         match &self.written[track] {
             Some((value, text)) if **value == key.value => self.json.out.extend_from_within(text.clone()),
             _ if is_index_map(name) && view.kind() == Kind::Table => self.json.object(view),
             _ => self.json.value(view),
         }
+        self.json.is_numeric = false;
         self.written[track] = Some((&key.value, start..self.json.out.len()));
     }
 

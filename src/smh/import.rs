@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::extras::{Extras, PROPS_KEY, Table};
 use super::json::Json;
-use super::modifiers::blend_of;
+use super::modifiers::{blend_of, is_numeric};
 use super::sniff;
 use crate::block::{Frame, Key, Keys};
 use crate::error::{Code, Error, Result, ensure, error};
@@ -337,7 +337,9 @@ impl<'a> Importer<'a> {
             return Ok(value.clone());
         }
         let mark = self.json.mark()?;
+        self.json.is_numeric = is_numeric(&draft.name);
         let value = self.json.value(&mut self.builder)?;
+        self.json.is_numeric = false;
         draft.latest = Some((value.clone(), self.json.since(mark)));
         Ok(value)
     }
@@ -417,6 +419,10 @@ impl<'a> Importer<'a> {
         }
         if let Some(place) = self.json.first_legacy_string.map(|mark| self.json.place(mark)) {
             self.warnings.push(format!("{place}: text that is not UTF-8 was read as Windows-1252"));
+        }
+        if let Some(place) = self.json.first_stray_text.map(|mark| self.json.place(mark)) {
+            self.warnings
+                .push(format!("{place}: SMH expects a number here; the text was kept, and will not blend"));
         }
         self.warnings
     }

@@ -19,6 +19,10 @@ pub struct Json<'a> {
     max_string: usize,
     /// Where the first string that was not UTF-8 starts.
     pub first_legacy_string: Option<usize>,
+    /// Whether the value that is being read should hold no text, so that a number in quotes is a number.
+    pub is_numeric: bool,
+    /// Where the first text in such a value starts.
+    pub first_stray_text: Option<usize>,
 }
 
 /// An object or array that is being read. To the game, both are tables.
@@ -46,7 +50,7 @@ impl Label<'_> {
 
 impl<'a> Json<'a> {
     pub fn new(text: &'a [u8], max_string: usize) -> Self {
-        Self { text, at: 0, max_string, first_legacy_string: None }
+        Self { text, at: 0, max_string, first_legacy_string: None, is_numeric: false, first_stray_text: None }
     }
 
     pub fn offset(&self) -> usize {
@@ -311,7 +315,14 @@ impl<'a> Json<'a> {
             }
             match dialect::spatial(&text) {
                 Some(spatial) => put(builder, spatial),
-                None => builder.string(&text),
+                None if !self.is_numeric => builder.string(&text),
+                None => match dialect::quoted_number(&text) {
+                    Some(number) => builder.number(number),
+                    None => {
+                        self.first_stray_text.get_or_insert(mark);
+                        builder.string(&text)
+                    }
+                },
             }
         };
         taken.map_err(|error| self.too_much(error))
@@ -374,6 +385,7 @@ fn describe(text: &[u8]) -> String {
         Some('\u{a0}') => "a no-break space; replace it with an ordinary one".into(),
         Some('\0') => "a zero byte; the file is damaged".into(),
         Some('<') if head.starts_with("<<<<<<<") => "a merge conflict's marker".into(),
+        Some('`') if head.starts_with("```") => "a Markdown code fence; remove the lines with ```".into(),
         Some(_) if !word.is_empty() => format!("'{word}'"),
         Some(other) if other.is_ascii_graphic() => format!("'{other}'"),
         Some(other) => format!("the character U+{:04X}", u32::from(other)),

@@ -17,6 +17,7 @@ pub enum Loss {
     NotFinite,
     Quaternion,
     SpatialString,
+    NumericString,
     MistypedString,
     NotUtf8,
     NumericKey,
@@ -42,6 +43,7 @@ impl Loss {
             }
             Self::Quaternion => "SMH has no quaternions, so an angle was written instead",
             Self::SpatialString => "a string is shaped like a vector or an angle, and will be read as one",
+            Self::NumericString => "a string spells a number where SMH expects one, and will be read as one",
             Self::MistypedString => "a string that would be read as a broken vector or angle was left out",
             Self::NotUtf8 => "bytes that are not UTF-8 were taken for Windows-1252 text",
             Self::NumericKey => "a string key looks like an integer, and will be read as one",

@@ -35,3 +35,10 @@ pub fn blend_of(modifier: &str) -> Blend {
 pub fn is_index_map(modifier: &str) -> bool {
     matches!(modifier, "bodygroup" | "bones" | "physbones")
 }
+
+/// Whether the value has numbers and never text. Lua does sums on a number in quotes, so SMH plays one.
+pub fn is_numeric(modifier: &str) -> bool {
+    let lights = ["advlights", "editors", "softlamps", "volumecloud"];
+    let others = ["advcamera", "bodygroup", "color", "flex", "modelscale", "poseparameter", "skin"];
+    lights.contains(&modifier) || others.contains(&modifier)
+}

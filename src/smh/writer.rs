@@ -12,6 +12,8 @@ const CHANNELS: [&str; 4] = ["r", "g", "b", "a"];
 pub struct Writer<'a> {
     pub out: Vec<u8>,
     pub losses: Losses<'a>,
+    /// Whether the value that is being written is one in which a number in quotes is read as a number.
+    pub is_numeric: bool,
 }
 
 impl Writer<'_> {
@@ -118,6 +120,8 @@ impl Writer<'_> {
     pub fn string(&mut self, bytes: &[u8]) {
         if dialect::spatial(bytes).is_some() {
             self.losses.note(Loss::SpatialString);
+        } else if self.is_numeric && dialect::quoted_number(bytes).is_some() {
+            self.losses.note(Loss::NumericString);
         }
         self.quoted(bytes);
     }

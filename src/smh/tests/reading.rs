@@ -110,6 +110,43 @@ fn strings_and_keys_mean_what_they_do_in_the_game() {
 }
 
 #[test]
+fn a_number_in_quotes_is_a_number_only_where_smh_has_no_text() {
+    let data = r#""skin":"2","material":"2","flex":{"Scale":"n/a","Author":"76561198000000001"}"#;
+    let text = with_frames(&format!(r#"{{"Position":0,"EntityData":{{{data}}},"Take":"3"}}"#));
+    let Imported { scene, warnings } = read_with(text, |_| {}).unwrap();
+    let values = ["skin", "material", "flex"].map(|track| value_at(entity(&scene, "a.mdl"), track, 0.0));
+    let flex = table([("Scale", string("n/a")), ("Author", string("76561198000000001"))]);
+    assert_eq!(values, [number(2.0), string("2"), flex]);
+    assert!(matches!(&warnings[..], [only] if only.starts_with("line 1, column 111: SMH expects a number")));
+    assert!(write(&scene, Version::V4).0.contains(r#""Take":"3""#));
+}
+
+#[test]
+fn one_key_reads_alike_in_each_generation_and_from_blender() {
+    let position = r#""position":{"Pos":"[1 2 3]","Ang":"{0 90 0}"}"#;
+    let shared = r#""Position":10.0,"EaseIn":0.5,"EaseOut":0.0"#;
+    let each = r#""Position":10,"EaseIn":{"skin":0.5,"position":0.5},"EaseOut":{"skin":0,"position":0}"#;
+    let v3 = format!(
+        r#"{{{shared},"Modifier":"skin","EntityData":{{"skin":1.0}}}},
+           {{{shared},"Modifier":"position","EntityData":{{{position}}}}}"#
+    );
+    let inverted = r#""Properties":{"Timelines":1,"TimelineMods":[{"skin":1,"position":2}]},"Frames""#;
+    for text in [
+        with_frames(&format!(r#"{{{shared},"EntityData":{{"skin":1.0,{position}}}}}"#)),
+        with_frames(&v3),
+        with_frames(&format!(r#"{{{each},"EntityData":{{"skin":1,{position}}}}}"#)),
+        with_frames(&v3.replace("[1 2 3]", "[1.0 2.0000000000000004 3e-00]"))
+            .replace(r#""Frames""#, inverted),
+    ] {
+        let scene = read(&text);
+        let key =
+            |track| entity(&scene, "a.mdl").key(track, 10).map(|k| (k.ease_in, k.ease_out, k.value.clone()));
+        let place = table([("Pos", vector([1.0, 2.0, 3.0])), ("Ang", angle([0.0, 90.0, 0.0]))]);
+        assert_eq!([key("skin"), key("position")], [Some((0.5, 0.0, number(1.0))), Some((0.5, 0.0, place))]);
+    }
+}
+
+#[test]
 fn a_file_as_people_save_it_gives_the_same_scene() {
     let utf_16 =
         |unit: fn(u16) -> [u8; 2], text: &str| text.encode_utf16().flat_map(unit).collect::<Vec<_>>();
@@ -124,6 +161,7 @@ fn a_file_as_people_save_it_gives_the_same_scene() {
         ("1200.5", "+1.2005E+003"),
         (" 0.5,", " .5,"),
         ("\"Position\": 12", "\"Position\": \"12.0\""),
+        ("\"b\": 30", "\"b\": \" 30.0\""),
         ("ë", "\\u00EB"),
         ("\"poseparameter\": []", "\"poseparameter\": {}, \"flex\": null"),
         (r#"["", "models/wireframe"]"#, r#"{"2": "models/wireframe", "1": ""}"#),
@@ -156,6 +194,11 @@ fn a_mistake_is_named_with_its_line_and_column() {
         ("\"skin\":2", "\"\":2", "line 8, column 4: a modifier's name must not be empty"),
         ("\"skin\":2", "\"a\\z\":2", "line 8, column 3: this is not an escape"),
         ("\"skin\":2", "/* skin", "line 8, column 1: this comment is never closed"),
+        (
+            "{\"Map\"",
+            "```json\n{\"Map\"",
+            "line 1, column 1: expected the '{' that starts an SMH save, found a Mark",
+        ),
         ("[100 0 8.5]", "[100 0 8,5]", "line 7, column 36: a vector is"),
         (":30,", ":30.5,", "line 6, column 13: a frame must be a whole number"),
         (":30,", ":3e9,", "line 6, column 13: a frame must be a whole number"),

@@ -193,6 +193,7 @@ fn a_value_that_json_cannot_hold_is_warned_of() {
         let scene = assert_warns(&holding("t", value), Version::V4, words);
         assert_eq!(value_at(entity(&scene, "hero"), "t", 0.0), read_back);
     }
+    assert_warns(&holding("skin", string("5")), Version::V4, "spells a number");
 }
 
 #[test]
