@@ -22,9 +22,8 @@ fn journal_of(worlds: &[World]) -> (Vec<u8>, Vec<usize>) {
 
 /// Only reading is pinned, since a writer is free to encode a block better.
 #[test]
-#[ignore = "the block codec is not final"]
 fn the_golden_journal_reads_as_it_always_has() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/journal-v1/000001.open");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/journal-v1.open");
     let worlds = worlds::golden();
     if std::env::var_os("KEYSTAGE_WRITE_GOLDEN").is_some() {
         std::fs::write(&path, journal_of(&worlds).0).unwrap();

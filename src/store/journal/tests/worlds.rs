@@ -94,11 +94,13 @@ pub fn change(world: &mut World, rng: &mut fastrand::Rng) {
 pub fn golden() -> Vec<World> {
     let mut world = hero(200);
     let hat = spawn(&mut world, "шляпа", "@host", 1);
+    let lamp = spawn(&mut world, "lamp", "bo", 0);
     let mut worlds = vec![world.clone()];
 
     let pose =
         values::table([("Pos", values::vector([1.0, 2.5, -0.0])), ("Ang", values::angle([0.0, 90.0, 0.0]))]);
-    world.write(HERO, key("position", -3, "bo", pose));
+    world.write(lamp, key("position", -3, "bo", pose));
+    world.write(lamp, Write::Parent(Some(HERO)));
     world.write(HERO, Write::Clear(name("height"), 199));
     world.write(HERO, Write::Blend(name("height"), Blend::Cubic));
     world.write(hat, Write::Name(name("hat")));
