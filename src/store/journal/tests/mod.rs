@@ -1,5 +1,6 @@
 mod cuts;
 mod damage;
+mod kills;
 mod worlds;
 
 use self::worlds::{HERO, hero, noise, with_key};
