@@ -1,1 +1,4 @@
-//! The ffi module.
+//! The C API.
+#![allow(unsafe_code, reason = "this is the boundary with C")]
+
+pub mod pin;

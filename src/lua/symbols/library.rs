@@ -6,8 +6,6 @@
 use std::ffi::{CString, c_void};
 use std::ptr::NonNull;
 
-pub use self::os::pin_ourselves;
-
 /// A loaded library that is never unloaded.
 #[derive(Clone, Copy)]
 pub struct Library(*mut c_void);
@@ -40,9 +38,9 @@ impl Library {
 #[cfg(unix)]
 mod os {
     use std::ffi::{CStr, CString, c_int, c_void};
-    use std::mem::zeroed;
 
     use super::Library;
+    use crate::ffi::pin;
 
     pub fn visible() -> Vec<Library> {
         vec![Library(libc::RTLD_DEFAULT)]
@@ -65,7 +63,7 @@ mod os {
                 .next()
                 .is_some_and(|n| n.starts_with(prefix.as_bytes()))
         };
-        paths.iter().filter(has_prefix).filter_map(|path| reopen(path)).collect()
+        paths.iter().filter(has_prefix).filter_map(|path| pin::named(path)).map(Library).collect()
     }
 
     pub fn symbol(library: Library, name: &CStr) -> *mut c_void {
@@ -74,28 +72,7 @@ mod os {
     }
 
     pub fn pin(library: &Library) {
-        pin_around(symbol(*library, c"lua_gettop"));
-    }
-
-    pub fn pin_ourselves() {
-        pin_around(pin_ourselves as *const c_void);
-    }
-
-    fn pin_around(address: *const c_void) {
-        // SAFETY: zeroes are a valid record, and `dladdr` gives a name when it succeeds.
-        unsafe {
-            let mut found: libc::Dl_info = zeroed();
-            if libc::dladdr(address, &raw mut found) != 0 {
-                reopen(CStr::from_ptr(found.dli_fname));
-            }
-        }
-    }
-
-    fn reopen(path: &CStr) -> Option<Library> {
-        // SAFETY: with `RTLD_NOLOAD` no code is loaded or run.
-        let handle =
-            unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
-        (!handle.is_null()).then_some(Library(handle))
+        pin::around(symbol(*library, c"lua_gettop"));
     }
 }
 
@@ -105,8 +82,7 @@ mod os {
     use std::ptr::null_mut;
 
     use super::Library;
-
-    const PIN_FROM_ADDRESS: u32 = 0x1 | 0x4;
+    use crate::ffi::pin;
 
     #[link(name = "kernel32")]
     unsafe extern "system" {
@@ -118,7 +94,6 @@ mod os {
             needed: &mut u32,
         ) -> i32;
         fn GetModuleHandleW(name: *const u16) -> *mut c_void;
-        fn GetModuleHandleExW(flags: u32, address: *const c_void, module: &mut *mut c_void) -> i32;
         fn GetProcAddress(module: *mut c_void, name: *const c_char) -> *mut c_void;
     }
 
@@ -145,15 +120,6 @@ mod os {
     }
 
     pub fn pin(library: &Library) {
-        pin_around(library.0);
-    }
-
-    pub fn pin_ourselves() {
-        pin_around(pin_ourselves as *const c_void);
-    }
-
-    fn pin_around(address: *const c_void) {
-        // SAFETY: the address is only compared with the bounds of each module.
-        unsafe { GetModuleHandleExW(PIN_FROM_ADDRESS, address, &mut null_mut()) };
+        pin::around(library.0);
     }
 }

@@ -103,7 +103,7 @@ pub fn bind(loader: Loader) -> Result<(), &'static Unbound> {
 }
 
 fn fill(loader: Loader) -> Result<(), Unbound> {
-    library::pin_ourselves();
+    crate::ffi::pin::ourselves();
     let (library, is_game) = match (loader, Library::of_process(), Library::of_game()) {
         (Loader::Require, Some(library), _) | (Loader::Game, Some(library), None) => (library, false),
         (_, _, Some(library)) => (library, true),
