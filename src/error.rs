@@ -92,6 +92,12 @@ impl Error {
         Self { code, message: message.into() }
     }
 
+    /// What a panic comes to, once it has been caught.
+    pub fn from_panic(panic: &(dyn std::any::Any + Send)) -> Self {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self::new(Code::Internal, format!("a bug in Keystage: {}", text.unwrap_or("it gave no message")))
+    }
+
     /// Puts what was being done, or to what, in front of the message.
     #[must_use]
     pub fn context(self, context: impl fmt::Display) -> Self {

@@ -28,6 +28,12 @@ mod store;
 
 mod link;
 
+mod sync;
+
+mod session;
+
+mod host;
+
 mod ffi;
 
 mod lua;

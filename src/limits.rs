@@ -10,6 +10,9 @@ pub const DEPTH_CEILING: usize = 128;
 /// No setting of `max_value` goes past this.
 pub const VALUE_CEILING: usize = 64 * MIB;
 
+/// `max_edit` bounds every message, and the session's own need this much.
+const MIN_EDIT: usize = 64 << 10;
+
 /// The limits of one session. A refusal quotes the field's name, which is also the option's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
@@ -19,7 +22,7 @@ pub struct Limits {
     pub max_value: usize,
     /// The bytes in one stream.
     pub max_stream: usize,
-    /// The bytes in one edit sent by a client.
+    /// The bytes in one edit sent by a client, or in one live state.
     pub max_edit: usize,
     /// The entities in the scene.
     pub max_entities: usize,
@@ -66,6 +69,7 @@ impl Limits {
     pub fn validate(&self) -> Result<()> {
         ensure!(self.max_depth <= DEPTH_CEILING, Misuse, "max_depth must be at most {DEPTH_CEILING}");
         ensure!(self.max_value <= VALUE_CEILING, Misuse, "max_value must be at most {VALUE_CEILING}");
+        ensure!(self.max_edit >= MIN_EDIT, Misuse, "max_edit must be at least {MIN_EDIT}");
         ensure!(self.requests_per_second > 0, Misuse, "requests_per_second must be above 0");
         let share = self.player_share;
         ensure!(share > 0.0 && share <= 1.0, Misuse, "player_share must be above 0 and at most 1");

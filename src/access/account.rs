@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::claim::MAX_GRANTS;
+use super::claim::{MAX_GRANTS, MAX_GRANTS_WEIGHT};
 use super::{Grant, Rights};
 use crate::error::{Error, Result, ensure};
 use crate::name::{EntityId, PlayerId};
@@ -33,7 +33,10 @@ impl Defaults {
     pub fn validate(&self) -> Result<()> {
         let listed = self.allowlist.as_ref().map_or(0, Vec::len);
         ensure!(listed <= MAX_GRANTS, Limit, "an allowlist may name at most {MAX_GRANTS} players");
-        self.rights.iter().try_for_each(Grant::validate)
+        self.rights.iter().try_for_each(Grant::validate)?;
+        let weight: u64 = self.grants().map(|(player, grant)| grant.weight(&player)).sum();
+        ensure!(weight <= MAX_GRANTS_WEIGHT, Limit, "the defaults list too many tracks for so many players");
+        Ok(())
     }
 
     pub(super) fn grants(&self) -> impl Iterator<Item = (PlayerId, Grant)> {

@@ -11,6 +11,9 @@ use crate::name::{Name, PlayerId};
 /// The most grants on one entity, and the most players on one allowlist.
 pub(super) const MAX_GRANTS: usize = 256;
 
+/// The most that one entity's grants, or one player's defaults, may weigh. A claim is hashed at every change.
+pub(super) const MAX_GRANTS_WEIGHT: u64 = 64 << 10;
+
 static VIEW: Grant = Grant::of(Rights::VIEW);
 static ANIMATE: Grant = Grant::of(Rights::ANIMATE);
 pub(super) static ALL: Grant = Grant::of(Rights::ALL);
@@ -85,15 +88,13 @@ impl Claim {
             None => claim.grants.remove(player),
         };
         ensure!(claim.grants.len() <= MAX_GRANTS, Limit, "an entity may have at most {MAX_GRANTS} grants");
+        let is_light = claim.weight() <= MAX_GRANTS_WEIGHT.max(self.weight());
+        ensure!(is_light, Limit, "an entity's grants would list too many tracks between them");
         Ok(claim)
     }
 
     /// The bytes that this counts for under `max_memory`, beyond its entity's own.
     pub(super) fn weight(&self) -> u64 {
-        let name = |name: &Name| 32 + name.len() as u64;
-        let grant = |(player, grant): (&PlayerId, &Grant)| {
-            64 + name(&player.0) + grant.tracks.iter().flatten().map(name).sum::<u64>()
-        };
-        self.grants.iter().map(grant).sum()
+        self.grants.iter().map(|(player, grant)| grant.weight(player)).sum()
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::block::Frame;
 use crate::error::{Result, ensure};
-use crate::name::{Name, named};
+use crate::name::{Name, PlayerId, named};
 
 /// The most tracks that one grant may be limited to.
 const MAX_TRACKS: usize = 256;
@@ -61,6 +61,12 @@ impl Grant {
         ensure!(tracks <= MAX_TRACKS, Limit, "a grant may list at most {MAX_TRACKS} tracks");
         ensure!(self.frames.is_none_or(|(from, to)| from <= to), Misuse, "frames must be {{first, last}}");
         Ok(())
+    }
+
+    /// The bytes that this counts for under `max_memory`, when it is a player's.
+    pub(super) fn weight(&self, player: &PlayerId) -> u64 {
+        let names = self.tracks.iter().flatten().chain([&player.0]);
+        64 + names.map(|name| 32 + name.len() as u64).sum::<u64>()
     }
 
     pub(super) fn is_limited(&self) -> bool {

@@ -5,6 +5,7 @@ mod claim;
 mod delta;
 mod grant;
 mod permit;
+mod revision;
 mod world;
 
 pub use self::account::{Account, Defaults, Ledger};
@@ -12,4 +13,5 @@ pub use self::claim::Claim;
 pub use self::delta::Delta;
 pub use self::grant::{Grant, Right, Rights};
 pub use self::permit::{Actor, Permit, Role};
+pub use self::revision::Revision;
 pub use self::world::{Record, World};

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{Account, Actor, Claim, Defaults, Permit};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, PlayerId};
-use crate::scene::{Entity, Scene, Write};
+use crate::scene::{Entity, Scene, Write, changed_keys};
 use crate::wire;
 
 /// Ids stay below this, so that Lua holds them exactly.
@@ -77,6 +77,24 @@ impl World {
         })
     }
 
+    /// The ids whose entities or claims differ from those in an earlier snapshot. Some may come twice.
+    pub fn changed_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = EntityId> {
+        self.scene.changed_since(&old.scene).chain(changed_keys(&old.claims, &self.claims).copied())
+    }
+
+    /// True only if nothing has changed since this was cloned from `other`, or `other` from this. Costs nothing.
+    pub fn is_snapshot_of(&self, other: &Self) -> bool {
+        (self.id, self.last_id) == (other.id, other.last_id)
+            && self.scene.is_snapshot_of(&other.scene)
+            && self.claims.ptr_eq(&other.claims)
+            && self.accounts.ptr_eq(&other.accounts)
+    }
+
+    /// Takes on all that another world holds besides its entities and their claims.
+    pub fn adopt_accounts(&mut self, other: &Self) {
+        (self.id, self.last_id, self.accounts) = (other.id, other.last_id, other.accounts.clone());
+    }
+
     /// A player's entities with ids above `after`, ascending.
     pub fn owned_by<'a>(
         &'a self,
@@ -85,11 +103,6 @@ impl World {
     ) -> impl Iterator<Item = EntityId> + use<'a> {
         let (from, to) = ((owner.clone(), after), (owner.clone(), EntityId(u64::MAX)));
         self.owned.range((Bound::Excluded(from), Bound::Included(to))).map(|(_, id)| *id)
-    }
-
-    /// Everyone who owns something.
-    pub fn owners(&self) -> impl Iterator<Item = &PlayerId> {
-        self.estates.keys()
     }
 
     /// The bytes that a player's entities count for under `player_share`.

@@ -1,10 +1,8 @@
 //! What an animator asks for.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Blend, Entity};
+use super::Blend;
 use crate::block::Frame;
 use crate::error::{Result, ensure};
 use crate::limits::Limits;
@@ -38,15 +36,6 @@ pub enum Op {
     },
     SetTrack(Name, Blend),
     Keys(Selection, Box<KeyOp>),
-    /// Adds an entity that was read from a file. No message can ask for this or the next.
-    #[serde(skip)]
-    Insert(Arc<Entity>),
-    /// Writes the keys of an entity that was read from a file, after removing all others if `replace`.
-    #[serde(skip)]
-    Paste {
-        source: Arc<Entity>,
-        replace: bool,
-    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -147,9 +136,10 @@ impl Op {
     /// The name by which hosts know the operation.
     pub fn cause(&self) -> Cause {
         match self {
-            Self::Spawn(_) | Self::Despawn | Self::Rename(_) | Self::SetProps(_) => Cause::Set,
-            Self::SetParent(_) | Self::SetTrack(..) | Self::SetKeys { .. } => Cause::Set,
-            Self::Insert(_) | Self::Paste { .. } => Cause::Load,
+            Self::Spawn(_) => Cause::Spawn,
+            Self::Despawn => Cause::Despawn,
+            Self::Rename(_) | Self::SetProps(_) | Self::SetParent(_) => Cause::Set,
+            Self::SetTrack(..) | Self::SetKeys { .. } => Cause::Set,
             Self::Keys(_, op) => match **op {
                 KeyOp::SetEase(_) => Cause::Ease,
                 KeyOp::Move(_) => Cause::Move,
@@ -203,7 +193,7 @@ impl KeyOp {
 }
 
 named! {
-    /// Why keys changed.
+    /// Why something changed.
     pub enum Cause {
         Set = "set",
         Ease = "ease",
@@ -222,5 +212,21 @@ named! {
         Sync = "sync",
         /// A client took back an edit that the server refused.
         Rollback = "rollback",
+        Spawn = "spawn",
+        Despawn = "despawn",
+        Grant = "grant",
+        Transfer = "transfer",
+        Request = "request",
+        Release = "release",
+        Succession = "succession",
+        /// Its owner left, and nobody inherited it.
+        Abandoned = "abandoned",
+        /// It is still on the server, but no longer reaches this client.
+        Hidden = "hidden",
+        /// The server's host moved it to other rooms, or handed its authority over.
+        Host = "host",
+        Correction = "correction",
+        /// The player who had authority left.
+        Left = "left",
     }
 }

@@ -85,6 +85,16 @@ impl Scene {
         (found == name).then_some(*id)
     }
 
+    /// Whether an entity's name is its own and it is not its own ancestor, if it is here at all.
+    pub fn is_sound_at(&self, id: EntityId) -> bool {
+        self.get(id).is_none_or(|entity| {
+            let from = (entity.name.clone(), EntityId(0));
+            let namesakes = self.names.range(from..).take_while(|(name, _)| *name == entity.name);
+            let ancestors = std::iter::successors(entity.parent, |&id| self.get(id)?.parent);
+            namesakes.count() == 1 && !ancestors.take(self.len()).any(|ancestor| ancestor == id)
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (EntityId, &Arc<Entity>)> {
         self.after(EntityId(0))
     }
@@ -102,6 +112,10 @@ impl Scene {
     /// The ids whose entities differ from those in an earlier snapshot. Shared parts are passed over.
     pub fn changed_since<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = EntityId> {
         changed_keys(&old.entities, &self.entities).copied()
+    }
+
+    pub fn is_snapshot_of(&self, other: &Self) -> bool {
+        self.entities.ptr_eq(&other.entities)
     }
 
     /// An entity's parent, if that is in the scene. So despawning a parent need not visit its children.

@@ -63,6 +63,10 @@ impl Journal {
             .map_or(Previous::None, |run| if run.closed { Previous::Closed } else { Previous::Crashed }))
     }
 
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Makes a world durable. After a failure, the next call that succeeds makes up for it.
     pub fn record(&mut self, world: &World) -> Result<()> {
         let writer = &mut self.opened()?.writer;

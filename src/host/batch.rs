@@ -1,0 +1,96 @@
+//! Gathers a player's operations into one edit.
+
+use super::{Callbacks, Session};
+use crate::error::{Error, Result, error};
+use crate::limits::Limits;
+use crate::name::PlayerId;
+use crate::scene::Step;
+use crate::session::{Base, Command, RequestId};
+
+/// The batches that are open, at most one for each player.
+#[derive(Default)]
+pub(super) struct Batches(Vec<Batch>);
+
+pub(super) struct Batch {
+    /// `None` is the session's own, however it was named.
+    player: Option<PlayerId>,
+    id: RequestId,
+    steps: Vec<Step>,
+    /// A batch that is begun inside another is part of it.
+    inner: u32,
+    /// The first refusal of a part, which is then the whole's.
+    spoiled: Option<Error>,
+}
+
+impl Batches {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn open_for(&mut self, base: &Base, player: Option<&PlayerId>) -> Option<&mut Batch> {
+        self.position(base, player).map(|at| &mut self.0[at])
+    }
+
+    fn position(&self, base: &Base, player: Option<&PlayerId>) -> Option<usize> {
+        self.0.iter().position(|batch| batch.player.as_ref() == base.unless_own(player))
+    }
+}
+
+impl Batch {
+    pub fn add(&mut self, command: Command, limits: &Limits) -> Result<RequestId> {
+        let added = command.validate(limits).and_then(|()| match command {
+            Command::Edit(steps) => {
+                self.steps.extend(steps);
+                Ok(self.id)
+            }
+            _ => Err(error!(Misuse, "a batch can hold only changes to entities and their keys")),
+        });
+        added.inspect_err(|e| self.spoil(e))
+    }
+
+    fn spoil(&mut self, why: &Error) {
+        self.spoiled.get_or_insert_with(|| why.clone());
+    }
+}
+
+impl Session {
+    /// From now to the matching [`Self::end_batch`] the player's edits are only gathered, and each gives the
+    /// batch's number. Reads do not see them yet.
+    pub fn begin_batch(&self, player: Option<&PlayerId>) -> Result<()> {
+        self.enter(|state| {
+            if let Some(batch) = state.batches.open_for(state.core.base(), player) {
+                batch.inner += 1;
+                return Ok(());
+            }
+            let base = state.core.base_mut();
+            let (player, id) = (base.unless_own(player).cloned(), base.next_request());
+            state.batches.0.push(Batch { player, id, steps: Vec::new(), inner: 0, spoiled: None });
+            Ok(())
+        })
+    }
+
+    /// Dooms the player's open batch, if there is one. For a part that a binding refused on its own.
+    pub fn spoil_batch(&self, player: Option<&PlayerId>, why: &Error) {
+        _ = self.enter(|state| {
+            state.batches.open_for(state.core.base(), player).into_iter().for_each(|batch| batch.spoil(why));
+            Ok(())
+        });
+    }
+
+    /// Submits all that was gathered as one edit, unless the batch was spoiled. Spoil it first to call it off.
+    pub fn end_batch(&self, player: Option<&PlayerId>, callbacks: &mut dyn Callbacks) -> Result<RequestId> {
+        let (id, inquiry) = self.enter(|state| {
+            let at = state.batches.position(state.core.base(), player);
+            let at = at.ok_or_else(|| error!(Misuse, "no batch is open"))?;
+            let batch = &mut state.batches.0[at];
+            if let Some(inner) = batch.inner.checked_sub(1) {
+                batch.inner = inner;
+                return batch.spoiled.clone().map_or(Ok((batch.id, None)), Err);
+            }
+            let Batch { id, steps, spoiled, .. } = state.batches.0.swap_remove(at);
+            spoiled.map_or(Ok(()), Err)?;
+            Ok((id, state.core.submit(player, id, Command::Edit(steps))?))
+        })?;
+        self.resolve(inquiry, callbacks).map(|()| id)
+    }
+}

@@ -1,0 +1,89 @@
+//! The threads that run a session's jobs: one for each lane, started when it is first needed.
+
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
+
+use crate::session::{Finish, Job, Lane};
+
+/// Even past its deadline, `stop` gives work that was called off this long to notice.
+const MIN_STOP_WAIT: Duration = Duration::from_millis(50);
+
+pub(super) struct Workers {
+    lanes: Vec<Worker>,
+    finished: Receiver<Finish>,
+    /// Each thread holds a clone, so `finished` disconnects once they have all ended and this is dropped.
+    finish: Option<Sender<Finish>>,
+    /// Nothing is sent. Dropping the sender ends every job's delay.
+    patience: (Option<Sender<()>>, Receiver<()>),
+}
+
+struct Worker {
+    lane: Lane,
+    jobs: Sender<Job>,
+    thread: JoinHandle<()>,
+}
+
+impl Workers {
+    pub fn new() -> Self {
+        let ((finish, finished), (patient, patience)) = (unbounded(), unbounded());
+        Self { lanes: Vec::new(), finished, finish: Some(finish), patience: (Some(patient), patience) }
+    }
+
+    /// A job that no thread can take is run here, since a stall is better than a lost save.
+    pub fn start(&mut self, job: Job) {
+        let job = match self.worker(job.lane) {
+            Some(worker) => worker.jobs.send(job).err().map(|unsent| unsent.0),
+            None => Some(job),
+        };
+        if let Some((finish, done)) = self.finish.as_ref().zip(job.and_then(Job::run)) {
+            _ = finish.send(done);
+        }
+    }
+
+    fn worker(&mut self, lane: Lane) -> Option<&Worker> {
+        if lane != Lane::Here && !self.lanes.iter().any(|worker| worker.lane == lane) {
+            let (finish, patience) = (self.finish.clone()?, self.patience.1.clone());
+            let (jobs, queue) = unbounded::<Job>();
+            let serve = move || {
+                for job in queue {
+                    _ = patience.recv_timeout(job.delay);
+                    job.run().map(|done| finish.send(done));
+                }
+            };
+            let thread = thread::Builder::new().name(format!("keystage-{lane:?}").to_lowercase()).spawn(serve).ok()?;
+            self.lanes.push(Worker { lane, jobs, thread });
+        }
+        self.lanes.iter().find(|worker| worker.lane == lane)
+    }
+
+    pub fn poll(&self) -> Option<Finish> {
+        self.finished.try_recv().ok()
+    }
+
+    pub fn wait(&self, deadline: Instant) -> Option<Finish> {
+        self.finished.recv_deadline(deadline).ok()
+    }
+
+    /// From now on no job waits out its delay.
+    pub fn hurry(&mut self) {
+        self.patience.0 = None;
+    }
+
+    /// Lets the threads finish their queues, and joins them. Returns false if one outlasts the deadline.
+    pub fn stop(&mut self, deadline: Instant) -> bool {
+        let threads: Vec<_> = self.lanes.drain(..).map(|worker| worker.thread).collect();
+        self.finish = None;
+        let deadline = deadline.max(Instant::now() + MIN_STOP_WAIT);
+        loop {
+            match self.finished.recv_deadline(deadline) {
+                Ok(_) => {}
+                Err(RecvTimeoutError::Timeout) => return false,
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+        }
+        threads.into_iter().for_each(|thread| _ = thread.join());
+        true
+    }
+}

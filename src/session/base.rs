@@ -1,0 +1,307 @@
+//! What a server and a client both hold: a world, a link, and the queues to the host.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::event::Events;
+use super::files::Autosaves;
+use super::job::Jobs;
+use super::{
+    Activity, Answer, Core, Event, Lane, Options, ProgressReport, Reader, RequestId, Setting,
+};
+use crate::access::{Actor, World};
+use crate::error::{Error, Result, error};
+use crate::link::{Channel, Hub, HubEvent, LinkStats, Role, Rope, StreamId, StreamOptions};
+use crate::name::{EntityId, Name, PlayerId};
+use crate::progress::Progress;
+use crate::store::{Disk, Vault};
+use crate::sync::{Live, Subject};
+
+/// A stream that is longer than this is joined into one piece by a worker.
+const MAX_JOINED_HERE: usize = 256 << 10;
+
+pub struct Base {
+    /// On a client, the one peer goes by the id of the server's own player.
+    pub hub: Hub<PlayerId>,
+    pub events: Events,
+    pub jobs: Jobs,
+    pub(super) options: Options,
+    /// On a client, with its pending edits on top.
+    pub(super) world: World,
+    pub(super) live: Live,
+    pub(super) roster: BTreeMap<PlayerId, Profile>,
+    /// The session's own player, which a client learns from the server.
+    pub(super) own: Option<PlayerId>,
+    pub(super) vault: Option<Arc<Vault>>,
+    /// Work on files that has not ended.
+    pub(super) tasks: BTreeMap<RequestId, Task>,
+    pub(super) autosaves: Autosaves,
+    /// While the session closes: the saves that have failed since it began to.
+    pub(super) closing: Option<Vec<String>>,
+    /// The seconds since the first tick. It never runs backwards.
+    pub(super) now: f64,
+    host_time: Option<f64>,
+    last_request: u64,
+    /// The host's streams that are on their way out.
+    streams: BTreeMap<StreamId, RequestId>,
+    /// How many streams a worker is joining.
+    joining: usize,
+}
+
+/// What everyone knows of a player.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub actor: Actor,
+    /// Whether their client has joined.
+    pub linked: bool,
+    /// Whether that client is a lite peer, which holds no scene.
+    pub lite: bool,
+    pub selection: Arc<[EntityId]>,
+    pub(super) presence: Subject,
+}
+
+pub(super) struct Task {
+    pub what: Activity,
+    pub player: Option<PlayerId>,
+    /// Whether the host waits for a `done` event under the task's number.
+    pub is_awaited: bool,
+    /// What is not on the disk until this ends.
+    pub unsaved: Option<String>,
+    pub progress: Arc<Progress>,
+    reported: (u64, u64),
+}
+
+/// A session's figures.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stats {
+    pub entities: u64,
+    pub players: u64,
+    /// The bytes that count under `max_memory`.
+    pub memory: u64,
+    /// Commands that have been neither accepted nor refused.
+    pub pending_edits: u64,
+    /// Work on files, and streams, that have not ended.
+    pub pending_tasks: u64,
+    /// Events that wait for a tick.
+    pub pending_events: u64,
+    /// Entities, live states and answers that peers are still owed, counted for each peer.
+    pub pending_updates: u64,
+    pub link: LinkStats,
+}
+
+impl Base {
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Changes one of the options that a running session takes.
+    pub fn configure(&mut self, name: &str, setting: Setting<'_>) -> Result<()> {
+        self.options.change(name, setting)
+    }
+
+    pub fn reader(&self) -> Reader<'_> {
+        Reader(self)
+    }
+
+    pub fn next_request(&mut self) -> RequestId {
+        self.last_request += 1;
+        RequestId(self.last_request)
+    }
+
+    /// `None` if this names the session's own player.
+    pub fn unless_own<'a>(&self, player: Option<&'a PlayerId>) -> Option<&'a PlayerId> {
+        player.filter(|&player| Some(player) != self.own.as_ref())
+    }
+
+    /// Queues a message from the host's channel. A client's comes from `None`.
+    pub fn receive(&mut self, from: Option<&PlayerId>, bytes: &[u8]) -> Result<()> {
+        match from {
+            Some(player) => self.hub.receive(player, bytes),
+            None => self.hub.receive(&PlayerId::host(), bytes),
+        }
+    }
+
+    /// Starts a stream, which ends in a `done` event. A client's goes to the server, whatever the `targets`.
+    pub fn stream(
+        &mut self,
+        targets: &[PlayerId],
+        channel: Name,
+        data: Bytes,
+        options: StreamOptions,
+    ) -> Result<RequestId> {
+        let server = [PlayerId::host()];
+        let targets = if self.options.role == Role::Client { &server } else { targets };
+        let stream = self.hub.stream(targets, Channel::User(channel), data.into(), options)?;
+        let request = self.next_request();
+        self.streams.insert(stream, request);
+        Ok(request)
+    }
+
+    /// Stops a stream, which then ends with `cancelled`.
+    pub fn cancel(&mut self, request: RequestId) -> Result<()> {
+        let stream = self.streams.iter().find(|(_, own)| **own == request);
+        let cancelled = stream.is_some_and(|(&stream, _)| self.hub.cancel(stream));
+        cancelled.then_some(()).ok_or_else(|| error!(NotFound, "stream {request} is not running"))
+    }
+
+    /// Frees an event that has been delivered.
+    pub fn dispose_of(&mut self, event: Event) {
+        let weight = match &event {
+            Event::Stream { data, .. } | Event::Done { result: Ok(Answer::Exported(data, _)), .. } => data.len(),
+            Event::Done { result: Ok(Answer::Loaded(entities, _)), .. } => entities.len() * 64,
+            _ => return,
+        };
+        self.jobs.release(weight as u64 / 16, event);
+    }
+}
+
+impl Base {
+    pub(super) fn new(options: Options, disk: Option<Arc<dyn Disk>>, world: World, seed: u64) -> Self {
+        Self {
+            hub: Hub::new(options.link, &options.limits, options.role, seed),
+            events: Events::default(),
+            jobs: Jobs::default(),
+            options,
+            world,
+            live: Live::default(),
+            roster: BTreeMap::new(),
+            own: None,
+            vault: disk.map(|disk| Arc::new(Vault::new(disk))),
+            tasks: BTreeMap::new(),
+            autosaves: Autosaves::default(),
+            closing: None,
+            now: 0.0,
+            host_time: None,
+            last_request: 0,
+            streams: BTreeMap::new(),
+            joining: 0,
+        }
+    }
+
+    /// Moves the clock on, and gives the seconds that have passed.
+    pub(super) fn begin_tick(&mut self, host_time: f64) -> f64 {
+        // A clock that leaps by years must not cost `now` its precision.
+        let elapsed = self.host_time.replace(host_time).map_or(0.0, |last| (host_time - last).clamp(0.0, 1e7));
+        self.now += elapsed;
+        self.hub.begin_tick(host_time);
+        for (&request, task) in &mut self.tasks {
+            let (done, total) = task.progress.get();
+            if std::mem::replace(&mut task.reported, (done, total)) != (done, total) {
+                let (request, player) = (task.is_awaited.then_some(request), task.player.clone());
+                let report = ProgressReport { what: task.what, done, total, request, player, channel: None };
+                self.events.push(Event::Progress(report));
+            }
+        }
+        elapsed
+    }
+
+    pub(super) fn vault(&self) -> Result<Arc<Vault>> {
+        self.vault.clone().ok_or_else(|| error!(NoDisk, "the session has no dir"))
+    }
+
+    pub(super) fn begin_task(&mut self, id: RequestId, what: Activity, player: Option<&PlayerId>) -> &mut Task {
+        let (player, progress) = (player.cloned(), Arc::default());
+        let task = Task { what, player, is_awaited: false, unsaved: None, progress, reported: (0, 0) };
+        self.tasks.entry(id).insert_entry(task).into_mut()
+    }
+
+    /// Tells the host how a task ended, if it is waiting to hear.
+    pub(super) fn end_task(&mut self, request: RequestId, result: Result<Answer>) {
+        if self.take_task(request, result.as_ref().err()).is_some_and(|task| task.is_awaited) {
+            self.events.push(Event::Done { request, result });
+        }
+    }
+
+    pub(super) fn take_task(&mut self, id: RequestId, failure: Option<&Error>) -> Option<Task> {
+        let task = self.tasks.remove(&id)?;
+        if let Some(((lost, what), why)) = self.closing.as_mut().zip(task.unsaved.as_ref()).zip(failure) {
+            lost.push(format!("{what} failed: {why}"));
+        }
+        Some(task)
+    }
+
+    /// Calls off the work that leaves nothing on the disk.
+    pub(super) fn begin_close(&mut self) {
+        self.closing = Some(Vec::new());
+        self.tasks.values().filter(|task| task.unsaved.is_none()).for_each(|task| task.progress.cancel());
+    }
+
+    pub(super) fn is_all_saved(&self) -> bool {
+        self.tasks.values().all(|task| task.unsaved.is_none())
+    }
+
+    /// Deals with what concerns the host's own streams, and gives back the rest.
+    pub(super) fn handle<S: Core>(&mut self, event: HubEvent<PlayerId>) -> Option<HubEvent<PlayerId>> {
+        let unless_server = |peer: PlayerId| (!peer.is_host()).then_some(peer);
+        match event {
+            HubEvent::Stream { peer, origin, channel: Channel::User(channel), data, offset, total } => {
+                let from = unless_server(peer).or(origin.map(PlayerId));
+                self.join::<S>(data, move |data| Event::Stream { from, channel, data, offset, total });
+            }
+            HubEvent::Progress { stream, peer, channel: Channel::User(channel), done, total } => {
+                let request = stream.and_then(|stream| self.streams.get(&stream).copied());
+                let (what, player, channel) = (Activity::Stream, unless_server(peer), Some(channel));
+                self.events.push(Event::Progress(ProgressReport { what, done, total, request, player, channel }));
+            }
+            HubEvent::Sent { stream, result } if self.streams.contains_key(&stream) => {
+                let request = self.streams.remove(&stream)?;
+                self.events.push(Event::Done { request, result: result.map(Answer::Sent) });
+            }
+            HubEvent::Fault { peer, error } => self.events.error(unless_server(peer).as_ref(), error),
+            other => return Some(other),
+        }
+        None
+    }
+
+    /// Streams keep their order, so while a worker has one the later ones follow it there.
+    fn join<S: Core>(&mut self, data: Rope, event: impl FnOnce(Bytes) -> Event + Send + 'static) {
+        if self.joining == 0 && data.len() <= MAX_JOINED_HERE {
+            return self.events.push(event(data.into_bytes()));
+        }
+        self.joining += 1;
+        let finish = |core: &mut S, joined: Result<Event>| {
+            let base = core.base_mut();
+            base.joining -= 1;
+            base.events.push(joined.unwrap_or_else(|error| Event::Error { player: None, error }));
+        };
+        self.jobs.run(Lane::Light, || Ok(event(data.into_bytes())), finish);
+    }
+
+    /// Fails the streams and tasks, frees the scene, and says what is not on the disk.
+    pub(super) fn close(&mut self) -> Vec<String> {
+        let closed = || Err(error!(Closed, "the session closed before this was finished"));
+        self.hub.close();
+        while let Some(event) = self.hub.poll_event() {
+            if let HubEvent::Sent { stream, result } = event
+                && let Some(request) = self.streams.remove(&stream)
+            {
+                self.events.push(Event::Done { request, result: result.map(Answer::Sent) });
+            }
+        }
+        let mut unsaved = self.closing.take().unwrap_or_default();
+        for (request, task) in std::mem::take(&mut self.tasks) {
+            task.progress.cancel();
+            unsaved.extend(task.unsaved.map(|what| format!("{what} was not finished in time")));
+            if task.is_awaited {
+                self.events.push(Event::Done { request, result: closed() });
+            }
+        }
+        (self.world, self.live) = Default::default();
+        unsaved
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        Stats {
+            entities: self.world.scene().len() as u64,
+            players: self.reader().players().count() as u64,
+            memory: self.world.scene().weight() + self.hub.buffered(),
+            pending_tasks: (self.tasks.len() + self.streams.len() + self.joining) as u64,
+            pending_events: self.events.len() as u64,
+            link: self.hub.stats(),
+            ..Stats::default()
+        }
+    }
+}

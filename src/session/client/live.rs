@@ -1,0 +1,157 @@
+//! Live state on a client, and the other players.
+
+use super::{Client, Stage};
+use crate::error::{Result, ensure, error};
+use crate::name::{EntityId, PlayerId};
+use crate::scene::Cause;
+use crate::session::protocol::Up;
+use crate::session::{EventKind, Profile};
+use crate::sync::{Packet, Slot, Subject, fingerprint};
+use crate::value::Value;
+
+impl Client {
+    pub(super) fn set_state(&mut self, id: EntityId, state: Value) -> Result<()> {
+        let name = &self.base.world.scene().require(id)?.name;
+        let own = &self.base.own;
+        let slot = self.base.live.get_mut(&id.into()).filter(|slot| own.is_some() && slot.authority == *own);
+        slot.ok_or_else(|| error!(Denied, "this client has no authority over {name}"))?.state = Some(state);
+        self.outbox.mark(id.into());
+        Ok(())
+    }
+
+    pub(super) fn set_presence(&mut self, state: Value) {
+        self.base.live.entry(Subject::OWN_PRESENCE).or_default().state = Some(state);
+        self.outbox.mark(Subject::OWN_PRESENCE);
+    }
+
+    pub(super) fn send_states(&mut self) -> bool {
+        if !self.is_welcome() || self.outbox.owed() == 0 {
+            return false;
+        }
+        let (hub, now, live) = (&mut self.base.hub, self.base.now, &self.base.live);
+        let find = |subject| live.get(&subject);
+        let room = hub.datagram_room(&self.server);
+        if let Some(packet) = self.outbox.datagram(room, hub.has_unreliable().then_some(now), find) {
+            (!packet.is_empty()).then(|| hub.send_datagram(&self.server, packet));
+            return true;
+        }
+        let has_room = hub.backlog(&self.server) < self.base.options.link.window;
+        let Some(packet) = has_room.then(|| self.outbox.reliable(now, find)).flatten() else { return false };
+        if (1..self.base.options.limits.max_edit).contains(&packet.len()) {
+            self.send(&Up::States(packet.into()));
+        }
+        true
+    }
+
+    pub(super) fn take_states(&mut self, packet: &[u8]) -> Result<()> {
+        ensure!(self.is_welcome(), Damaged, "live state came out of turn");
+        let Packet { seq, items } = Packet::read(packet, &self.base.options.limits)?;
+        for (subject, epoch, state) in items {
+            let slot = match subject.entity() {
+                Some(id) => self.replica.world().claim(id).map(|_| self.base.live.entry(subject).or_default()),
+                None => self.base.live.get_mut(&subject),
+            };
+            let counts = |slot: &&mut Slot| slot.epoch == epoch && slot.seq < seq && slot.authority != self.base.own;
+            let Some(slot) = slot.filter(counts) else { continue };
+            slot.seq = seq;
+            if slot.state.as_ref() != Some(&state) {
+                slot.state = Some(state);
+                let by = slot.authority.clone();
+                self.announce(subject, by.as_ref(), Cause::Set);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_slot(&mut self, subject: Subject, new: Slot) -> Result<()> {
+        new.state.iter().try_for_each(|state| state.check(&self.base.options.limits))?;
+        let has_place = match subject.entity() {
+            Some(id) => self.replica.world().claim(id).is_some(),
+            None => subject == Subject::PLAYBACK || self.base.live.contains_key(&subject),
+        };
+        let Some(slot) = has_place.then(|| self.base.live.entry(subject).or_default()) else { return Ok(()) };
+        let is_ours = slot.authority == self.base.own;
+        let counts = match () {
+            () if slot.epoch != new.epoch => true,
+            // A verdict on one of our updates stands only if we have made none since.
+            () if is_ours => new.overruled.is_some() && new.overruled == slot.state.as_ref().map(fingerprint),
+            () => slot.seq < new.seq,
+        };
+        if !counts {
+            return Ok(());
+        }
+        // A presence keeps its player even when it has no state.
+        let authority = new.authority.clone().or(slot.authority.clone().filter(|_| subject.entity().is_none()));
+        let old = std::mem::replace(slot, Slot { authority: authority.clone(), ..new });
+        let is_new_state = old.state != slot.state || (subject == Subject::PLAYBACK && old.epoch != slot.epoch);
+        let is_correction = is_ours || (old.epoch != slot.epoch && old.authority == authority && old.state.is_some());
+        self.outbox.forget(subject);
+        if let Some(id) = subject.entity().filter(|_| old.authority != authority) {
+            self.base.events.entity(EventKind::Authority, id, authority.as_ref(), Cause::Host);
+        }
+        match subject.entity() {
+            _ if !is_new_state => {}
+            Some(_) if is_correction => self.announce(subject, None, Cause::Correction),
+            _ => self.announce(subject, authority.as_ref(), Cause::Set),
+        }
+        Ok(())
+    }
+
+    fn announce(&mut self, subject: Subject, by: Option<&PlayerId>, reason: Cause) {
+        match (subject.entity(), by) {
+            (Some(id), _) => self.base.events.entity(EventKind::State, id, by, reason),
+            (None, Some(player)) if subject == Subject::PLAYBACK => self.base.events.player(EventKind::Playback, player),
+            (None, Some(player)) => self.base.events.player(EventKind::Presence, player),
+            (None, None) => {}
+        }
+    }
+
+    pub(super) fn take_profile(&mut self, id: PlayerId, mut new: Option<Profile>) {
+        let is_own = self.base.own.as_ref() == Some(&id);
+        new.as_mut().filter(|_| is_own).into_iter().for_each(|own| own.presence = Subject::OWN_PRESENCE);
+        let old = match new.clone() {
+            Some(new) => self.base.roster.insert(id.clone(), new),
+            None => self.base.roster.remove(&id),
+        };
+        let [old_presence, new_presence] = [&old, &new].map(|profile| profile.as_ref().map(|it| it.presence));
+        if old_presence != new_presence && !is_own {
+            old_presence.and_then(|subject| self.base.live.remove(&subject));
+            let slot = Slot { authority: Some(id.clone()), ..Slot::default() };
+            new_presence.and_then(|subject| self.base.live.insert(subject, slot));
+        }
+        let events = &mut self.base.events;
+        if old.as_ref().map(|it| &it.actor) != new.as_ref().map(|it| &it.actor) && !id.is_host() {
+            events.player(EventKind::Roster, &id);
+        }
+        let [before, after] = [&old, &new].map(|profile| profile.as_ref().map_or(&[][..], |it| &it.selection));
+        if before != after {
+            events.player(EventKind::Presence, &id);
+        }
+        match [&old, &new].map(|profile| profile.as_ref().is_some_and(|it| it.linked)) {
+            _ if is_own || !matches!(self.stage, Stage::Live) => {}
+            [false, true] => events.player(EventKind::Joined, &id),
+            [true, false] => events.left(&id, error!(Disconnected, "{id} has left")),
+            _ => {}
+        }
+    }
+
+    /// Authority goes back to the server when a connection ends.
+    pub(super) fn lose_authority(&mut self) {
+        let (own, events) = (&self.base.own, &mut self.base.events);
+        for (subject, slot) in self.base.live.iter_mut().filter(|(_, slot)| own.is_some() && slot.authority == *own) {
+            if let Some(id) = subject.entity() {
+                slot.authority = None;
+                self.outbox.forget(*subject);
+                events.entity(EventKind::Authority, id, None, Cause::Left);
+            }
+        }
+    }
+
+    /// A new connection may be to a new server, whose epochs have nothing to do with the old.
+    pub(super) fn restart_live(&mut self) {
+        let own = self.base.live.remove(&Subject::OWN_PRESENCE).and_then(|slot| slot.state);
+        self.base.jobs.discard(std::mem::take(&mut self.base.live));
+        self.base.roster.clear();
+        own.into_iter().for_each(|state| self.set_presence(state));
+    }
+}

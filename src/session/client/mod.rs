@@ -1,0 +1,197 @@
+//! The client: a replica of what the server has confirmed, with its own pending edits shown on top.
+
+mod catch_up;
+mod files;
+mod incoming;
+mod live;
+mod prediction;
+mod requests;
+
+use std::sync::Arc;
+
+use self::catch_up::CatchUp;
+use self::prediction::Prediction;
+use self::requests::Requests;
+use super::protocol::{self, Up};
+use super::{Base, Command, Core, Inquiry, Options, RequestId, Stats};
+use crate::access::World;
+use crate::error::{Error, Result, ensure, error};
+use crate::name::{EntityId, PlayerId, named};
+use crate::store::Disk;
+use crate::sync::{Outbox, Replica};
+
+named! {
+    pub enum ClientState {
+        Connecting = "connecting",
+        /// The server has let it in, and its replica is catching up.
+        Joining = "joining",
+        Live = "live",
+        /// It has been closed or turned away, and is not dialling.
+        Closed = "closed",
+    }
+}
+
+pub struct Client {
+    base: Base,
+    /// The id by which its link knows the server.
+    server: PlayerId,
+    /// The random number by which the server knows this client across connections.
+    identity: u64,
+    stage: Stage,
+    /// The scene that the replica is of.
+    scene: Option<u64>,
+    /// The host has agreed to give up the replica for the scene of the next welcome.
+    accepts_any: bool,
+    replica: Replica,
+    prediction: Prediction,
+    requests: Requests,
+    catch_up: CatchUp,
+    outbox: Outbox,
+    files: files::Destinations,
+    /// Counts connections, so that a worker's result for an earlier one is known for what it is.
+    connection: u64,
+    /// The kind of work that has the next turn.
+    turn: usize,
+}
+
+enum Stage {
+    Dialling,
+    /// The server holds another scene, and the host has not agreed to give up the replica for it.
+    Stranded {
+        /// The server may yet recover the replica's own scene.
+        recoverable: bool,
+    },
+    Joining,
+    Live,
+    Ended(Error),
+}
+
+/// Each does one small piece of its kind of work, if there is any.
+const WORK: [fn(&mut Client) -> bool; 4] =
+    [Client::step_link, Client::place_next, Client::send_request, Client::send_states];
+
+impl Client {
+    /// `seed` must be random.
+    pub fn new(options: Options, disk: Option<Arc<dyn Disk>>, seed: u64) -> Self {
+        let (mut base, server) = (Base::new(options, disk, World::default(), seed), PlayerId::host());
+        base.hub.add(server.clone());
+        Self {
+            base,
+            server,
+            identity: seed,
+            stage: Stage::Dialling,
+            scene: None,
+            accepts_any: false,
+            replica: Replica::default(),
+            prediction: Prediction::default(),
+            requests: Requests::default(),
+            catch_up: CatchUp::default(),
+            outbox: Outbox::default(),
+            files: files::Destinations::default(),
+            connection: 0,
+            turn: 0,
+        }
+    }
+
+    pub fn state(&self) -> ClientState {
+        match self.stage {
+            Stage::Dialling | Stage::Stranded { .. } => ClientState::Connecting,
+            Stage::Joining => ClientState::Joining,
+            Stage::Live => ClientState::Live,
+            Stage::Ended(_) => ClientState::Closed,
+        }
+    }
+
+    /// Compares the replica with the server's scene and mends it. A client that was turned away dials again.
+    ///
+    /// With `accept`, the replica is given up for a server that holds a different scene.
+    pub fn resync(&mut self, accept: bool) -> Result<()> {
+        match &self.stage {
+            Stage::Stranded { .. } if !accept => return Err(different_scene()),
+            Stage::Stranded { .. } | Stage::Ended(_) => {
+                self.base.hub.reset(&self.server);
+                self.stage = Stage::Dialling;
+            }
+            Stage::Dialling => {}
+            Stage::Joining | Stage::Live => self.begin_round(),
+        }
+        self.accepts_any = accept && !self.is_welcome();
+        Ok(())
+    }
+
+    fn is_welcome(&self) -> bool {
+        matches!(self.stage, Stage::Joining | Stage::Live)
+    }
+
+    fn send(&mut self, message: &Up) {
+        self.base.hub.send(&self.server, protocol::pack_quickly(message));
+    }
+}
+
+fn different_scene() -> Error {
+    error!(DifferentScene, "the server holds a different scene: save this one if it matters, then resync with accept")
+}
+
+impl Core for Client {
+    fn base(&self) -> &Base {
+        &self.base
+    }
+
+    fn base_mut(&mut self) -> &mut Base {
+        &mut self.base
+    }
+
+    fn take_entity_id(&mut self) -> Result<EntityId> {
+        self.check_open()?;
+        self.base.reader().player(None)?;
+        self.requests.take_id().ok_or_else(|| error!(Busy, "this client has used up its ids until the server catches up"))
+    }
+
+    fn submit(&mut self, player: Option<&PlayerId>, id: RequestId, command: Command) -> Result<Option<Inquiry>> {
+        ensure!(self.base.unless_own(player).is_none(), Misuse, "a client acts only for its own player");
+        match command {
+            Command::SetState(entity, state) => self.set_state(entity, state)?,
+            Command::SetPresence(state) => self.set_presence(state),
+            command => self.request(id, command)?,
+        }
+        Ok(None)
+    }
+
+    fn begin_tick(&mut self, now: f64) {
+        self.base.begin_tick(now);
+        if self.base.is_autosave_due() {
+            self.autosave();
+        }
+    }
+
+    fn step(&mut self) -> bool {
+        if self.base.closing.is_some() {
+            // The goodbye takes along what it can.
+            return self.send_request();
+        }
+        (0..WORK.len()).any(|_| {
+            self.turn = (self.turn + 1) % WORK.len();
+            WORK[self.turn](self)
+        })
+    }
+
+    fn begin_close(&mut self) {
+        self.base.begin_close();
+    }
+
+    fn has_wound_down(&self) -> bool {
+        self.base.is_all_saved()
+    }
+
+    fn finish_close(&mut self) -> Vec<String> {
+        let closed = error!(Closed, "the session closed before the server answered");
+        self.refuse_pending(&closed);
+        (self.stage, self.replica) = (Stage::Ended(closed), Replica::default());
+        self.base.close()
+    }
+
+    fn stats(&self) -> Stats {
+        let (pending_edits, pending_updates) = (self.requests.edits() as u64, self.outbox.owed() as u64);
+        Stats { pending_edits, pending_updates, ..self.base.stats() }
+    }
+}

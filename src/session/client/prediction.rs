@@ -1,0 +1,98 @@
+//! Keeps what the host sees equal to the confirmed world with the pending edits on top.
+//!
+//! A pending edit is kept as the cells that it wrote, not as its operations, so it does not matter whether the
+//! confirmed world has it yet. Answers come in order, so only the latest write to each cell need be known.
+
+use std::collections::BTreeMap;
+
+use crate::access::{Record, World};
+use crate::name::EntityId;
+use crate::scene::{Cell, Patch, Write};
+use crate::session::RequestId;
+use crate::session::edit::{Change, Log};
+
+/// A confirmed change of up to this weight is made to the view. After a larger one the view is built again.
+const MAX_PATCH: u64 = 64 << 10;
+
+#[derive(Default)]
+pub(super) struct Prediction(BTreeMap<EntityId, Overlay>);
+
+#[derive(Default)]
+struct Overlay {
+    /// The latest pending spawn or despawn, and whether the entity exists after it.
+    existence: Option<(RequestId, bool)>,
+    cells: BTreeMap<Cell, (RequestId, Write)>,
+}
+
+impl Prediction {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// An edit has been made to the view.
+    pub fn add(&mut self, request: RequestId, log: &Log) {
+        for (id, change) in log.changes() {
+            let overlay = self.0.entry(*id).or_default();
+            match change {
+                Change::Write { after, .. } => _ = overlay.cells.insert(after.cell(), (request, after.clone())),
+                Change::Spawned(_) => overlay.existence = Some((request, true)),
+                Change::Despawned(_) => overlay.existence = Some((request, false)),
+                Change::Claimed(_) => {}
+            }
+        }
+    }
+
+    /// An edit has been answered, so what it wrote gives way to what the server has.
+    pub fn retire(&mut self, request: RequestId, log: &Log, confirmed: &World, view: &mut World) {
+        for (id, change) in log.changes() {
+            let Some(overlay) = self.0.get_mut(id) else { continue };
+            let mut needs_rebuilding = false;
+            match change {
+                Change::Write { after, .. } => {
+                    let cell = after.cell();
+                    if overlay.cells.get(&cell).is_some_and(|(writer, _)| *writer == request) {
+                        overlay.cells.remove(&cell);
+                        let settled = confirmed.scene().get(*id).map(|entity| entity.read(&cell));
+                        settled.filter(|settled| settled != after).map(|settled| view.write(*id, settled));
+                    }
+                }
+                _ => needs_rebuilding = overlay.existence.take_if(|(by, _)| *by == request).is_some(),
+            }
+            if overlay.existence.is_none() && overlay.cells.is_empty() {
+                self.0.remove(id);
+                needs_rebuilding = true;
+            }
+            // A spawn that the server has is in the view already, and the later edits on top of it.
+            let is_shown = matches!(change, Change::Spawned(_)) && confirmed.claim(*id).is_some() && self.0.contains_key(id);
+            if needs_rebuilding && !is_shown {
+                self.rebuild(*id, confirmed, view);
+            }
+        }
+    }
+
+    /// The confirmed version of an entity has changed from `old`.
+    pub fn refresh(&self, id: EntityId, old: Option<&Record>, confirmed: &World, view: &mut World) {
+        let change = self.0.get(&id).zip(old).zip(confirmed.record(id)).filter(|_| view.claim(id).is_some());
+        let change = change.and_then(|((overlay, old), new)| {
+            Some((overlay, Patch::between(Some(&old.entity), &new.entity, MAX_PATCH)?, new.claim))
+        });
+        let Some((overlay, patch, claim)) = change else { return self.rebuild(id, confirmed, view) };
+        for write in patch.writes().iter().filter(|write| !overlay.cells.contains_key(&write.cell())) {
+            view.write(id, write.clone());
+        }
+        view.put_claim(id, claim);
+    }
+
+    fn rebuild(&self, id: EntityId, confirmed: &World, view: &mut World) {
+        let overlay = self.0.get(&id);
+        let record = match (overlay.and_then(|overlay| overlay.existence), confirmed.record(id)) {
+            (Some((_, true)), None) => return,
+            (Some((_, false)), _) => None,
+            (_, record) => record,
+        };
+        view.put(id, record);
+        for (_, write) in overlay.iter().flat_map(|overlay| overlay.cells.values()) {
+            view.write(id, write.clone());
+        }
+    }
+}

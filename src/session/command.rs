@@ -1,0 +1,219 @@
+//! What a player asks of a session, and what comes back from work on files.
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::Activity;
+use crate::access::{Defaults, Grant};
+use crate::block::Frame;
+use crate::error::{Result, ensure};
+use crate::limits::Limits;
+use crate::name::{EntityId, Name, PlayerId, named};
+use crate::scene::Step;
+use crate::store::file::Info;
+use crate::store::{Format, Listed, SaveName, Saved};
+use crate::value::{Transform, Value};
+use crate::wire::{self, list};
+
+/// The most operations in one edit from a client.
+pub(super) const MAX_STEPS: usize = 1 << 18;
+
+/// The most entities that one player may have selected.
+const MAX_SELECTION: usize = 4096;
+
+/// Names an edit, a piece of work on files, or a stream. A session counts them all together, from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RequestId(pub u64);
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One that is not refused at once ends in one `accepted` or `refused` event, except where it says otherwise.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Command {
+    Edit(#[serde(deserialize_with = "list::<_, _, MAX_STEPS>")] Vec<Step>),
+    Undo,
+    Redo,
+    Claim(EntityId, ClaimOp),
+    SetDefaults(Defaults),
+    Select(#[serde(deserialize_with = "list::<_, _, MAX_SELECTION>")] Vec<EntityId>),
+    Subscribe(EntityId, bool),
+    SetPlayback(Value),
+    /// Ends in a `done` event.
+    File(Box<FileOp>),
+    /// This and the next are live state. They have no answer, and wait for no earlier command.
+    #[serde(skip)]
+    SetState(EntityId, Value),
+    #[serde(skip)]
+    SetPresence(Value),
+}
+
+/// A change to who holds an entity, or who may touch it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ClaimOp {
+    Grant(PlayerId, Grant),
+    Revoke(PlayerId),
+    Transfer(PlayerId),
+    /// Takes an entity that has no owner, or else asks its owner for it.
+    Request,
+    Release,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum FileOp {
+    Save(SaveName, SaveOptions),
+    Export(Contents),
+    Load(SaveName, LoadOptions),
+    /// On the wire the bytes travel beside the request.
+    Import(#[serde(skip)] Bytes, LoadOptions),
+    List(Option<SaveName>),
+    Info(SaveName),
+    Delete(SaveName),
+}
+
+/// What goes into a file, and how.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Contents {
+    /// All that the player may save, if left out.
+    pub entities: Option<Vec<EntityId>>,
+    /// The most that a number may be off by.
+    pub precision: Option<f64>,
+    pub format: Format,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SaveOptions {
+    pub contents: Contents,
+    /// The server's disk if the server allows that, when left out.
+    pub to: Option<SaveTo>,
+    pub overwrite: bool,
+    /// Keeps those of the file's entities whose names are not among the new ones.
+    pub append: bool,
+}
+
+impl Default for SaveOptions {
+    fn default() -> Self {
+        Self { contents: Contents::default(), to: None, overwrite: true, append: false }
+    }
+}
+
+named! {
+    /// Whose disk a save goes to.
+    pub enum SaveTo {
+        Server = "server",
+        Player = "player",
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LoadOptions {
+    /// The names, in the file, of the entities to load.
+    pub only: Option<Vec<Name>>,
+    pub onto: Option<Onto>,
+    /// Whether an entity that is loaded onto loses its own keys first.
+    pub replace: bool,
+    /// Added to every frame.
+    pub shift: Frame,
+    /// Applied to every key.
+    pub transform: Option<Transform>,
+    pub salvage: bool,
+}
+
+/// Entities of the scene that take a file's keys, in place of new ones.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Onto {
+    /// Takes those of the one entity that is loaded, or else of its namesake.
+    One(EntityId),
+    /// By name in the file. The file's other entities are added as usual.
+    Named(Vec<(Name, EntityId)>),
+}
+
+/// What a `done` event carries.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Answer {
+    Saved(Saved, Warnings),
+    Exported(#[serde(deserialize_with = "wire::blob")] Bytes, Warnings),
+    /// From each entity's name in the file, or in the journal, to its id in the scene.
+    Loaded(Vec<(Name, EntityId)>, Warnings),
+    Listing(Vec<Listed>),
+    Info {
+        file: Saved,
+        owner: Option<PlayerId>,
+        info: Info,
+    },
+    Deleted(Saved),
+    /// A stream of this many bytes has reached all its targets.
+    Sent(u64),
+}
+
+/// What a format could not hold, or a damaged file had lost.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Warnings(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Warnings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Vec::<&str>::deserialize(deserializer)?.into_iter().map(str::to_owned).collect()))
+    }
+}
+
+impl Command {
+    /// Refuses what could not work on any scene.
+    pub fn validate(&self, limits: &Limits) -> Result<()> {
+        match self {
+            Self::Edit(steps) => steps.iter().try_for_each(|step| step.op.validate(limits)),
+            Self::Claim(_, ClaimOp::Grant(_, grant)) => grant.validate(),
+            Self::SetDefaults(defaults) => defaults.validate(),
+            Self::Select(ids) => {
+                ensure!(ids.len() <= MAX_SELECTION, Limit, "at most {MAX_SELECTION} entities can be selected");
+                Ok(())
+            }
+            Self::SetPlayback(value) | Self::SetState(_, value) | Self::SetPresence(value) => value.check(limits),
+            Self::File(op) => op.validate(limits),
+            Self::Undo | Self::Redo | Self::Claim(..) | Self::Subscribe(..) => Ok(()),
+        }
+    }
+}
+
+impl FileOp {
+    pub(super) fn activity(&self) -> Activity {
+        match self {
+            Self::Save(..) => Activity::Save,
+            Self::Export(_) => Activity::Export,
+            Self::Load(..) => Activity::Load,
+            Self::Import(..) => Activity::Import,
+            Self::List(_) => Activity::List,
+            Self::Info(_) => Activity::Info,
+            Self::Delete(_) => Activity::Delete,
+        }
+    }
+
+    /// Takes out the file of an import.
+    pub(super) fn take_bytes(&mut self) -> Option<Bytes> {
+        if let Self::Import(bytes, _) = self { Some(std::mem::take(bytes)) } else { None }
+    }
+
+    fn validate(&self, limits: &Limits) -> Result<()> {
+        match self {
+            Self::Save(_, SaveOptions { contents, .. }) | Self::Export(contents) => contents.validate(),
+            Self::Load(_, options) => options.transform.iter().try_for_each(Transform::validate),
+            Self::Import(bytes, options) => {
+                ensure!(bytes.len() <= limits.max_stream, Limit, "{} bytes is over max_stream", bytes.len());
+                options.transform.iter().try_for_each(Transform::validate)
+            }
+            Self::List(_) | Self::Info(_) | Self::Delete(_) => Ok(()),
+        }
+    }
+}
+
+impl Contents {
+    pub(super) fn validate(&self) -> Result<()> {
+        let is_sound = self.precision.is_none_or(|precision| precision.is_finite() && precision > 0.0);
+        ensure!(is_sound, Misuse, "precision must be above 0 and finite");
+        Ok(())
+    }
+}

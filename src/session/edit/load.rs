@@ -1,0 +1,70 @@
+//! A file's scene, made ready to join another. Work for a worker.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::access::World;
+use crate::block::{Frame, Key, Keys};
+use crate::error::{Result, ensure, error};
+use crate::name::{EntityId, Name};
+use crate::scene::{Entity, Scene, Track};
+use crate::session::{LoadOptions, Onto};
+use crate::value::Transform;
+
+#[derive(Default)]
+pub struct Load {
+    pub scene: Scene,
+    /// No id in `scene` is higher.
+    pub last_id: u64,
+    /// From an id in `scene` to the entity that takes its keys.
+    pub onto: BTreeMap<EntityId, EntityId>,
+    pub replace: bool,
+    /// A recovered world, whose owners and grants come with its entities.
+    pub claims: Option<World>,
+    pub warnings: Vec<String>,
+}
+
+impl Load {
+    /// `live` is the scene that the load is for.
+    pub fn new(mut scene: Scene, options: &LoadOptions, live: &Scene) -> Result<Self> {
+        let find = |name: &Name| scene.find(name).ok_or_else(|| error!(NotFound, "the file has no entity {name}"));
+        let onto = match &options.onto {
+            None => BTreeMap::new(),
+            Some(Onto::Named(pairs)) => pairs.iter().map(|(name, id)| Ok((find(name)?, *id))).collect::<Result<_>>()?,
+            Some(Onto::One(target)) => {
+                let (count, namesake) = (scene.len(), scene.find(&live.require(*target)?.name));
+                let source = scene.iter().next().filter(|_| count == 1).map(|(id, _)| id).or(namesake);
+                let source = source.ok_or_else(|| {
+                    error!(Conflict, "the file has {count} entities: say with only which goes onto entity {target}")
+                })?;
+                scene = [(source, scene.require(source)?.clone())].into_iter().collect();
+                [(source, *target)].into()
+            }
+        };
+        if options.shift != 0 || options.transform.is_some() {
+            let offset = |(id, entity)| Ok((id, offset(entity, options.shift, options.transform.as_ref())?));
+            scene = scene.iter().map(offset).collect::<Result<_>>()?;
+        }
+        let last_id = scene.iter().last().map_or(0, |(id, _)| id.0);
+        Ok(Self { scene, last_id, onto, replace: options.replace, ..Self::default() })
+    }
+
+    pub fn recovered(world: World) -> Self {
+        Self { scene: world.scene().clone(), last_id: world.last_id, claims: Some(world), ..Self::default() }
+    }
+}
+
+fn offset(source: &Arc<Entity>, shift: Frame, transform: Option<&Transform>) -> Result<Arc<Entity>> {
+    let mut entity = Entity::clone(source);
+    for (name, track) in source.tracks() {
+        let fits = track.keys.span().is_none_or(|(from, to)| from.checked_add(shift).and(to.checked_add(shift)).is_some());
+        ensure!(fits, Limit, "the offset would put keys of {} outside the 32-bit frame range", source.name);
+        let moved = |key: &Key| Key {
+            frame: key.frame + shift,
+            value: transform.map_or_else(|| key.value.clone(), |transform| transform.apply(&key.value)),
+            ..key.clone()
+        };
+        entity.set_track(name, Track { blend: track.blend, keys: Keys::from_sorted(track.keys.iter().map(moved).collect()) });
+    }
+    Ok(Arc::new(entity))
+}

@@ -1,0 +1,71 @@
+//! How an edit changes a world: whole or not at all, under today's rights, leaving a log that can take it back.
+
+mod draft;
+mod history;
+mod load;
+mod log;
+mod transaction;
+
+use std::sync::Arc;
+
+pub use self::draft::Draft;
+pub use self::history::{Direction, History};
+pub use self::load::Load;
+pub use self::log::{Change, Log};
+pub use self::transaction::{Outcome, Rules, Stop, transact};
+use crate::name::EntityId;
+use crate::scene::{Cause, Op, Step};
+
+/// An edit of more entities than this is not tracked entity by entity.
+pub const MAX_TRACKED: usize = 256;
+
+/// What an edit is to do.
+pub enum Work {
+    Steps(Vec<Step>),
+    Revert(Direction, Arc<Log>),
+    Load(Load),
+}
+
+impl Work {
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Steps(steps) => match steps.as_slice() {
+                [step] => step.op.cause(),
+                _ => Cause::Batch,
+            },
+            Self::Revert(Direction::Undo, _) => Cause::Undo,
+            Self::Revert(Direction::Redo, _) => Cause::Redo,
+            Self::Load(load) if load.claims.is_some() => Cause::Recover,
+            Self::Load(_) => Cause::Load,
+        }
+    }
+
+    /// The least fuel that this takes.
+    pub fn least_fuel(&self) -> u64 {
+        match self {
+            Self::Steps(steps) => steps.len() as u64,
+            Self::Revert(_, log) => log.changes().len() as u64,
+            Self::Load(load) => load.scene.len() as u64,
+        }
+    }
+}
+
+/// The fuel that the steps' own size pays for, when a caller has spelled them out.
+pub fn argument_fuel(steps: &[Step]) -> u64 {
+    let fuel = |step: &Step| match &step.op {
+        Op::SetKeys { values, .. } => 1 + values.len() as u64,
+        _ => transaction::ENTITY_FUEL + 1,
+    };
+    steps.iter().map(fuel).sum()
+}
+
+/// The ids, each once and ascending, unless there are more than [`MAX_TRACKED`].
+pub fn tracked(ids: impl IntoIterator<Item = EntityId>) -> Option<Vec<EntityId>> {
+    let mut distinct = Vec::new();
+    for id in ids {
+        if let Err(at) = distinct.binary_search(&id) {
+            (distinct.len() < MAX_TRACKED).then(|| distinct.insert(at, id))?;
+        }
+    }
+    Some(distinct)
+}

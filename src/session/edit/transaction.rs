@@ -1,0 +1,297 @@
+//! The one way in which keys and entities change: each write is checked, made and logged.
+
+use std::sync::Arc;
+
+use super::log::roll_back;
+use super::{Change, Load, Log, Work};
+use crate::access::{Actor, Claim, Permit, Record, Right, World};
+use crate::block::Key;
+use crate::error::{Error, Result, ensure};
+use crate::limits::Limits;
+use crate::name::{EntityId, Name, PlayerId};
+use crate::scene::{Blend, Entity, Fuel, Op, Spawn, Step, Write};
+use crate::sync::Impact;
+
+/// Adding or removing an entity is about as much work as writing this many keys.
+pub(super) const ENTITY_FUEL: u64 = 4;
+
+/// What an edit is held to.
+#[derive(Clone)]
+pub struct Rules {
+    pub actor: Actor,
+    pub limits: Limits,
+    /// What the scene may come to weigh.
+    pub room: u64,
+    /// The epochs that the editor saw.
+    pub epochs: Arc<[(EntityId, u64)]>,
+    /// A load's entities take the ids above this.
+    pub id_base: u64,
+    /// A client guessing what the server will do: it claims nothing and leaves the limits to the server.
+    pub is_prediction: bool,
+}
+
+pub struct Outcome {
+    pub log: Arc<Log>,
+    pub impacts: Vec<Impact>,
+    /// For a load: each entity's name in the file, and its id in the scene.
+    pub loaded: Vec<(Name, EntityId)>,
+    /// The parents whose claims were relied on.
+    pub(super) consulted: Vec<EntityId>,
+}
+
+/// Why an edit changed nothing.
+pub enum Stop {
+    Refused(Error),
+    OutOfFuel(Error),
+}
+
+pub fn transact(world: &mut World, rules: &Rules, work: &Work, fuel: u64) -> Result<Outcome, Stop> {
+    let (changes, loaded, consulted) = Default::default();
+    let mut transaction = Transaction { world, rules, fuel: Fuel::new(fuel), changes, loaded, consulted };
+    let result = transaction.run(work);
+    let Transaction { world, fuel, changes, loaded, consulted, .. } = transaction;
+    if let Err(error) = result {
+        roll_back(world, changes);
+        return Err(if fuel.ran_out() { Stop::OutOfFuel(error) } else { Stop::Refused(error) });
+    }
+    let log = Log::new(changes);
+    Ok(Outcome { impacts: log.impacts(world), log: Arc::new(log), loaded, consulted })
+}
+
+impl Rules {
+    /// Refuses a request that was made before an entity last changed hands.
+    pub fn check_epochs(&self, world: &World) -> Result<()> {
+        for &(id, epoch) in self.epochs.iter() {
+            if let Ok(Permit { entity, claim, .. }) = world.permit(&self.actor, id) {
+                let (name, is_current) = (&entity.name, claim.is_current(&self.actor.id, epoch));
+                ensure!(is_current, Stale, "{name} changed hands before this edit arrived");
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a world that has grown too large, or in which an owner has.
+    pub fn check_room(&self, world: &World, owner: Option<&PlayerId>) -> Result<()> {
+        let Limits { max_memory, max_entities, .. } = self.limits;
+        ensure!(world.scene().weight() <= self.room, Limit, "the scene would pass max_memory ({max_memory} bytes)");
+        ensure!(world.scene().len() <= max_entities, Limit, "the scene would pass max_entities ({max_entities})");
+        owner.map_or(Ok(()), |owner| self.check_share(world, owner))
+    }
+
+    pub fn check_share(&self, world: &World, owner: &PlayerId) -> Result<()> {
+        let share = self.limits.player_memory();
+        let fits = owner.is_host() || world.estate(owner) <= share;
+        ensure!(fits, Limit, "{owner}'s entities would pass their player_share of the memory ({share} bytes)");
+        Ok(())
+    }
+}
+
+struct Transaction<'a> {
+    world: &'a mut World,
+    rules: &'a Rules,
+    fuel: Fuel,
+    changes: Vec<(EntityId, Change)>,
+    loaded: Vec<(Name, EntityId)>,
+    consulted: Vec<EntityId>,
+}
+
+impl Transaction<'_> {
+    fn run(&mut self, work: &Work) -> Result<()> {
+        self.fuel.burn(self.rules.epochs.len() as u64 / 4)?;
+        self.rules.check_epochs(self.world)?;
+        match work {
+            Work::Steps(steps) => steps.iter().try_for_each(|step| self.within_limits(step.entity, |t| t.step(step))),
+            Work::Revert(_, log) => {
+                let mut runs = log.changes().chunk_by(|a, b| a.0 == b.0).rev();
+                runs.try_for_each(|run| {
+                    self.within_limits(run[0].0, |t| run.iter().rev().try_for_each(|(id, it)| t.revert(*id, it)))
+                })
+            }
+            Work::Load(load) => self.load(load),
+        }
+    }
+
+    /// Whatever shrinks an entity is allowed even when the scene is over a limit.
+    fn within_limits(&mut self, id: EntityId, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.fuel.burn(1)?;
+        let before = self.world.scene().weight();
+        change(self)?;
+        if self.world.scene().weight() <= before || self.rules.is_prediction {
+            return Ok(());
+        }
+        self.world.scene().get(id).map_or(Ok(()), |entity| entity.check_tracks(&self.rules.limits))?;
+        self.rules.check_room(self.world, self.world.claim(id).and_then(|claim| claim.owner.as_ref()))
+    }
+
+    fn permit(&self, id: EntityId) -> Result<Permit<'_>> {
+        self.world.permit(&self.rules.actor, id)
+    }
+
+    fn step(&mut self, &Step { entity: id, ref op }: &Step) -> Result<()> {
+        let author = &self.rules.actor.id;
+        match op {
+            Op::Spawn(Spawn { name, props, parent }) => {
+                let mut entity = Entity::new(name.clone().map_or_else(|| Name::new("entity"), Ok)?);
+                (entity.props, entity.parent) = (props.clone(), *parent);
+                parent.map_or(Ok(()), |parent| self.check_parent(id, parent))?;
+                self.insert(id, Arc::new(entity), self.new_claim())
+            }
+            Op::Despawn => self.despawn(id),
+            Op::Rename(name) => self.write(id, Write::Name(name.clone())),
+            Op::SetProps(props) => self.write(id, Write::Props(props.clone())),
+            Op::SetParent(parent) => self.write(id, Write::Parent(*parent)),
+            Op::SetTrack(track, blend) => self.write(id, Write::Blend(track.clone(), *blend)),
+            Op::SetKeys { values, .. } if values.is_empty() => self.permit(id)?.require(Right::Record),
+            &Op::SetKeys { frame, ref values, ease } => values.iter().try_for_each(|(track, value)| {
+                let old = self.world.scene().require(id)?.key(track, frame);
+                let (ease_in, ease_out) = old.map_or((0.0, 0.0), |old| (old.ease_in, old.ease_out));
+                let key = Key { frame, ease_in, ease_out, author: author.clone(), value: value.clone() };
+                self.write(id, Write::Key(track.clone(), ease.apply(key)))
+            }),
+            Op::Keys(selection, op) => {
+                let permit = self.world.permit(&self.rules.actor, id)?;
+                permit.require(Right::Record)?;
+                let writes = op.plan(permit.entity, selection, author, &mut self.fuel)?;
+                writes.into_iter().try_for_each(|write| self.write(id, write))
+            }
+        }
+    }
+
+    /// Takes one change back, unless something else has happened there since.
+    fn revert(&mut self, id: EntityId, change: &Change) -> Result<()> {
+        self.fuel.burn(1)?;
+        let scene = self.world.scene();
+        match (change, scene.get(id)) {
+            (Change::Write { before, after }, Some(entity)) if entity.read(&after.cell()) == *after => {
+                if matches!(before, Write::Parent(Some(parent)) if scene.check_parent(id, *parent).is_err()) {
+                    return Ok(());
+                }
+                self.write(id, before.clone())
+            }
+            (Change::Spawned(hash), Some(entity)) if entity.replica_hash() == *hash => self.despawn(id),
+            (Change::Despawned(Record { entity, claim }), None) => {
+                Permit { actor: &self.rules.actor, entity, claim }.require_to_despawn()?;
+                let mut entity = entity.clone();
+                // Its children kept their ties while it was gone, and one may now be above its parent.
+                if entity.parent.is_some_and(|parent| scene.get(parent).is_some() && scene.check_parent(id, parent).is_err()) {
+                    Arc::make_mut(&mut entity).parent = None;
+                }
+                self.insert(id, entity, claim.clone())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn load(&mut self, load: &Load) -> Result<()> {
+        let id_base = self.rules.id_base;
+        let place = |id: EntityId| load.onto.get(&id).copied().unwrap_or(EntityId(id_base + id.0));
+        for (old_id, source) in load.scene.iter() {
+            let id = place(old_id);
+            self.loaded.push((source.name.clone(), id));
+            self.within_limits(id, |t| {
+                if load.onto.contains_key(&old_id) {
+                    return t.paste(id, source, load.replace);
+                }
+                t.fuel.burn(source.tracks().len() as u64)?;
+                let mut entity = Entity::clone(source);
+                entity.parent = load.scene.parent(old_id).map(place);
+                let recovered = load.claims.as_ref().and_then(|world| world.claim(old_id)).cloned();
+                t.insert(id, Arc::new(entity), recovered.unwrap_or_else(|| t.new_claim()))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn paste(&mut self, id: EntityId, source: &Entity, replace: bool) -> Result<()> {
+        self.permit(id)?.require(Right::Record)?;
+        self.consulted.push(id);
+        let old = self.world.scene().require(id)?.clone();
+        for (name, track) in old.tracks().iter().filter(|_| replace) {
+            track.keys.iter().try_for_each(|key| self.write(id, Write::Clear(name.clone(), key.frame)))?;
+        }
+        for (name, track) in source.tracks() {
+            let target = self.world.scene().require(id)?.track(name).cloned().unwrap_or_default();
+            if target.keys.is_empty() && target.blend != track.blend {
+                self.write(id, Write::Blend(name.clone(), track.blend))?;
+            }
+            track.keys.iter().try_for_each(|key| self.write(id, Write::Key(name.clone(), key.clone())))?;
+        }
+        Ok(())
+    }
+
+    fn new_claim(&self) -> Arc<Claim> {
+        let owner = &self.rules.actor.id;
+        Arc::new(Claim::new(owner, self.world.defaults(owner)))
+    }
+
+    fn insert(&mut self, id: EntityId, mut entity: Arc<Entity>, claim: Arc<Claim>) -> Result<()> {
+        self.fuel.burn(ENTITY_FUEL)?;
+        ensure!(self.world.claim(id).is_none(), Exists, "there is an entity {id} already");
+        let name = self.world.scene().free_name(&entity.name);
+        if name != entity.name {
+            Arc::make_mut(&mut entity).name = name;
+        }
+        self.changes.push((id, Change::Spawned(entity.replica_hash())));
+        self.world.put(id, Some(Record { entity, claim }));
+        Ok(())
+    }
+
+    fn despawn(&mut self, id: EntityId) -> Result<()> {
+        self.fuel.burn(ENTITY_FUEL)?;
+        self.permit(id)?.require_to_despawn()?;
+        self.changes.extend(self.world.put(id, None).map(|record| (id, Change::Despawned(record))));
+        Ok(())
+    }
+
+    /// Hanging something on an entity changes what that entity moves, so it takes the right to record on it.
+    fn check_parent(&mut self, child: EntityId, parent: EntityId) -> Result<()> {
+        self.permit(parent)?.require(Right::Record)?;
+        self.consulted.push(parent);
+        self.world.scene().check_parent(child, parent)
+    }
+
+    fn write(&mut self, id: EntityId, mut after: Write) -> Result<()> {
+        self.fuel.burn(1)?;
+        let Rules { actor, is_prediction, .. } = self.rules;
+        let permit = self.world.permit(actor, id)?;
+        let claims = permit.claim.owner.is_none() && after.place().is_some() && !actor.id.is_host() && !is_prediction;
+        match &mut after {
+            Write::Key(track, key) => permit.require_key(track, key.frame, Some(key))?,
+            Write::Clear(track, frame) => permit.require_key(track, *frame, None)?,
+            Write::Blend(track, blend) => {
+                permit.require_blend(track)?;
+                check_events(permit, track, *blend, &mut self.fuel)?;
+            }
+            Write::Props(_) => permit.require(Right::Manage)?,
+            Write::Name(name) => {
+                permit.require(Right::Manage)?;
+                if *name != permit.entity.name {
+                    *name = self.world.scene().free_name(name);
+                }
+            }
+            Write::Parent(parent) => {
+                permit.require(Right::Manage)?;
+                parent.map_or(Ok(()), |parent| self.check_parent(id, parent))?;
+            }
+        }
+        if let Some(old) = self.world.claim(id).filter(|_| claims).cloned() {
+            let new = old.passed(Some((&actor.id, self.world.defaults(&actor.id))), &actor.id);
+            self.world.put_claim(id, Arc::new(new));
+            self.changes.push((id, Change::Claimed(old)));
+        }
+        let before = self.world.write(id, after.clone()).expect("the entity has just been permitted");
+        self.changes.push((id, Change::Write { before, after }));
+        Ok(())
+    }
+}
+
+/// An event fires for its author, so nobody may turn keys that others made into events.
+fn check_events(permit: Permit<'_>, name: &Name, blend: Blend, fuel: &mut Fuel) -> Result<()> {
+    let Permit { actor, entity, .. } = permit;
+    let track = entity.track(name).filter(|track| blend == Blend::Event && track.blend != Blend::Event);
+    let Some(track) = track.filter(|_| !actor.id.is_host()) else { return Ok(()) };
+    fuel.burn(track.keys.len() as u64 / 16)?;
+    let (who, is_all_own) = (&actor.name, track.keys.iter().all(|key| key.author == actor.id));
+    ensure!(is_all_own, Denied, "{who} may not turn other players' keys on the {name} track into events");
+    Ok(())
+}

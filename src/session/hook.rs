@@ -1,0 +1,83 @@
+//! The questions that a server puts to its host.
+
+use crate::block::Frame;
+use crate::error::{Error, error};
+use crate::name::{EntityId, Name, PlayerId, Printable, named};
+use crate::store::SaveName;
+use crate::value::Value;
+
+named! {
+    /// No hook is asked about the server's own player.
+    pub enum Hook {
+        CanJoin = "can_join",
+        /// Asked for each entity.
+        CanSelect = "can_select",
+        /// Asked for each key that is written or removed.
+        CanKeyframe = "can_keyframe",
+        /// Asked for an import too, with no name.
+        CanLoad = "can_load",
+        /// Asked for an export too, with no name.
+        CanSave = "can_save",
+        /// Whether `player` may inherit from `owner`, as a friend or a group's admin. Only a plain yes counts.
+        IsFriend = "is_friend",
+        ValidateState = "validate_state",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub hook: Hook,
+    pub player: PlayerId,
+    pub entity: Option<EntityId>,
+    pub track: Option<Name>,
+    pub frame: Option<Frame>,
+    /// Of a save.
+    pub name: Option<SaveName>,
+    pub state: Option<Value>,
+    pub owner: Option<PlayerId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    Allow,
+    /// The hook gave no opinion. That allows everything but a friendship.
+    Abstain,
+    /// With a reason for the player to read.
+    Refuse(Option<String>),
+    /// From `validate_state`: use this state instead. From any other hook it allows.
+    Replace(Value),
+    /// From `can_join`: `answer_join` will say. From any other hook it refuses.
+    Later,
+}
+
+impl Question {
+    pub(super) fn new(hook: Hook, player: &PlayerId) -> Self {
+        let player = player.clone();
+        Self { hook, player, entity: None, track: None, frame: None, name: None, state: None, owner: None }
+    }
+}
+
+impl Verdict {
+    /// The refusal that this comes to, if it is one.
+    pub(super) fn refusal(&self, hook: Hook) -> Option<Error> {
+        let action = match hook {
+            Hook::CanJoin => "the join",
+            Hook::CanSelect => "the selection",
+            Hook::CanKeyframe => "the keys",
+            Hook::CanLoad => "the load",
+            Hook::CanSave => "the save",
+            Hook::IsFriend => "the heir",
+            Hook::ValidateState => "the state",
+        };
+        match self {
+            Self::Allow | Self::Abstain | Self::Replace(_) => None,
+            Self::Refuse(Some(reason)) => Some(error!(Denied, "{}", Printable(clip(reason)))),
+            Self::Refuse(None) | Self::Later => Some(error!(Denied, "the server's rules refuse {action}")),
+        }
+    }
+}
+
+/// A reason is journalled and sent to the player, so it is kept to a paragraph.
+fn clip(reason: &str) -> &str {
+    &reason[..reason.floor_char_boundary(1024)]
+}

@@ -1,0 +1,104 @@
+//! Work that would break the frame rule, for the host to run on other threads.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use super::Core;
+use crate::error::{Error, Result};
+
+/// Freeing something that weighs more than this is left to a worker.
+const HEAVY: u64 = 64 << 10;
+
+/// The jobs of one lane run in order. Lanes keep a slow disk from delaying a join, and a save the journal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// For a job so small that it is not worth a thread's while.
+    Here,
+    Disk,
+    Journal,
+    /// Long edits, imports and exports.
+    Edit,
+    /// Packing and unpacking for peers.
+    Sync,
+    /// Copying and freeing.
+    Light,
+}
+
+impl Lane {
+    pub(super) fn unless(self, is_small: bool) -> Self {
+        if is_small { Self::Here } else { self }
+    }
+}
+
+pub struct Job {
+    pub lane: Lane,
+    /// How long to wait first, in real time, unless the session is closing.
+    pub delay: Duration,
+    work: Box<dyn FnOnce() -> Option<Finish> + Send>,
+}
+
+/// What remains of a job for the session's own thread.
+pub struct Finish(Box<dyn FnOnce(&mut dyn Any) + Send>);
+
+impl Job {
+    pub fn run(self) -> Option<Finish> {
+        (self.work)()
+    }
+}
+
+impl Finish {
+    /// `core` must be the one that made the job.
+    pub fn apply(self, core: &mut dyn Core) {
+        (self.0)(core);
+    }
+}
+
+#[derive(Default)]
+pub struct Jobs {
+    queue: VecDeque<Job>,
+    trash: Vec<Box<dyn Send>>,
+}
+
+impl Jobs {
+    pub fn pop(&mut self) -> Option<Job> {
+        self.queue.pop_front().or_else(|| {
+            let trash = (!self.trash.is_empty()).then(|| std::mem::take(&mut self.trash))?;
+            let work = Box::new(move || {
+                drop(trash);
+                None
+            });
+            Some(Job { lane: Lane::Light, delay: Duration::ZERO, work })
+        })
+    }
+
+    /// Has `work` done on a lane, and then `finish` on the session. Work sees only snapshots, so if it panics
+    /// that is just its failure.
+    pub(super) fn run<S: Core, T: Send + 'static>(
+        &mut self,
+        lane: Lane,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+        finish: impl FnOnce(&mut S, Result<T>) + Send + 'static,
+    ) -> &mut Job {
+        let work = Box::new(move || {
+            let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+            Some(Finish(Box::new(move |core| {
+                finish(core.downcast_mut().expect("a job returns to the session that made it"), result);
+            })))
+        });
+        self.queue.push_back_mut(Job { lane, delay: Duration::ZERO, work })
+    }
+
+    /// Frees something on a worker.
+    pub(super) fn discard(&mut self, garbage: impl Send + 'static) {
+        self.trash.push(Box::new(garbage));
+    }
+
+    /// Frees something here or on a worker, by its weight.
+    pub(super) fn release(&mut self, weight: u64, garbage: impl Send + 'static) {
+        if weight > HEAVY {
+            self.discard(garbage);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What a server and a native client say to each other. `docs/wire-sync.md` specifies it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use bytes::Bytes;
+use flate2::Compression;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Command, Profile, RequestId};
+use crate::error::{Result, ensure, error};
+use crate::link::{Channel, Rope};
+use crate::name::{EntityId, PlayerId};
+use crate::sync::{BlockLists, Inventory, Notes, Slot, Subject, Update};
+use crate::wire;
+
+/// Carries an [`Up`] or a [`Down`] that is too long for a message.
+pub const BULK: Channel = Channel::System(0);
+/// Carries shipments down, and imports up.
+pub const CARGO: Channel = Channel::System(1);
+
+/// The host's thread compresses and decodes up to this many bytes at once.
+pub const MAX_INLINE: usize = 32 << 10;
+
+/// Anything shorter is not worth compressing.
+const MIN_DEFLATED: usize = 256;
+
+const PLAIN: u8 = 0;
+const DEFLATED: u8 = 1;
+
+/// From a client.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Up {
+    /// Opens a connection, with the random number by which the client knows itself.
+    Hello(u64),
+    /// Starts a round of catching up.
+    Inventory { round: u64, inventory: Inventory },
+    Blocks { round: u64, lists: BlockLists },
+    /// The shipment with this serial number has been applied.
+    Got(u64),
+    Request(Request),
+    /// A packet of live state.
+    States(#[serde(deserialize_with = "wire::blob")] Bytes),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    /// The client has heard the answer to every edit below this.
+    pub floor: RequestId,
+    /// The epoch of each entity that the command names, as the client saw it.
+    pub epochs: Vec<(EntityId, u64)>,
+    pub command: Command,
+}
+
+/// From the server.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Down {
+    Welcome(Box<Welcome>),
+    /// The client may spawn with these ids too.
+    Lease(Range<u64>),
+    /// Whatever follows belongs to this round.
+    Round(u64),
+    /// Asks for the blocks of these entities.
+    Probe { round: u64, entities: Vec<EntityId> },
+    Update(Update),
+    Gone(EntityId, Notes),
+    /// Marks the place among the messages of the shipment with this serial number.
+    Shipping(u64),
+    Progress { done: u64, total: u64 },
+    /// The round is over.
+    Synced,
+    /// What the replica's hashes should add up to.
+    Check(u64),
+    /// Asks for a new round.
+    Resync,
+    Settled(RequestId, Result<()>),
+    Answer(RequestId, Result<Answer>),
+    Player(PlayerId, Option<Profile>),
+    /// A player asks this client's player for an entity.
+    Asked(EntityId, PlayerId),
+    Live(Subject, Slot),
+    /// A packet of live state.
+    States(#[serde(deserialize_with = "wire::blob")] Bytes),
+    /// Asks the client to save its replica.
+    Autosave,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Welcome {
+    pub scene: u64,
+    /// The server may yet recover another scene from its journal.
+    pub recoverable: bool,
+    pub profile: Profile,
+    pub lease: Vec<Range<u64>>,
+    pub max_pending: u64,
+    pub max_edit: u64,
+}
+
+pub fn pack(message: &impl Serialize) -> Bytes {
+    wrap(&wire::encode(message))
+}
+
+/// For the host's thread: what is long goes as it is.
+pub fn pack_quickly(message: &impl Serialize) -> Bytes {
+    wrap_quickly(&wire::encode(message))
+}
+
+pub fn wrap_quickly(plain: &[u8]) -> Bytes {
+    if plain.len() <= MAX_INLINE { wrap(plain) } else { [&[PLAIN], plain].concat().into() }
+}
+
+pub fn wrap(plain: &[u8]) -> Bytes {
+    let deflated = (plain.len() >= MIN_DEFLATED).then(|| wire::deflate(plain, Compression::fast()));
+    match deflated.filter(|deflated| deflated.len() < plain.len()) {
+        Some(deflated) => [&[DEFLATED], &*deflated].concat().into(),
+        None => [&[PLAIN], plain].concat().into(),
+    }
+}
+
+/// Gives up on what expands past `max` bytes.
+pub fn unpack<T: DeserializeOwned>(packed: &[u8], max: usize) -> Result<T> {
+    wire::decode(&unwrap(packed, max)?)
+}
+
+pub fn unwrap(packed: &[u8], max: usize) -> Result<Cow<'_, [u8]>> {
+    match packed.split_first() {
+        Some((&PLAIN, plain)) => {
+            ensure!(plain.len() <= max, Damaged, "a message is longer than {max} bytes");
+            Ok(plain.into())
+        }
+        Some((&DEFLATED, deflated)) => wire::inflate(deflated, max).map(Cow::Owned),
+        _ => Err(error!(Damaged, "a message is packed in an unknown way")),
+    }
+}
+
+/// Puts a number in front of a stream, where it can be read without touching the rest.
+pub fn label(number: u64, parts: impl IntoIterator<Item = Bytes>) -> Rope {
+    [Bytes::copy_from_slice(&number.to_le_bytes())].into_iter().chain(parts).collect()
+}
+
+pub fn read_label(stream: &Rope) -> Result<u64> {
+    let bytes: Vec<u8> = stream.chunks().iter().flatten().take(8).copied().collect();
+    bytes.try_into().map(u64::from_le_bytes).map_err(|_| error!(Damaged, "a stream is cut short"))
+}
+
+/// What follows the label, in one piece.
+pub fn unlabel(stream: Rope) -> Result<(u64, Bytes)> {
+    Ok((read_label(&stream)?, stream.into_bytes().slice(8..)))
+}

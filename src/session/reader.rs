@@ -1,0 +1,202 @@
+//! All that a host may read of a session. Each read costs about as much as its result.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::RangeInclusive;
+
+use super::{Base, Profile};
+use crate::access::{Claim, Right};
+use crate::block::{Frame, Key};
+use crate::error::{Result, error};
+use crate::limits::Limits;
+use crate::name::{EntityId, Name, PlayerId};
+use crate::scene::{Blend, Digest, Entity, Neighbors, Track};
+use crate::sync::Subject;
+use crate::value::Value;
+
+/// A read that names an entity which is not there is refused. One that names a missing track gives nothing.
+#[derive(Clone, Copy)]
+pub struct Reader<'a>(pub(super) &'a Base);
+
+#[derive(Clone, Debug, Default)]
+pub struct EntityFilter {
+    pub owner: Option<PlayerId>,
+    /// Only higher ids. For the next page, pass the last id of this one.
+    pub after: EntityId,
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct KeyFilter {
+    pub tracks: Option<Vec<Name>>,
+    pub from: Option<Frame>,
+    pub to: Option<Frame>,
+    /// At frame `from`, only tracks that sort after this. For the next page, pass the last key's frame and track.
+    pub after_track: Option<Name>,
+    pub limit: Option<usize>,
+}
+
+pub struct EntityView<'a> {
+    /// Its `parent` may be gone. Use the one here.
+    pub entity: &'a Entity,
+    pub claim: &'a Claim,
+    pub parent: Option<EntityId>,
+    /// `None` is the server.
+    pub authority: Option<&'a PlayerId>,
+}
+
+/// Whose event keys fire for a player, besides their own.
+#[derive(Clone, Debug, Default)]
+pub enum Trust {
+    #[default]
+    Nobody,
+    Players(Vec<PlayerId>),
+    Everyone,
+}
+
+impl<'a> Reader<'a> {
+    pub fn limits(self) -> &'a Limits {
+        &self.0.options.limits
+    }
+
+    pub fn digest(self) -> Digest {
+        self.0.world.scene().digest()
+    }
+
+    /// Ascending.
+    pub fn entities(self, filter: &EntityFilter) -> Vec<EntityId> {
+        let (world, limit) = (&self.0.world, filter.limit.unwrap_or(usize::MAX));
+        match &filter.owner {
+            Some(owner) => world.owned_by(owner, filter.after).take(limit).collect(),
+            None => world.scene().after(filter.after).map(|(id, _)| id).take(limit).collect(),
+        }
+    }
+
+    pub fn find(self, name: &Name) -> Option<EntityId> {
+        self.0.world.scene().find(name)
+    }
+
+    pub fn entity(self, id: EntityId) -> Result<EntityView<'a>> {
+        let (world, scene) = (&self.0.world, self.0.world.scene());
+        Ok(EntityView {
+            entity: scene.require(id)?,
+            claim: world.claim(id).expect("every entity has a claim"),
+            parent: scene.parent(id),
+            authority: self.0.live.get(&id.into()).and_then(|slot| slot.authority.as_ref()),
+        })
+    }
+
+    /// By frame, and then by track.
+    pub fn keys(self, id: EntityId, filter: &KeyFilter) -> Result<Vec<(&'a Name, &'a Key)>> {
+        let frames = filter.from.unwrap_or(Frame::MIN)..=filter.to.unwrap_or(Frame::MAX);
+        let is_wanted = |name: &Name, _: &Track| filter.tracks.as_ref().is_none_or(|names| names.contains(name));
+        let is_behind = |(name, key): &(&Name, &Key)| {
+            Some(key.frame) == filter.from && filter.after_track.as_ref().is_some_and(|last| *name <= last)
+        };
+        let keys = merge(self.0.world.scene().require(id)?, is_wanted, frames).skip_while(is_behind);
+        Ok(keys.take(filter.limit.unwrap_or(usize::MAX)).collect())
+    }
+
+    pub fn key(self, id: EntityId, track: &str, frame: Frame) -> Result<Option<&'a Key>> {
+        Ok(self.track(id, track)?.and_then(|track| track.keys.get(frame)))
+    }
+
+    pub fn sample(self, id: EntityId, track: &str, frame: f64) -> Result<Option<Value>> {
+        Ok(self.track(id, track)?.and_then(|track| track.sample(frame)))
+    }
+
+    pub fn neighbors(self, id: EntityId, track: &str, frame: f64) -> Result<Option<Neighbors<'a>>> {
+        Ok(self.track(id, track)?.and_then(|track| track.neighbors(frame)))
+    }
+
+    fn track(self, id: EntityId, name: &str) -> Result<Option<&'a Track>> {
+        Ok(self.0.world.scene().require(id)?.track(name))
+    }
+
+    /// The event keys that a playhead crosses, in that order, on its way from just past `from` to `to`.
+    pub fn events_between(self, id: EntityId, from: f64, to: f64) -> Result<Vec<(&'a Name, &'a Key)>> {
+        let frames = from.min(to).ceil() as Frame..=from.max(to).floor() as Frame;
+        let keys = merge(self.0.world.scene().require(id)?, |_, track| track.blend == Blend::Event, frames);
+        let is_crossed = |frame: f64| frame != from && (from.min(to)..=from.max(to)).contains(&frame);
+        let mut crossed: Vec<_> = keys.filter(|(_, key)| is_crossed(key.frame.into())).collect();
+        if to < from {
+            crossed.reverse();
+        }
+        Ok(crossed)
+    }
+
+    /// Those of [`Self::events_between`] that fire for a player.
+    pub fn events_for(
+        self,
+        player: Option<&PlayerId>,
+        id: EntityId,
+        (from, to): (f64, f64),
+        trust: &Trust,
+    ) -> Result<Vec<(&'a Name, &'a Key)>> {
+        let viewer = &self.player(player)?.actor.id;
+        let mut crossed = self.events_between(id, from, to)?;
+        crossed.retain(|(_, key)| match trust {
+            _ if key.author == *viewer => true,
+            Trust::Nobody => false,
+            Trust::Players(trusted) => trusted.contains(&key.author),
+            Trust::Everyone => true,
+        });
+        Ok(crossed)
+    }
+
+    pub fn state(self, id: EntityId) -> Result<Option<&'a Value>> {
+        self.0.world.scene().require(id)?;
+        Ok(self.live(id.into()))
+    }
+
+    pub fn presence(self, player: &PlayerId) -> Option<&'a Value> {
+        self.live(self.0.roster.get(player)?.presence)
+    }
+
+    /// The shared playback, and who set it last.
+    pub fn playback(self) -> Option<(&'a Value, &'a PlayerId)> {
+        let slot = self.0.live.get(&Subject::PLAYBACK)?;
+        slot.state.as_ref().zip(slot.authority.as_ref())
+    }
+
+    fn live(self, subject: Subject) -> Option<&'a Value> {
+        self.0.live.get(&subject)?.state.as_ref()
+    }
+
+    /// Ascending by id, without the server's own.
+    pub fn players(self) -> impl Iterator<Item = &'a Profile> {
+        self.0.roster.values().filter(|profile| !profile.actor.id.is_host())
+    }
+
+    /// `None` is the session's own player.
+    pub fn player(self, player: Option<&PlayerId>) -> Result<&'a Profile> {
+        let player = player.or(self.0.own.as_ref());
+        let player = player.ok_or_else(|| error!(Disconnected, "the server has not welcomed this client yet"))?;
+        self.0.roster.get(player).ok_or_else(|| error!(NotFound, "there is no player {player}"))
+    }
+
+    /// Whether a player has a right, even if only on some tracks or frames. The refusal says why not.
+    pub fn can(self, player: Option<&PlayerId>, right: Right, id: EntityId) -> Result<()> {
+        self.0.world.permit(&self.player(player)?.actor, id)?.require(right)
+    }
+}
+
+/// The keys of some tracks, by frame and then by track.
+fn merge<'a>(
+    entity: &'a Entity,
+    is_wanted: impl Fn(&Name, &Track) -> bool,
+    frames: RangeInclusive<Frame>,
+) -> impl Iterator<Item = (&'a Name, &'a Key)> {
+    let wanted = entity.tracks().iter().filter(|(name, track)| is_wanted(name, track));
+    let mut tracks: Vec<_> =
+        wanted.map(|(name, track)| (name, track.keys.range(frames.clone()).peekable())).collect();
+    let heads = tracks.iter_mut().enumerate().filter_map(|(at, (_, keys))| Some(Reverse((keys.peek()?.frame, at))));
+    let mut heads: BinaryHeap<_> = heads.collect();
+    std::iter::from_fn(move || {
+        let Reverse((_, at)) = heads.pop()?;
+        let (name, keys) = &mut tracks[at];
+        let key = keys.next()?;
+        heads.extend(keys.peek().map(|next| Reverse((next.frame, at))));
+        Some((*name, key))
+    })
+}

@@ -1,0 +1,176 @@
+//! Live state on the server: who has authority, whose updates count, and presence.
+
+use super::inquiry::Matter;
+use super::{Inquiry, Server};
+use crate::error::{Error, Result, ensure};
+use crate::name::{EntityId, PlayerId};
+use crate::scene::Cause;
+use crate::session::{EventKind, Hook, Question, Verdict};
+use crate::sync::{Packet, Slot, Subject, fingerprint};
+use crate::value::Value;
+
+/// Proposals wait where newer ones replace them while this many inquiries are open.
+const MAX_INQUIRIES: usize = 8;
+
+/// An update that has yet to pass `validate_state`.
+pub(super) struct Proposal {
+    player: PlayerId,
+    entity: EntityId,
+    epoch: u64,
+    state: Value,
+    is_remote: bool,
+}
+
+impl Server {
+    /// `None` is the server.
+    pub fn set_authority(&mut self, id: EntityId, player: Option<&PlayerId>) -> Result<()> {
+        let player = self.base.unless_own(player);
+        let is_new = self.base.reader().entity(id)?.authority != player;
+        if let Some(player) = player {
+            self.guest(player)?.steers.insert(id);
+        }
+        if is_new {
+            self.hand_over(id, player, Cause::Host);
+        }
+        Ok(())
+    }
+
+    /// Sets an entity's live state, or clears it, whoever has authority. Their updates in flight are dropped.
+    pub fn correct_state(&mut self, id: EntityId, state: Option<Value>) -> Result<()> {
+        self.base.world.scene().require(id)?;
+        state.iter().try_for_each(|state| state.check(&self.base.options.limits))?;
+        self.new_epoch(id.into(), |slot| slot.state = state);
+        self.base.events.entity(EventKind::State, id, None, Cause::Correction);
+        Ok(())
+    }
+
+    fn hand_over(&mut self, id: EntityId, player: Option<&PlayerId>, reason: Cause) {
+        let old = self.new_epoch(id.into(), |slot| std::mem::replace(&mut slot.authority, player.cloned()));
+        old.and_then(|old| self.seats.get_mut(&old)).map(|seat| seat.steers.remove(&id));
+        self.base.events.entity(EventKind::Authority, id, player, reason);
+    }
+
+    pub(super) fn recall_authority(&mut self, player: &PlayerId) {
+        let steered = self.seats.get_mut(player).map(|seat| std::mem::take(&mut seat.steers));
+        steered.into_iter().flatten().for_each(|id| self.hand_over(id, None, Cause::Left));
+    }
+
+    pub(super) fn forget_live(&mut self, id: EntityId) {
+        let authority = self.base.live.remove(&id.into()).and_then(|slot| slot.authority);
+        authority.and_then(|player| self.seats.get_mut(&player)).map(|seat| seat.steers.remove(&id));
+    }
+
+    /// Changes a slot so that nothing in flight can undo it, and sends it whole to every peer.
+    fn new_epoch<T>(&mut self, subject: Subject, change: impl FnOnce(&mut Slot) -> T) -> T {
+        let slot = self.base.live.entry(subject).or_default();
+        (slot.epoch, slot.seq, slot.overruled) = (slot.epoch + 1, 0, None);
+        let result = change(slot);
+        self.each_peer(|peer| peer.slots.add(subject));
+        result
+    }
+
+    pub(super) fn set_playback(&mut self, player: &PlayerId, state: Value) {
+        self.new_epoch(Subject::PLAYBACK, |slot| (slot.state, slot.authority) = (Some(state), Some(player.clone())));
+        self.base.events.player(EventKind::Playback, player);
+    }
+
+    pub(super) fn set_presence(&mut self, player: &PlayerId, state: Option<Value>) -> Result<()> {
+        let subject = self.base.reader().player(Some(player))?.presence;
+        if state.is_some() {
+            let slot = self.base.live.entry(subject).or_default();
+            (slot.state, slot.authority) = (state, Some(player.clone()));
+            self.each_peer(|peer| peer.outbox.mark(subject));
+        } else if self.base.reader().presence(player).is_some() {
+            self.new_epoch(subject, |slot| slot.state = None);
+        } else {
+            return Ok(());
+        }
+        self.base.events.player(EventKind::Presence, player);
+        Ok(())
+    }
+
+    /// For a player on the server. While the server has authority, so has each who may play or record the entity.
+    pub(super) fn set_state(&mut self, player: &PlayerId, entity: EntityId, state: Value) -> Result<Option<Inquiry>> {
+        let permit = self.base.world.permit(&self.base.reader().player(Some(player))?.actor, entity)?;
+        let slot = self.base.live.get(&entity.into());
+        let authority = slot.and_then(|slot| slot.authority.as_ref());
+        let counts = authority.map_or_else(|| permit.require_selection().is_ok(), |holder| holder == player);
+        ensure!(counts, Denied, "{} has no authority over {}", permit.actor.name, permit.entity.name);
+        let epoch = slot.map_or(0, |slot| slot.epoch);
+        Ok(self.judge(Proposal { player: player.clone(), entity, epoch, state, is_remote: false }))
+    }
+
+    pub(super) fn take_states(&mut self, player: &PlayerId, packet: &[u8], is_reliable: bool) -> Result<()> {
+        let Packet { seq, items } = Packet::read(packet, &self.base.options.limits)?;
+        let presence = self.base.reader().player(Some(player))?.presence;
+        for (subject, epoch, state) in items {
+            if subject == Subject::OWN_PRESENCE {
+                let slot = self.base.live.entry(presence).or_default();
+                if seq > slot.seq {
+                    slot.seq = seq;
+                    (slot.state.as_ref() != Some(&state)).then(|| self.set_presence(player, Some(state)));
+                }
+                continue;
+            }
+            let counts = |slot: &&mut Slot| slot.authority.as_ref() == Some(player) && slot.epoch == epoch && slot.seq < seq;
+            let Some((entity, slot)) = subject.entity().zip(self.base.live.get_mut(&subject).filter(counts)) else { continue };
+            slot.seq = seq;
+            // The reliable channel repeats the last value, which is not to be judged twice.
+            let is_repeat = is_reliable && self.proposals.get(&subject).is_none();
+            if is_repeat && slot.overruled == Some(fingerprint(&state)) {
+                self.peer(player).into_iter().for_each(|peer| peer.slots.add(subject));
+            } else if !is_repeat || slot.state.as_ref() != Some(&state) {
+                let proposal = Proposal { player: player.clone(), entity, epoch, state, is_remote: true };
+                if self.asks(Hook::ValidateState, player) {
+                    self.proposals.put(subject, proposal);
+                } else {
+                    self.proposals.remove(&subject);
+                    self.judge(proposal);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn judge_next(&mut self) -> bool {
+        let Some((_, proposal)) = (self.inquiries.len() < MAX_INQUIRIES).then(|| self.proposals.pop()).flatten() else {
+            return false;
+        };
+        let inquiry = self.judge(proposal);
+        self.inquiries.extend(inquiry);
+        true
+    }
+
+    fn judge(&mut self, proposal: Proposal) -> Option<Inquiry> {
+        if !self.asks(Hook::ValidateState, &proposal.player) {
+            _ = self.rule_on(proposal, Verdict::Allow, None);
+            return None;
+        }
+        let about = Question::new(Hook::ValidateState, &proposal.player);
+        let question = Question { entity: Some(proposal.entity), state: Some(proposal.state.clone()), ..about };
+        Some(Inquiry::new(question, Matter::State(proposal)))
+    }
+
+    /// Fails if a caller on the server is refused.
+    pub(super) fn rule_on(&mut self, proposal: Proposal, verdict: Verdict, refusal: Option<Error>) -> Result<()> {
+        let Proposal { player, entity, epoch, state: proposed, is_remote } = proposal;
+        let subject = Subject::from(entity);
+        let slot = self.base.world.claim(entity).map(|_| self.base.live.entry(subject).or_default());
+        let Some(slot) = slot.filter(|slot| slot.epoch == epoch) else {
+            ensure!(is_remote, Stale, "entity {entity} was corrected, handed over or despawned meanwhile");
+            return Ok(());
+        };
+        let altered = if let Verdict::Replace(state) = verdict { Some(state).filter(|it| *it != proposed) } else { None };
+        let is_overruled = is_remote && (refusal.is_some() || altered.is_some());
+        slot.overruled = is_overruled.then(|| fingerprint(&proposed));
+        if refusal.is_none() {
+            slot.state = Some(altered.unwrap_or(proposed));
+            self.each_peer(|peer| peer.outbox.mark(subject));
+            self.base.events.entity(EventKind::State, entity, Some(&player), Cause::Set);
+        }
+        if is_overruled {
+            self.peer(&player).into_iter().for_each(|peer| peer.slots.add(subject));
+        }
+        refusal.filter(|_| !is_remote).map_or(Ok(()), Err)
+    }
+}

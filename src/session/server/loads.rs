@@ -1,0 +1,55 @@
+//! Loads and imports: a worker reads the file, and then its entities land as one edit.
+
+use bytes::Bytes;
+
+use super::Server;
+use super::request::{Origin, Request};
+use crate::access::Right;
+use crate::error::{Error, Result};
+use crate::session::edit::{Load, MAX_TRACKED};
+use crate::session::files::read_options;
+use crate::session::{Lane, LoadOptions, Onto};
+use crate::store::file::{Loaded, ReadOptions};
+use crate::store::format;
+
+impl Server {
+    /// Spares the reading of a file that could not land. The edit itself checks every key.
+    pub(super) fn check_load(&self, origin: &Origin, options: &LoadOptions) -> Result<()> {
+        let actor = self.actor(origin)?;
+        let check = |id| self.base.world.permit(actor, id)?.require(Right::Record);
+        match &options.onto {
+            None => Ok(()),
+            Some(Onto::One(id)) => check(*id),
+            Some(Onto::Named(pairs)) => pairs.iter().take(MAX_TRACKED).try_for_each(|(_, id)| check(*id)),
+        }
+    }
+
+    /// `read` gives the file's path, if it has one, and its bytes.
+    pub(super) fn load(
+        &mut self,
+        origin: Origin,
+        lane: Lane,
+        read: impl FnOnce() -> Result<(Option<String>, Bytes)> + Send + 'static,
+        options: LoadOptions,
+    ) -> Result<()> {
+        let (rules, world) = (self.rules(&origin, [].into())?, &self.base.world);
+        let share = if origin.player.is_host() { u64::MAX } else { rules.limits.player_memory() };
+        let free = rules.room.saturating_sub(world.scene().weight()).min(share.saturating_sub(world.estate(&origin.player)));
+        // What is loaded onto an entity may only replace what is there.
+        let memory = if options.onto.is_some() { rules.room.min(share) } else { free };
+        let (scene, progress) = (world.scene().clone(), self.progress(&origin));
+        let plain = read_options(&origin.player, &rules.limits, memory);
+        let work = move || {
+            let (path, bytes) = read()?;
+            let name_file = |why: Error| path.iter().fold(why, Error::context);
+            let reading = ReadOptions { only: options.only.clone(), salvage: options.salvage, ..plain };
+            let Loaded { scene: found, warnings } = format::open(bytes, &reading, &progress).map_err(name_file)?;
+            Ok(Request::place(Load { warnings, ..Load::new(found, &options, &scene)? }))
+        };
+        self.base.jobs.run(lane, work, move |server: &mut Self, request| match request {
+            Ok(request) => server.enqueue(origin, request),
+            Err(why) => server.end_file_task(&origin, Err(why)),
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,237 @@
+//! The server: it holds the one true world, and puts every change to it in order.
+//!
+//! A command goes through [`request`], and if it is an edit through [`commit`]. What that did is then spread to
+//! the host as events, and to each peer as a mark in its mirror, which the [`courier`] turns into messages.
+
+mod claims;
+mod commit;
+mod courier;
+mod holds;
+mod incoming;
+mod inquiry;
+mod journal;
+mod links;
+mod live;
+mod loads;
+mod peer;
+mod request;
+mod saves;
+mod seat;
+mod sight;
+mod succession;
+mod tasks;
+mod upkeep;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use self::commit::Edits;
+pub use self::inquiry::Inquiry;
+use self::journal::Journaling;
+use self::live::Proposal;
+use self::peer::Peer;
+use self::request::Request;
+use self::saves::SaveQueue;
+pub use self::seat::PlayerOptions;
+use self::seat::Seat;
+use self::succession::Departure;
+use super::protocol::{self, Down};
+use super::{Base, Command, Core, Hook, Options, RequestId, Stats};
+use crate::access::{Actor, World};
+use crate::error::Result;
+use crate::link::StreamId;
+use crate::name::{EntityId, PlayerId};
+use crate::store::Disk;
+use crate::sync::{Dirty, Impact, Note, Notes, Subject, Updates};
+
+pub struct Server {
+    base: Base,
+    /// The players who are present, and the host.
+    seats: BTreeMap<PlayerId, Seat>,
+    departures: BTreeMap<PlayerId, Departure>,
+    hooks: [bool; Hook::ALL.len()],
+    inquiries: VecDeque<Inquiry>,
+    edits: Edits,
+    saves: SaveQueue,
+    journal: Option<Journaling>,
+    updates: Updates,
+    /// The session's own streams, each with the connection that needs it.
+    streams: BTreeMap<StreamId, (PlayerId, u64)>,
+    /// Live states that wait for `validate_state`.
+    proposals: Dirty<Subject, Proposal>,
+    /// The players whose inboxes may move, whose peers may be owed something, and whose entities are passing on.
+    to_start: Dirty<PlayerId>,
+    to_serve: VecDeque<PlayerId>,
+    to_bequeath: Dirty<PlayerId>,
+    /// The bytes held besides the scene, as of the start of the tick.
+    overhead: u64,
+    last_serial: u64,
+    /// The kind of work that has the next turn.
+    turn: usize,
+}
+
+/// Each does one small piece of its kind of work, if there is any.
+const WORK: [fn(&mut Server) -> bool; 7] = [
+    Server::step_link,
+    Server::start_next,
+    Server::resume_edit,
+    Server::spread_next,
+    Server::judge_next,
+    Server::serve_next,
+    Server::bequeath_next,
+];
+
+/// The part of [`WORK`] that finishes the commands which were taken before a close.
+const CLOSING_WORK: std::ops::Range<usize> = 1..4;
+
+impl Server {
+    /// `seed` must be random. It becomes the scene's identity.
+    pub fn new(options: Options, disk: Option<Arc<dyn Disk>>, seed: u64) -> Self {
+        let journal = disk.clone().filter(|_| options.journal).map(Journaling::new);
+        let mut server = Self {
+            base: Base::new(options, disk, World::new(seed), seed),
+            seats: BTreeMap::new(),
+            departures: BTreeMap::new(),
+            hooks: Default::default(),
+            inquiries: VecDeque::new(),
+            edits: Edits::default(),
+            saves: SaveQueue::default(),
+            journal,
+            updates: Updates::new(|update| protocol::pack_quickly(&Down::Update(update))),
+            streams: BTreeMap::new(),
+            proposals: Dirty::default(),
+            to_start: Dirty::default(),
+            to_serve: VecDeque::new(),
+            to_bequeath: Dirty::default(),
+            overhead: 0,
+            last_serial: 0,
+            turn: 0,
+        };
+        server.base.own = Some(PlayerId::host());
+        server.seat_player(Actor::host());
+        server.open_journal();
+        server
+    }
+
+    /// A number that tells one seat, connection or request from every other, and orders them.
+    fn serial(&mut self) -> u64 {
+        self.last_serial += 1;
+        self.last_serial
+    }
+
+    /// Tells the host and every peer that an entity has changed.
+    fn spread(&mut self, impact: Impact, note: &Note) {
+        let (id, notes) = (impact.entity, Notes::new(&impact, note));
+        self.each_peer(|peer| peer.mark(id, &notes));
+        if impact.despawned && self.base.world.claim(id).is_none() {
+            self.forget_live(id);
+        }
+        if impact.spawned && let Some(owner) = self.base.world.claim(id).and_then(|claim| claim.owner.clone()) {
+            self.note_if_absent(&owner);
+        }
+        self.base.events.impact(impact, &notes);
+    }
+
+    /// Acts on every native peer, and gives each a turn with the courier.
+    fn each_peer(&mut self, mut act: impl FnMut(&mut Peer)) {
+        for (player, seat) in &mut self.seats {
+            if let Some(peer) = seat.peer() {
+                act(peer);
+                peer.line_up(player, &mut self.to_serve);
+            }
+        }
+    }
+
+    /// A player's native peer, which is given a turn with the courier.
+    fn peer(&mut self, player: &PlayerId) -> Option<&mut Peer> {
+        let peer = self.seats.get_mut(player)?.peer()?;
+        peer.line_up(player, &mut self.to_serve);
+        Some(peer)
+    }
+
+    fn overhead(&self) -> u64 {
+        let histories = self.seats.values().map(|seat| &seat.history);
+        let histories = histories.chain(self.departures.values().map(|departure| &departure.history));
+        self.base.hub.buffered() + histories.map(|history| history.weight()).sum::<u64>()
+    }
+}
+
+impl Core for Server {
+    fn base(&self) -> &Base {
+        &self.base
+    }
+
+    fn base_mut(&mut self) -> &mut Base {
+        &mut self.base
+    }
+
+    fn take_entity_id(&mut self) -> Result<EntityId> {
+        self.base.world.take_ids(1).map(|ids| EntityId(ids.start))
+    }
+
+    fn submit(&mut self, player: Option<&PlayerId>, id: RequestId, command: Command) -> Result<Option<Inquiry>> {
+        let player = &self.base.reader().player(player)?.actor.id.clone();
+        match command {
+            Command::SetState(entity, state) => self.set_state(player, entity, state),
+            Command::SetPresence(state) => self.set_presence(player, Some(state)).map(|()| None),
+            command => self.admit(player, id, None, Request::new(command, Vec::new())),
+        }
+    }
+
+    fn begin_tick(&mut self, now: f64) {
+        let elapsed = self.base.begin_tick(now);
+        self.overhead = self.overhead();
+        if self.to_serve.is_empty() {
+            self.updates.clear();
+        }
+        self.tend_links(elapsed);
+        self.tend_departures();
+        self.start_saves();
+        self.autosave();
+    }
+
+    fn step(&mut self) -> bool {
+        if self.base.closing.is_some() {
+            return self.refuse_inquiry() || WORK[CLOSING_WORK].iter().any(|work| work(self)) || self.save_all();
+        }
+        (0..WORK.len()).any(|_| {
+            self.turn = (self.turn + 1) % WORK.len();
+            WORK[self.turn](self)
+        })
+    }
+
+    fn end_tick(&mut self) {
+        self.record_journal();
+    }
+
+    fn begin_close(&mut self) {
+        self.base.begin_close();
+        self.record_journal();
+        self.start_saves();
+    }
+
+    fn has_wound_down(&self) -> bool {
+        self.saves.has_saved_all && self.base.is_all_saved()
+    }
+
+    fn finish_close(&mut self) -> Vec<String> {
+        self.refuse_all();
+        let mut unsaved = self.base.close();
+        if !self.saves.has_saved_all {
+            unsaved.push("an edit was still running, so the exit saves were not made".into());
+        }
+        self.base.jobs.discard((std::mem::take(&mut self.seats), std::mem::take(&mut self.departures)));
+        self.base.jobs.discard(self.journal.take());
+        unsaved
+    }
+
+    fn stats(&self) -> Stats {
+        let seats = || self.seats.values();
+        Stats {
+            memory: self.base.world.scene().weight() + self.overhead(),
+            pending_edits: seats().map(Seat::pending).sum::<usize>() as u64,
+            pending_updates: seats().map(Seat::owed).sum::<usize>() as u64,
+            ..self.base.stats()
+        }
+    }
+}

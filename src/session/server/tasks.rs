@@ -1,0 +1,143 @@
+//! Work on files, from the asking to the answer.
+
+use std::sync::Arc;
+
+use super::inquiry::Matter;
+use super::request::{Origin, Stage};
+use super::{Inquiry, Server};
+use crate::error::{Result, ensure, error};
+use crate::name::PlayerId;
+use crate::progress::Progress;
+use crate::session::files::read_options;
+use crate::session::protocol::{self, Down};
+use crate::session::{Answer, FileOp, Hook, Lane, Question, RequestId};
+use crate::store::{Saved, Stored, format};
+
+/// The most pieces of work on files that one player may have in hand.
+const MAX_TASKS: usize = 8;
+
+impl Server {
+    pub(super) fn begin_file_task(&mut self, origin: &Origin, op: &FileOp) -> Result<RequestId> {
+        let player = &origin.player;
+        let unsent = self.peer(player).map_or(0, |peer| peer.answers.len());
+        let running = || self.base.tasks.values().filter(|task| task.player.as_ref() == Some(player)).count();
+        let has_room = player.is_host() || running() + unsent < MAX_TASKS;
+        ensure!(has_room, Busy, "{player} has {MAX_TASKS} saves, loads or listings in hand already");
+        let id = if origin.remote.is_some() { self.base.next_request() } else { origin.id };
+        let task = self.base.begin_task(id, op.activity(), Some(player));
+        task.is_awaited = origin.remote.is_none();
+        if let FileOp::Save(name, _) = op {
+            task.unsaved = Some(format!("{player}'s save {name}"));
+        }
+        Ok(id)
+    }
+
+    /// Checks, asks the hook, and leaves [`Self::start_file_op`] to check again.
+    pub(super) fn vet_file_op(&mut self, origin: Origin, op: Box<FileOp>) -> Result<Option<Inquiry>> {
+        let (hook, name) = match &*op {
+            FileOp::Save(name, _) => (Hook::CanSave, Some(name)),
+            FileOp::Export(_) => (Hook::CanSave, None),
+            FileOp::Load(name, _) => (Hook::CanLoad, Some(name)),
+            FileOp::Import(..) => (Hook::CanLoad, None),
+            FileOp::List(_) | FileOp::Info(_) | FileOp::Delete(_) => return self.start_file_op(origin, *op),
+        };
+        if !self.asks(hook, &origin.player) || self.check_file_op(&origin, &op).is_err() {
+            return self.start_file_op(origin, *op);
+        }
+        let question = Question { name: name.cloned(), ..Question::new(hook, &origin.player) };
+        Ok(Some(Inquiry::new(question, Matter::File { origin, op })))
+    }
+
+    fn check_file_op(&self, origin: &Origin, op: &FileOp) -> Result<()> {
+        self.actor(origin)?;
+        match op {
+            FileOp::Save(_, options) => self.check_save(origin, options).map(drop),
+            FileOp::Export(contents) => self.check_export(origin, contents),
+            FileOp::Load(_, options) => self.base.vault().and_then(|_| self.check_load(origin, options)),
+            FileOp::Import(_, options) => self.check_load(origin, options),
+            FileOp::List(_) | FileOp::Info(_) | FileOp::Delete(_) => self.base.vault().map(drop),
+        }
+    }
+
+    pub(super) fn start_file_op(&mut self, origin: Origin, op: FileOp) -> Result<Option<Inquiry>> {
+        let worker = Origin { stage: Stage::Aside, ..origin.clone() };
+        let started = self.check_file_op(&origin, &op).and_then(|()| self.launch(worker, op));
+        self.conclude(origin, started, None)
+    }
+
+    fn launch(&mut self, origin: Origin, op: FileOp) -> Result<()> {
+        let limits = self.base.options.limits;
+        match op {
+            FileOp::Save(name, options) => return self.save(origin, name, options),
+            FileOp::Export(contents) => return self.export(origin, contents),
+            FileOp::Load(name, options) => {
+                let vault = self.base.vault()?;
+                let read = move || vault.read(&name, limits.max_memory).map(|file| (Some(file.path), file.bytes));
+                return self.load(origin, Lane::Disk, read, options);
+            }
+            FileOp::Import(bytes, options) => return self.load(origin, Lane::Edit, || Ok((None, bytes)), options),
+            FileOp::List(folder) => {
+                let vault = self.base.vault()?;
+                self.run_task(origin, Lane::Disk, move |_| vault.list(folder.as_ref()).map(Answer::Listing));
+            }
+            FileOp::Info(name) => {
+                let (vault, options) = (self.base.vault()?, read_options(&origin.player, &limits, limits.player_memory()));
+                self.run_task(origin, Lane::Disk, move |progress| {
+                    let Stored { path, bytes, owner } = vault.read(&name, limits.max_memory)?;
+                    let length = bytes.len() as u64;
+                    let info = format::describe(bytes, &options, progress).map_err(|e| e.context(&path))?;
+                    Ok(Answer::Info { file: Saved { path, bytes: length }, owner, info })
+                });
+            }
+            FileOp::Delete(name) => {
+                let (vault, saver) = (self.base.vault()?, self.saver(self.actor(&origin)?));
+                self.run_task(origin, Lane::Disk, move |_| vault.delete(&name, &saver).map(Answer::Deleted));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn progress(&self, origin: &Origin) -> Arc<Progress> {
+        let task = origin.task.and_then(|task| self.base.tasks.get(&task));
+        task.map(|task| task.progress.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn run_task(
+        &mut self,
+        origin: Origin,
+        lane: Lane,
+        work: impl FnOnce(&Progress) -> Result<Answer> + Send + 'static,
+    ) {
+        let progress = self.progress(&origin);
+        let finish = move |server: &mut Self, result| server.end_file_task(&origin, result);
+        self.base.jobs.run(lane, move || work(&progress), finish);
+    }
+
+    pub(super) fn end_file_task(&mut self, origin: &Origin, result: Result<Answer>) {
+        let Some(task) = origin.task else { return };
+        if self.sender(&origin.player, origin.remote).is_none() || self.base.closing.is_some() {
+            return self.base.end_task(task, result);
+        }
+        let (origin, max_stream) = (origin.clone(), self.base.options.limits.max_stream);
+        // A client hears of a load once it has the entities.
+        let entities = (!matches!(result, Ok(Answer::Loaded(..)))).then(Vec::new);
+        let lane = Lane::Sync.unless(matches!(result, Err(_) | Ok(Answer::Deleted(_))));
+        let id = origin.id;
+        let pack = move || {
+            let packed = protocol::pack(&Down::Answer(id, result));
+            ensure!(packed.len() <= max_stream, Limit, "the answer's {} bytes are over max_stream", packed.len());
+            Ok(packed)
+        };
+        self.base.jobs.run(lane, pack, move |server: &mut Self, packed| {
+            server.base.tasks.remove(&task);
+            if let Some(peer) = server.sender(&origin.player, origin.remote) {
+                let gate = peer.gate(entities);
+                peer.answers.push((gate, packed.unwrap_or_else(|why| protocol::pack(&Down::Answer(id, Err(why))))));
+            }
+        });
+    }
+
+    pub(super) fn require_link(&self, player: &PlayerId) -> Result<()> {
+        self.base.hub.is_up(player).then_some(()).ok_or_else(|| error!(Disconnected, "{player} has no client to send it to"))
+    }
+}

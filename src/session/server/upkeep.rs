@@ -1,0 +1,116 @@
+//! The saves that nobody asks for: autosaves and exit saves.
+
+use super::Server;
+use super::saves::{into_rope, render};
+use super::seat::Link;
+use crate::access::{Actor, Right, World};
+use crate::error::{Code, Result};
+use crate::name::{EntityId, Name};
+use crate::progress::Progress;
+use crate::scene::{Entity, Scene};
+use crate::session::options::Disks;
+use crate::session::protocol::{self, Down};
+use crate::session::{Activity, Contents, Lane};
+use crate::store::{Format, format};
+
+/// An autosave for a lite peer travels on this channel.
+const AUTOSAVE_CHANNEL: &str = "keystage/autosave";
+
+impl Server {
+    pub(super) fn autosave(&mut self) {
+        if !self.base.is_autosave_due() {
+            return;
+        }
+        let to = self.base.options.autosave_to;
+        if to != Disks::Player {
+            self.base.autosave::<Self>("scene");
+        }
+        if to != Disks::Server {
+            self.autosave_to_players();
+        }
+    }
+
+    /// A native client saves its own replica. A lite one is sent all that its player may save.
+    fn autosave_to_players(&mut self) {
+        let (digest, order) = (self.base.world.scene().digest(), protocol::pack(&Down::Autosave));
+        self.each_peer(|peer| {
+            if peer.catch_up.is_none() && peer.mirror().is_some() && peer.answers.iter().all(|it| it.1 != order) {
+                let gate = peer.gate(None);
+                peer.answers.push((gate, order.clone()));
+            }
+        });
+        for (player, seat) in &mut self.seats {
+            let Link::Lite { autosaved } = &mut seat.link else { continue };
+            if std::mem::replace(autosaved, digest) == digest || self.base.world.scene().is_empty() {
+                continue;
+            }
+            let (world, actor, player) = (self.base.world.clone(), self.base.roster[player].actor.clone(), player.clone());
+            let render = move || render(&world, &actor, &Contents::default(), &Progress::default()).map(into_rope);
+            self.base.jobs.run(Lane::Edit, render, move |server: &mut Self, rendered| {
+                let sent = rendered.and_then(|(file, _)| server.send_file(&player, Name::new(AUTOSAVE_CHANNEL)?, file));
+                if let Some(why) = sent.err().filter(|why| !matches!(why.code, Code::Empty | Code::NotFound)) {
+                    server.base.events.error(Some(&player), why.context("an autosave failed"));
+                }
+            });
+        }
+    }
+
+    /// Saves a player's work, if they have any keys or `even_keyless`, and gives `then` the scene that is durable.
+    ///
+    /// Returns false if the session has nowhere to put it.
+    pub(super) fn exit_save(
+        &mut self,
+        actor: Actor,
+        even_keyless: bool,
+        then: impl FnOnce(&mut Self, Option<Scene>) + Send + 'static,
+    ) -> bool {
+        let Some(vault) = self.base.vault.clone().filter(|_| self.base.options.exit_saves) else { return false };
+        let (id, world, keep) = (self.base.next_request(), self.base.world.clone(), self.base.options.exit_saves_kept);
+        let task = self.base.begin_task(id, Activity::ExitSave, Some(&actor.id));
+        task.unsaved = Some(format!("{}'s exit save", actor.id));
+        let progress = task.progress.clone();
+        let save = move || {
+            let scene = work_of(&world, &actor);
+            if !scene.iter().any(|(_, entity)| even_keyless || entity.key_count() > 0) {
+                return Ok(None);
+            }
+            let file = format::render(&scene, Format::Native, None, &progress)?;
+            Ok(Some((vault.exit_save(&actor.id, &file.pieces, keep)?, scene)))
+        };
+        self.base.jobs.run(Lane::Disk, save, move |server: &mut Self, result: Result<Option<_>>| {
+            let scene = result.as_ref().ok().and_then(|saved| Some(saved.as_ref()?.1.clone()));
+            server.base.jobs.discard(scene.clone());
+            server.base.end_own_save(id, result.map(|saved| saved.map(|(file, _)| file)));
+            then(server, scene);
+        });
+        true
+    }
+
+    /// The last step of a close, once every command has ended.
+    pub(super) fn save_all(&mut self) -> bool {
+        if self.saves.has_saved_all || !self.edits.is_idle() || self.seats.values().any(|seat| seat.pending() > 0) {
+            return false;
+        }
+        self.saves.has_saved_all = true;
+        self.close_journal();
+        let present = self.base.roster.values().map(|profile| profile.actor.clone());
+        let unsaved = self.departures.values().filter(|it| it.lacks_exit_save()).map(|it| it.actor.clone());
+        for actor in present.chain(unsaved).collect::<Vec<_>>() {
+            self.exit_save(actor, false, |_, _| ());
+        }
+        true
+    }
+}
+
+/// What a player owns, and whatever else they have keys on and may save.
+fn work_of(world: &World, actor: &Actor) -> Scene {
+    let has_keys = |entity: &Entity| {
+        entity.tracks().iter().any(|(_, track)| track.keys.iter().any(|key| key.author == actor.id))
+    };
+    let is_theirs = |id: EntityId, entity: &Entity| {
+        world.claim(id).is_some_and(|claim| {
+            claim.owner.as_ref() == Some(&actor.id) || (actor.may(Right::Save, claim) && has_keys(entity))
+        })
+    };
+    world.scene().iter().filter(|(id, entity)| is_theirs(*id, entity)).map(|(id, it)| (id, it.clone())).collect()
+}
