@@ -94,7 +94,8 @@ impl Error {
 
     /// What a panic comes to, once it has been caught.
     pub fn from_panic(panic: &(dyn std::any::Any + Send)) -> Self {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Self::new(Code::Internal, format!("a bug in Keystage: {}", text.unwrap_or("it gave no message")))
     }
 

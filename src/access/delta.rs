@@ -22,7 +22,8 @@ pub struct Delta {
 
 impl World {
     pub fn delta_since(&self, old: &Self) -> Delta {
-        let revise = |id| (id, self.record(id).map(|new| Revision::between(id, old.record(id).as_ref(), &new)));
+        let revise =
+            |id| (id, self.record(id).map(|new| Revision::between(id, old.record(id).as_ref(), &new)));
         let account = |player: &PlayerId| (player.clone(), self.accounts.get(player).cloned());
         Delta {
             id: self.id,
@@ -39,7 +40,9 @@ impl World {
         for (id, revision) in delta.entities {
             let old = world.put(id, None);
             let mut allowance = Allowance::new(limits.max_memory.saturating_sub(world.scene.weight()));
-            let new = revision.map(|revision| revision.apply(id, old.as_ref(), limits, &mut allowance)).transpose()?;
+            let new = revision
+                .map(|revision| revision.apply(id, old.as_ref(), limits, &mut allowance))
+                .transpose()?;
             world.put(id, new);
         }
         for (player, account) in delta.accounts {
@@ -52,4 +55,3 @@ impl World {
         Ok(())
     }
 }
-

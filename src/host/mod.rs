@@ -139,7 +139,8 @@ impl Session {
         spawn: Spawn,
         callbacks: &mut dyn Callbacks,
     ) -> Result<(EntityId, RequestId)> {
-        let entity = self.enter(|state| state.core.take_entity_id()).inspect_err(|e| self.spoil_batch(player, e))?;
+        let entity =
+            self.enter(|state| state.core.take_entity_id()).inspect_err(|e| self.spoil_batch(player, e))?;
         Ok((entity, self.edit(player, entity, Op::Spawn(spawn), callbacks)?))
     }
 
@@ -202,7 +203,8 @@ impl Session {
     /// The one way into the core. It hands new jobs to the workers, and retires the session at a panic.
     fn enter<T>(&self, act: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         let state = self.state.try_borrow_mut();
-        let state = &mut *state.map_err(|_| error!(Misuse, "the session was called while it was being read"))?;
+        let state =
+            &mut *state.map_err(|_| error!(Misuse, "the session was called while it was being read"))?;
         if let Some(why) = &state.retired {
             return Err(why.clone());
         }

@@ -52,7 +52,8 @@ impl Workers {
                     job.run().map(|done| finish.send(done));
                 }
             };
-            let thread = thread::Builder::new().name(format!("keystage-{lane:?}").to_lowercase()).spawn(serve).ok()?;
+            let thread =
+                thread::Builder::new().name(format!("keystage-{lane:?}").to_lowercase()).spawn(serve).ok()?;
             self.lanes.push(Worker { lane, jobs, thread });
         }
         self.lanes.iter().find(|worker| worker.lane == lane)

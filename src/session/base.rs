@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::event::Events;
 use super::files::Autosaves;
 use super::job::Jobs;
-use super::{
-    Activity, Answer, Core, Event, Lane, Options, ProgressReport, Reader, RequestId, Setting,
-};
+use super::{Activity, Answer, Core, Event, Lane, Options, ProgressReport, Reader, RequestId, Setting};
 use crate::access::{Actor, World};
 use crate::error::{Error, Result, error};
 use crate::link::{Channel, Hub, HubEvent, LinkStats, Role, Rope, StreamId, StreamOptions};
@@ -150,7 +148,9 @@ impl Base {
     /// Frees an event that has been delivered.
     pub fn dispose_of(&mut self, event: Event) {
         let weight = match &event {
-            Event::Stream { data, .. } | Event::Done { result: Ok(Answer::Exported(data, _)), .. } => data.len(),
+            Event::Stream { data, .. } | Event::Done { result: Ok(Answer::Exported(data, _)), .. } => {
+                data.len()
+            }
             Event::Done { result: Ok(Answer::Loaded(entities, _)), .. } => entities.len() * 64,
             _ => return,
         };
@@ -184,7 +184,8 @@ impl Base {
     /// Moves the clock on, and gives the seconds that have passed.
     pub(super) fn begin_tick(&mut self, host_time: f64) -> f64 {
         // A clock that leaps by years must not cost `now` its precision.
-        let elapsed = self.host_time.replace(host_time).map_or(0.0, |last| (host_time - last).clamp(0.0, 1e7));
+        let elapsed =
+            self.host_time.replace(host_time).map_or(0.0, |last| (host_time - last).clamp(0.0, 1e7));
         self.now += elapsed;
         self.hub.begin_tick(host_time);
         for (&request, task) in &mut self.tasks {
@@ -202,7 +203,12 @@ impl Base {
         self.vault.clone().ok_or_else(|| error!(NoDisk, "the session has no dir"))
     }
 
-    pub(super) fn begin_task(&mut self, id: RequestId, what: Activity, player: Option<&PlayerId>) -> &mut Task {
+    pub(super) fn begin_task(
+        &mut self,
+        id: RequestId,
+        what: Activity,
+        player: Option<&PlayerId>,
+    ) -> &mut Task {
         let (player, progress) = (player.cloned(), Arc::default());
         let task = Task { what, player, is_awaited: false, unsaved: None, progress, reported: (0, 0) };
         self.tasks.entry(id).insert_entry(task).into_mut()
@@ -244,7 +250,14 @@ impl Base {
             HubEvent::Progress { stream, peer, channel: Channel::User(channel), done, total } => {
                 let request = stream.and_then(|stream| self.streams.get(&stream).copied());
                 let (what, player, channel) = (Activity::Stream, unless_server(peer), Some(channel));
-                self.events.push(Event::Progress(ProgressReport { what, done, total, request, player, channel }));
+                self.events.push(Event::Progress(ProgressReport {
+                    what,
+                    done,
+                    total,
+                    request,
+                    player,
+                    channel,
+                }));
             }
             HubEvent::Sent { stream, result } if self.streams.contains_key(&stream) => {
                 let request = self.streams.remove(&stream)?;

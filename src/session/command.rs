@@ -169,10 +169,16 @@ impl Command {
             Self::Claim(_, ClaimOp::Grant(_, grant)) => grant.validate(),
             Self::SetDefaults(defaults) => defaults.validate(),
             Self::Select(ids) => {
-                ensure!(ids.len() <= MAX_SELECTION, Limit, "at most {MAX_SELECTION} entities can be selected");
+                ensure!(
+                    ids.len() <= MAX_SELECTION,
+                    Limit,
+                    "at most {MAX_SELECTION} entities can be selected"
+                );
                 Ok(())
             }
-            Self::SetPlayback(value) | Self::SetState(_, value) | Self::SetPresence(value) => value.check(limits),
+            Self::SetPlayback(value) | Self::SetState(_, value) | Self::SetPresence(value) => {
+                value.check(limits)
+            }
             Self::File(op) => op.validate(limits),
             Self::Undo | Self::Redo | Self::Claim(..) | Self::Subscribe(..) => Ok(()),
         }

@@ -68,21 +68,55 @@ named! {
 #[derive(Clone, Debug)]
 pub enum Event {
     /// Keys were written or removed. A replica that is catching up may not know by whom.
-    Keys { entity: EntityId, span: KeySpan, player: Option<PlayerId>, cause: Cause },
+    Keys {
+        entity: EntityId,
+        span: KeySpan,
+        player: Option<PlayerId>,
+        cause: Cause,
+    },
     /// Every kind from `Spawned` to `State`. `player` is the new holder for `Owner` and `Authority`, and
     /// otherwise whoever acted.
-    Entity { kind: EventKind, entity: EntityId, player: Option<PlayerId>, reason: Cause },
+    Entity {
+        kind: EventKind,
+        entity: EntityId,
+        player: Option<PlayerId>,
+        reason: Cause,
+    },
     /// `accepted` or `refused`. A client that has never been welcomed does not know its `player`.
-    Settled { edit: RequestId, player: Option<PlayerId>, result: Result<()> },
+    Settled {
+        edit: RequestId,
+        player: Option<PlayerId>,
+        result: Result<()>,
+    },
     /// Every kind from `Joining` to `Playback`. `why` says why a player left.
-    Player { kind: EventKind, player: PlayerId, why: Option<Error> },
+    Player {
+        kind: EventKind,
+        player: PlayerId,
+        why: Option<Error>,
+    },
     /// A whole stream, or the piece of one that starts at `offset`. One that the server sent has no `from`.
-    Stream { from: Option<PlayerId>, channel: Name, data: Bytes, offset: u64, total: u64 },
+    Stream {
+        from: Option<PlayerId>,
+        channel: Name,
+        data: Bytes,
+        offset: u64,
+        total: u64,
+    },
     Progress(ProgressReport),
-    Saved { what: Activity, player: Option<PlayerId>, file: Saved },
+    Saved {
+        what: Activity,
+        player: Option<PlayerId>,
+        file: Saved,
+    },
     Recoverable,
-    Error { player: Option<PlayerId>, error: Error },
-    Done { request: RequestId, result: Result<Answer> },
+    Error {
+        player: Option<PlayerId>,
+        error: Error,
+    },
+    Done {
+        request: RequestId,
+        result: Result<Answer>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -141,7 +175,13 @@ impl Events {
         }
     }
 
-    pub(super) fn entity(&mut self, kind: EventKind, entity: EntityId, player: Option<&PlayerId>, reason: Cause) {
+    pub(super) fn entity(
+        &mut self,
+        kind: EventKind,
+        entity: EntityId,
+        player: Option<&PlayerId>,
+        reason: Cause,
+    ) {
         if self.heard[kind as usize] {
             self.queue.push_back(Event::Entity { kind, entity, player: player.cloned(), reason });
         }
@@ -169,7 +209,9 @@ impl Events {
         if let Some(owner) = owner {
             self.entity(EventKind::Owner, entity, owner.as_ref(), *cause);
         }
-        for (kind, _) in [(EventKind::Access, access), (EventKind::Changed, changed)].into_iter().filter(|k| k.1) {
+        for (kind, _) in
+            [(EventKind::Access, access), (EventKind::Changed, changed)].into_iter().filter(|k| k.1)
+        {
             self.entity(kind, entity, player.as_ref(), *cause);
         }
         if let Some(span) = keys {

@@ -23,7 +23,8 @@ pub fn select(world: &World, actor: &Actor, entities: Option<&[EntityId]>) -> Re
             return Ok(scene.clone());
         }
         let may_save = |id: EntityId| world.claim(id).is_some_and(|claim| actor.may(Right::Save, claim));
-        let chosen: Scene = scene.iter().filter(|(id, _)| may_save(*id)).map(|(id, it)| (id, it.clone())).collect();
+        let chosen: Scene =
+            scene.iter().filter(|(id, _)| may_save(*id)).map(|(id, it)| (id, it.clone())).collect();
         ensure!(!chosen.is_empty(), Empty, "there is nothing that {} may save", actor.name);
         return Ok(chosen);
     };
@@ -58,7 +59,9 @@ impl Saving {
         if options.append {
             let file = SaveName::parse(&name.file(format))?;
             match vault.read(&file, self.limits.max_memory) {
-                Ok(old) => scene = format::append(&self.open(old.bytes).map_err(|e| e.context(old.path))?, &scene),
+                Ok(old) => {
+                    scene = format::append(&self.open(old.bytes).map_err(|e| e.context(old.path))?, &scene)
+                }
                 Err(missing) if missing.code == Code::NotFound => {}
                 Err(error) => return Err(error),
             }
@@ -84,13 +87,20 @@ impl Saving {
 
     fn write(&self, pieces: &[Bytes], warnings: Warnings) -> Result<Answer> {
         let Self { vault, name, options, saver, .. } = self;
-        let saved = vault.write(name, options.contents.format, pieces, saver, options.overwrite || options.append)?;
+        let saved =
+            vault.write(name, options.contents.format, pieces, saver, options.overwrite || options.append)?;
         Ok(Answer::Saved(saved, warnings))
     }
 }
 
 pub fn read_options(author: &PlayerId, limits: &Limits, memory: u64) -> ReadOptions {
-    ReadOptions { author: author.clone(), limits: *limits, memory: Allowance::new(memory), only: None, salvage: false }
+    ReadOptions {
+        author: author.clone(),
+        limits: *limits,
+        memory: Allowance::new(memory),
+        only: None,
+        salvage: false,
+    }
 }
 
 /// When a session last looked to its autosaves, and what the latest on its own disk holds.

@@ -82,7 +82,8 @@ impl Jobs {
         finish: impl FnOnce(&mut S, Result<T>) + Send + 'static,
     ) -> &mut Job {
         let work = Box::new(move || {
-            let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+            let result =
+                catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
             Some(Finish(Box::new(move |core| {
                 finish(core.downcast_mut().expect("a job returns to the session that made it"), result);
             })))

@@ -44,7 +44,12 @@ pub trait Core: Any + Send {
     fn take_entity_id(&mut self) -> Result<EntityId>;
 
     /// Starts on a command. If that gives an inquiry, the command goes on through [`Server::answer`].
-    fn submit(&mut self, player: Option<&PlayerId>, id: RequestId, command: Command) -> Result<Option<Inquiry>>;
+    fn submit(
+        &mut self,
+        player: Option<&PlayerId>,
+        id: RequestId,
+        command: Command,
+    ) -> Result<Option<Inquiry>>;
 
     /// `now` is the host's time in seconds. It may jump or stand still.
     fn begin_tick(&mut self, now: f64);

@@ -35,8 +35,14 @@ pub enum Up {
     /// Opens a connection, with the random number by which the client knows itself.
     Hello(u64),
     /// Starts a round of catching up.
-    Inventory { round: u64, inventory: Inventory },
-    Blocks { round: u64, lists: BlockLists },
+    Inventory {
+        round: u64,
+        inventory: Inventory,
+    },
+    Blocks {
+        round: u64,
+        lists: BlockLists,
+    },
     /// The shipment with this serial number has been applied.
     Got(u64),
     Request(Request),
@@ -63,12 +69,18 @@ pub enum Down {
     /// Whatever follows belongs to this round.
     Round(u64),
     /// Asks for the blocks of these entities.
-    Probe { round: u64, entities: Vec<EntityId> },
+    Probe {
+        round: u64,
+        entities: Vec<EntityId>,
+    },
     Update(Update),
     Gone(EntityId, Notes),
     /// Marks the place among the messages of the shipment with this serial number.
     Shipping(u64),
-    Progress { done: u64, total: u64 },
+    Progress {
+        done: u64,
+        total: u64,
+    },
     /// The round is over.
     Synced,
     /// What the replica's hashes should add up to.

@@ -89,7 +89,8 @@ impl<'a> Reader<'a> {
     /// By frame, and then by track.
     pub fn keys(self, id: EntityId, filter: &KeyFilter) -> Result<Vec<(&'a Name, &'a Key)>> {
         let frames = filter.from.unwrap_or(Frame::MIN)..=filter.to.unwrap_or(Frame::MAX);
-        let is_wanted = |name: &Name, _: &Track| filter.tracks.as_ref().is_none_or(|names| names.contains(name));
+        let is_wanted =
+            |name: &Name, _: &Track| filter.tracks.as_ref().is_none_or(|names| names.contains(name));
         let is_behind = |(name, key): &(&Name, &Key)| {
             Some(key.frame) == filter.from && filter.after_track.as_ref().is_some_and(|last| *name <= last)
         };
@@ -171,7 +172,8 @@ impl<'a> Reader<'a> {
     /// `None` is the session's own player.
     pub fn player(self, player: Option<&PlayerId>) -> Result<&'a Profile> {
         let player = player.or(self.0.own.as_ref());
-        let player = player.ok_or_else(|| error!(Disconnected, "the server has not welcomed this client yet"))?;
+        let player =
+            player.ok_or_else(|| error!(Disconnected, "the server has not welcomed this client yet"))?;
         self.0.roster.get(player).ok_or_else(|| error!(NotFound, "there is no player {player}"))
     }
 
@@ -190,7 +192,8 @@ fn merge<'a>(
     let wanted = entity.tracks().iter().filter(|(name, track)| is_wanted(name, track));
     let mut tracks: Vec<_> =
         wanted.map(|(name, track)| (name, track.keys.range(frames.clone()).peekable())).collect();
-    let heads = tracks.iter_mut().enumerate().filter_map(|(at, (_, keys))| Some(Reverse((keys.peek()?.frame, at))));
+    let heads =
+        tracks.iter_mut().enumerate().filter_map(|(at, (_, keys))| Some(Reverse((keys.peek()?.frame, at))));
     let mut heads: BinaryHeap<_> = heads.collect();
     std::iter::from_fn(move || {
         let Reverse((_, at)) = heads.pop()?;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use super::Format;
 use crate::error::{Result, ensure, error};
 use crate::name::Printable;
 
@@ -37,6 +38,11 @@ impl SaveName {
     }
 
     /// The name as it was given, in lower case.
+    /// The path that a save of this name has in a format.
+    pub fn file(&self, format: Format) -> String {
+        [self.stem(), format.extension()].concat()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

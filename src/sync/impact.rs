@@ -117,7 +117,10 @@ impl Notes {
     pub fn new(impact: &Impact, note: &Note) -> Self {
         let Impact { spawned, despawned, changed, owner, access, .. } = impact;
         let is_more_than_keys = *spawned || *despawned || *changed || owner.is_some() || *access;
-        Self { keys: impact.keys.is_some().then(|| note.clone()), entity: is_more_than_keys.then(|| note.clone()) }
+        Self {
+            keys: impact.keys.is_some().then(|| note.clone()),
+            entity: is_more_than_keys.then(|| note.clone()),
+        }
     }
 
     pub fn add(&mut self, later: &Self) {

@@ -200,7 +200,10 @@ impl<'a> Writer<'a> {
         }
         let (new_epoch, new_shape) = (slot.epoch != context.epoch, context.shape != Some(place));
         let step = zigzag(subject.wrapping_sub(context.subject) as i64);
-        put_varint(bytes, step << 2 | (u64::from(new_epoch) * NEW_EPOCH) | (u64::from(new_shape) * NEW_SHAPE));
+        put_varint(
+            bytes,
+            step << 2 | (u64::from(new_epoch) * NEW_EPOCH) | (u64::from(new_shape) * NEW_SHAPE),
+        );
         if new_epoch {
             put_varint(bytes, slot.epoch);
         }
@@ -240,7 +243,11 @@ impl Packet {
         let mut packet = Self { seq: take_varint(input)?, items: Vec::new() };
         let mut context = Context::<Arc<Shape>>::START;
         while !input.is_empty() {
-            ensure!(packet.items.len() < MAX_ITEMS, Damaged, "a packet has more than {MAX_ITEMS} live states");
+            ensure!(
+                packet.items.len() < MAX_ITEMS,
+                Damaged,
+                "a packet has more than {MAX_ITEMS} live states"
+            );
             let head = take_varint(input)?;
             context.subject = context.subject.wrapping_add(unzigzag(head >> 2) as u64);
             if head & NEW_EPOCH != 0 {

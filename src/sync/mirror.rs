@@ -60,9 +60,17 @@ pub enum Move {
     Nothing,
     /// The peer holds this entity as it is.
     Kept(EntityId),
-    Update { entity: EntityId, message: Bytes, is_new: bool },
+    Update {
+        entity: EntityId,
+        message: Bytes,
+        is_new: bool,
+    },
     /// `last` may be the only thing that keeps a large entity alive.
-    Gone { entity: EntityId, notes: Notes, last: Option<Record> },
+    Gone {
+        entity: EntityId,
+        notes: Notes,
+        last: Option<Record>,
+    },
     /// Pack and send this under the serial number that was offered.
     Ship(Vec<Cargo>),
 }
@@ -123,7 +131,8 @@ impl Mirror {
 
     /// The weight of the entities that the sweep has passed and the peer has received.
     pub fn delivered(&self) -> u64 {
-        let at_sea: f64 = self.shipments.values().map(|ship| ship.weight as f64 * (1.0 - ship.fraction)).sum();
+        let at_sea: f64 =
+            self.shipments.values().map(|ship| ship.weight as f64 * (1.0 - ship.fraction)).sum();
         self.swept_weight.saturating_sub(self.dock_weight + at_sea as u64)
     }
 
@@ -155,10 +164,14 @@ impl Mirror {
         let Some(clock) = gate.clock else { return false };
         let is_aboard = |id: &EntityId| {
             let aboard = self.aboard.get(id);
-            aboard.is_some_and(|it| it.since.min(it.again.as_ref().map_or(u64::MAX, |mark| mark.since)) <= clock)
+            aboard.is_some_and(|it| {
+                it.since.min(it.again.as_ref().map_or(u64::MAX, |mark| mark.since)) <= clock
+            })
         };
         match &gate.entities {
-            Some(ids) => !ids.iter().any(|id| is_aboard(id) || self.dirty.get(id).is_some_and(|m| m.since <= clock)),
+            Some(ids) => {
+                !ids.iter().any(|id| is_aboard(id) || self.dirty.get(id).is_some_and(|m| m.since <= clock))
+            }
             None => {
                 !self.dock.front().is_some_and(|cargo| is_aboard(&cargo.entity))
                     && self.shipments.values().all(|manifest| manifest.since > clock)
@@ -186,7 +199,14 @@ impl Mirror {
             }
             if !is_full && let Some(id) = self.advance_sweep(world) {
                 let mark = Mark { since: self.clock, notes: Notes::default() };
-                return Some(self.visit(id, mark, world.scene().weight() > SMALL_SCENE, world, sees, updates));
+                return Some(self.visit(
+                    id,
+                    mark,
+                    world.scene().weight() > SMALL_SCENE,
+                    world,
+                    sees,
+                    updates,
+                ));
             }
         }
         can_ship.then(|| self.ship(serial))
@@ -231,7 +251,8 @@ impl Mirror {
         }
         // Shipments arrive in order, so one that follows a parent's is safe where a message is not.
         let follows = |old: Option<&Record>| {
-            old.is_none_or(|old| old.entity.parent != parent) && parent.is_some_and(|id| self.aboard.contains_key(&id))
+            old.is_none_or(|old| old.entity.parent != parent)
+                && parent.is_some_and(|id| self.aboard.contains_key(&id))
         };
         let update = match self.held.get(id) {
             Some((Held::Exact(old), _)) if *old == new => return Move::Kept(id),

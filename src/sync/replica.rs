@@ -39,7 +39,11 @@ impl Replica {
             let new = revision.apply(entity, old.as_ref(), limits, &mut allowance.clone())?;
             allowance.spend(new.entity.weight())?;
             room = allowance.left();
-            Ok(Arrival { impact: Impact::between(entity, old.as_ref(), Some(&new)), record: Some(new), notes })
+            Ok(Arrival {
+                impact: Impact::between(entity, old.as_ref(), Some(&new)),
+                record: Some(new),
+                notes,
+            })
         };
         updates.into_iter().map(unpack).collect()
     }

@@ -42,7 +42,10 @@ pub struct Cargo {
 impl Shipment {
     pub fn pack(cargo: Vec<Cargo>) -> Result<Self> {
         let fresh = cargo.iter().filter(|cargo| cargo.old.is_none());
-        encode_all(&fresh.flat_map(|cargo| cargo.new.entity.blocks()).collect::<Vec<_>>(), &Progress::default())?;
+        encode_all(
+            &fresh.flat_map(|cargo| cargo.new.entity.blocks()).collect::<Vec<_>>(),
+            &Progress::default(),
+        )?;
         let pack = |Cargo { entity, old, new, notes }| {
             let revision = match old {
                 Some(Held::Exact(old)) => Revision::between(entity, Some(&old), &new),

@@ -55,24 +55,33 @@ impl Client {
     pub(super) fn list_blocks(&mut self, round: u64, entities: Vec<EntityId>) {
         if round == self.catch_up.round {
             let world = self.replica.world().clone();
-            self.send_for_round(Lane::Sync, move || Up::Blocks { round, lists: BlockLists::of(&world, entities) });
+            self.send_for_round(Lane::Sync, move || Up::Blocks {
+                round,
+                lists: BlockLists::of(&world, entities),
+            });
         }
     }
 
     fn send_for_round(&mut self, lane: Lane, make: impl FnOnce() -> Up + Send + 'static) {
         let round = self.catch_up.round;
-        self.base.jobs.run(lane, || Ok(protocol::pack(&make())), move |client: &mut Self, packed: Result<Bytes>| {
-            let (hub, server) = (&mut client.base.hub, &client.server);
-            let sent = packed.and_then(|packed| match packed.len() {
-                _ if client.catch_up.round != round => Ok(()),
-                ..MAX_INLINE => {
-                    hub.send(server, packed);
-                    Ok(())
-                }
-                _ => hub.stream(std::slice::from_ref(server), BULK, packed.into(), StreamOptions::default()).map(drop),
-            });
-            client.check(sent);
-        });
+        self.base.jobs.run(
+            lane,
+            || Ok(protocol::pack(&make())),
+            move |client: &mut Self, packed: Result<Bytes>| {
+                let (hub, server) = (&mut client.base.hub, &client.server);
+                let sent = packed.and_then(|packed| match packed.len() {
+                    _ if client.catch_up.round != round => Ok(()),
+                    ..MAX_INLINE => {
+                        hub.send(server, packed);
+                        Ok(())
+                    }
+                    _ => hub
+                        .stream(std::slice::from_ref(server), BULK, packed.into(), StreamOptions::default())
+                        .map(drop),
+                });
+                client.check(sent);
+            },
+        );
     }
 
     pub(super) fn synced(&mut self) {
@@ -128,7 +137,9 @@ impl Client {
     fn unpack_shipments(&mut self) {
         let CatchUp { round, expected, stale, .. } = self.catch_up;
         let (limits, max) = (self.base.options.limits, self.max_unpacked());
-        while let Some((serial, shipment)) = self.catch_up.early.pop_front_if(|(serial, _)| *serial <= expected) {
+        while let Some((serial, shipment)) =
+            self.catch_up.early.pop_front_if(|(serial, _)| *serial <= expected)
+        {
             if serial <= stale {
                 self.base.jobs.discard(shipment);
                 continue;

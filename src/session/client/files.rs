@@ -24,12 +24,20 @@ impl Client {
     /// Saves all that the client shows, pending edits included, with or without a server. Ends in a `done` event.
     pub fn save_local(&mut self, name: SaveName, options: SaveOptions) -> Result<RequestId> {
         options.contents.validate()?;
-        ensure!(options.to != Some(SaveTo::Server), Misuse, "save_local saves to the player's disk, so to cannot be server");
+        ensure!(
+            options.to != Some(SaveTo::Server),
+            Misuse,
+            "save_local saves to the player's disk, so to cannot be server"
+        );
         let (id, world) = (self.base.next_request(), self.base.world.clone());
         self.base.vault()?;
         self.base.begin_task(id, Activity::Save, self.base.own.clone().as_ref()).is_awaited = true;
         self.write(id, name, options, move |saving| {
-            saving.write_scene(files::select(&world, &Actor::host(), saving.options.contents.entities.as_deref())?)
+            saving.write_scene(files::select(
+                &world,
+                &Actor::host(),
+                saving.options.contents.entities.as_deref(),
+            )?)
         });
         Ok(id)
     }
@@ -57,7 +65,9 @@ impl Client {
         self.base.jobs.run(Lane::Sync, pack, move |client: &mut Self, packed| {
             if client.files.asked.contains_key(&id) {
                 let server = [client.server.clone()];
-                match packed.and_then(|packed| client.base.hub.stream(&server, CARGO, packed, StreamOptions::default())) {
+                match packed.and_then(|packed| {
+                    client.base.hub.stream(&server, CARGO, packed, StreamOptions::default())
+                }) {
                     Ok(stream) => _ = client.files.uploads.insert(stream, id),
                     Err(why) => client.take_answer(id, Err(why)),
                 }
@@ -90,17 +100,25 @@ impl Client {
         write: impl FnOnce(Saving) -> Result<Answer> + Send + 'static,
     ) {
         let (vault, limits) = (self.base.vault(), self.base.options.limits);
-        let saver = Saver { player: self.base.own.clone().unwrap_or(self.server.clone()), privileged: true, quota: None };
+        let saver = Saver {
+            player: self.base.own.clone().unwrap_or(self.server.clone()),
+            privileged: true,
+            quota: None,
+        };
         let Some(task) = self.base.tasks.get_mut(&id) else { return };
         task.unsaved = Some(format!("the save {name}"));
         let progress = task.progress.clone();
         let work = move || write(Saving { vault: vault?, name, options, saver, limits, progress });
-        self.base.jobs.run(Lane::Disk, work, move |client: &mut Self, result| client.base.end_task(id, result));
+        self.base
+            .jobs
+            .run(Lane::Disk, work, move |client: &mut Self, result| client.base.end_task(id, result));
     }
 
     /// Work on files is not asked for again on a new connection, since the server may have done it.
     pub(super) fn fail_file_ops(&mut self, why: &Error) {
         self.requests.forget_file_ops();
-        std::mem::take(&mut self.files.asked).into_keys().for_each(|id| self.base.end_task(id, Err(why.clone())));
+        std::mem::take(&mut self.files.asked)
+            .into_keys()
+            .for_each(|id| self.base.end_task(id, Err(why.clone())));
     }
 }

@@ -19,7 +19,9 @@ impl Client {
                     let taken = self.take_shipment(data);
                     self.check(taken);
                 }
-                Some(HubEvent::Message { bytes: data, .. } | HubEvent::Stream { data, .. }) => self.decode(data),
+                Some(HubEvent::Message { bytes: data, .. } | HubEvent::Stream { data, .. }) => {
+                    self.decode(data)
+                }
                 Some(HubEvent::Datagram { bytes, .. }) => _ = self.take_states(&bytes),
                 Some(HubEvent::Sent { stream, result }) if !self.upload_ended(stream, &result) => {
                     self.check(result.map(drop));
@@ -113,7 +115,9 @@ impl Client {
             Down::Settled(edit, result) => self.settle(edit, result),
             Down::Answer(id, result) => self.take_answer(id, result),
             Down::Player(id, profile) => self.take_profile(id, profile),
-            Down::Asked(id, player) => self.base.events.entity(EventKind::Request, id, Some(&player), Cause::Request),
+            Down::Asked(id, player) => {
+                self.base.events.entity(EventKind::Request, id, Some(&player), Cause::Request)
+            }
             Down::Live(subject, slot) => self.take_slot(subject, slot)?,
             Down::States(packet) => self.take_states(&packet)?,
             Down::Autosave => self.autosave(),

@@ -48,10 +48,13 @@ impl Client {
         let Packet { seq, items } = Packet::read(packet, &self.base.options.limits)?;
         for (subject, epoch, state) in items {
             let slot = match subject.entity() {
-                Some(id) => self.replica.world().claim(id).map(|_| self.base.live.entry(subject).or_default()),
+                Some(id) => {
+                    self.replica.world().claim(id).map(|_| self.base.live.entry(subject).or_default())
+                }
                 None => self.base.live.get_mut(&subject),
             };
-            let counts = |slot: &&mut Slot| slot.epoch == epoch && slot.seq < seq && slot.authority != self.base.own;
+            let counts =
+                |slot: &&mut Slot| slot.epoch == epoch && slot.seq < seq && slot.authority != self.base.own;
             let Some(slot) = slot.filter(counts) else { continue };
             slot.seq = seq;
             if slot.state.as_ref() != Some(&state) {
@@ -81,10 +84,13 @@ impl Client {
             return Ok(());
         }
         // A presence keeps its player even when it has no state.
-        let authority = new.authority.clone().or(slot.authority.clone().filter(|_| subject.entity().is_none()));
+        let authority =
+            new.authority.clone().or(slot.authority.clone().filter(|_| subject.entity().is_none()));
         let old = std::mem::replace(slot, Slot { authority: authority.clone(), ..new });
-        let is_new_state = old.state != slot.state || (subject == Subject::PLAYBACK && old.epoch != slot.epoch);
-        let is_correction = is_ours || (old.epoch != slot.epoch && old.authority == authority && old.state.is_some());
+        let is_new_state =
+            old.state != slot.state || (subject == Subject::PLAYBACK && old.epoch != slot.epoch);
+        let is_correction =
+            is_ours || (old.epoch != slot.epoch && old.authority == authority && old.state.is_some());
         self.outbox.forget(subject);
         if let Some(id) = subject.entity().filter(|_| old.authority != authority) {
             self.base.events.entity(EventKind::Authority, id, authority.as_ref(), Cause::Host);
@@ -100,7 +106,9 @@ impl Client {
     fn announce(&mut self, subject: Subject, by: Option<&PlayerId>, reason: Cause) {
         match (subject.entity(), by) {
             (Some(id), _) => self.base.events.entity(EventKind::State, id, by, reason),
-            (None, Some(player)) if subject == Subject::PLAYBACK => self.base.events.player(EventKind::Playback, player),
+            (None, Some(player)) if subject == Subject::PLAYBACK => {
+                self.base.events.player(EventKind::Playback, player)
+            }
             (None, Some(player)) => self.base.events.player(EventKind::Presence, player),
             (None, None) => {}
         }
@@ -123,7 +131,8 @@ impl Client {
         if old.as_ref().map(|it| &it.actor) != new.as_ref().map(|it| &it.actor) && !id.is_host() {
             events.player(EventKind::Roster, &id);
         }
-        let [before, after] = [&old, &new].map(|profile| profile.as_ref().map_or(&[][..], |it| &it.selection));
+        let [before, after] =
+            [&old, &new].map(|profile| profile.as_ref().map_or(&[][..], |it| &it.selection));
         if before != after {
             events.player(EventKind::Presence, &id);
         }
@@ -138,7 +147,9 @@ impl Client {
     /// Authority goes back to the server when a connection ends.
     pub(super) fn lose_authority(&mut self) {
         let (own, events) = (&self.base.own, &mut self.base.events);
-        for (subject, slot) in self.base.live.iter_mut().filter(|(_, slot)| own.is_some() && slot.authority == *own) {
+        for (subject, slot) in
+            self.base.live.iter_mut().filter(|(_, slot)| own.is_some() && slot.authority == *own)
+        {
             if let Some(id) = subject.entity() {
                 slot.authority = None;
                 self.outbox.forget(*subject);

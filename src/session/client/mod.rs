@@ -129,7 +129,10 @@ impl Client {
 }
 
 fn different_scene() -> Error {
-    error!(DifferentScene, "the server holds a different scene: save this one if it matters, then resync with accept")
+    error!(
+        DifferentScene,
+        "the server holds a different scene: save this one if it matters, then resync with accept"
+    )
 }
 
 impl Core for Client {
@@ -144,10 +147,17 @@ impl Core for Client {
     fn take_entity_id(&mut self) -> Result<EntityId> {
         self.check_open()?;
         self.base.reader().player(None)?;
-        self.requests.take_id().ok_or_else(|| error!(Busy, "this client has used up its ids until the server catches up"))
+        self.requests
+            .take_id()
+            .ok_or_else(|| error!(Busy, "this client has used up its ids until the server catches up"))
     }
 
-    fn submit(&mut self, player: Option<&PlayerId>, id: RequestId, command: Command) -> Result<Option<Inquiry>> {
+    fn submit(
+        &mut self,
+        player: Option<&PlayerId>,
+        id: RequestId,
+        command: Command,
+    ) -> Result<Option<Inquiry>> {
         ensure!(self.base.unless_own(player).is_none(), Misuse, "a client acts only for its own player");
         match command {
             Command::SetState(entity, state) => self.set_state(entity, state)?,

@@ -34,7 +34,9 @@ impl Prediction {
         for (id, change) in log.changes() {
             let overlay = self.0.entry(*id).or_default();
             match change {
-                Change::Write { after, .. } => _ = overlay.cells.insert(after.cell(), (request, after.clone())),
+                Change::Write { after, .. } => {
+                    _ = overlay.cells.insert(after.cell(), (request, after.clone()))
+                }
                 Change::Spawned(_) => overlay.existence = Some((request, true)),
                 Change::Despawned(_) => overlay.existence = Some((request, false)),
                 Change::Claimed(_) => {}
@@ -63,7 +65,9 @@ impl Prediction {
                 needs_rebuilding = true;
             }
             // A spawn that the server has is in the view already, and the later edits on top of it.
-            let is_shown = matches!(change, Change::Spawned(_)) && confirmed.claim(*id).is_some() && self.0.contains_key(id);
+            let is_shown = matches!(change, Change::Spawned(_))
+                && confirmed.claim(*id).is_some()
+                && self.0.contains_key(id);
             if needs_rebuilding && !is_shown {
                 self.rebuild(*id, confirmed, view);
             }

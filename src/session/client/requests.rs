@@ -105,10 +105,18 @@ impl Client {
         let file = if let Command::File(op) = &mut command { op.take_bytes() } else { None };
         let up = Up::Request(Request { id, floor, epochs, command });
         let message = Bytes::from(wire::encode(&up));
-        ensure!((message.len() as u64) < max_edit, Limit, "this edit is larger than max_edit ({max_edit} bytes)");
+        ensure!(
+            (message.len() as u64) < max_edit,
+            Limit,
+            "this edit is larger than max_edit ({max_edit} bytes)"
+        );
         let kind = match up {
-            Up::Request(Request { command: Command::Edit(steps), .. }) => Kind::Edit(self.predict(id, steps)?),
-            Up::Request(Request { command: Command::File(op), .. }) => self.begin_file_op(id, *op).map(|()| Kind::File(file))?,
+            Up::Request(Request { command: Command::Edit(steps), .. }) => {
+                Kind::Edit(self.predict(id, steps)?)
+            }
+            Up::Request(Request { command: Command::File(op), .. }) => {
+                self.begin_file_op(id, *op).map(|()| Kind::File(file))?
+            }
             _ => Kind::Edit(None),
         };
         self.requests.pending.insert(id, Pending { message, kind });
@@ -120,7 +128,9 @@ impl Client {
     /// Rights are left to the server, since a grant may be on its way.
     fn predict(&mut self, id: RequestId, steps: Vec<Step>) -> Result<Option<(Arc<Log>, Vec<Impact>)>> {
         let Ok(profile) = self.base.reader().player(None) else {
-            return steps.first().map_or(Ok(None), |step| self.base.world.scene().require(step.entity).map(|_| None));
+            return steps
+                .first()
+                .map_or(Ok(None), |step| self.base.world.scene().require(step.entity).map(|_| None));
         };
         if let Some(inexact) = steps.iter().find(|step| !step.op.is_exact()) {
             return self.base.world.scene().require(inexact.entity).map(|_| None).or_else(|missing| {
@@ -128,8 +138,10 @@ impl Client {
                 if steps.len() > 1 { Ok(None) } else { Err(missing) }
             });
         }
-        let (actor, limits) = (Actor { role: Role::Superadmin, ..profile.actor.clone() }, self.base.options.limits);
-        let rules = Rules { actor, limits, room: u64::MAX, epochs: [].into(), id_base: 0, is_prediction: true };
+        let (actor, limits) =
+            (Actor { role: Role::Superadmin, ..profile.actor.clone() }, self.base.options.limits);
+        let rules =
+            Rules { actor, limits, room: u64::MAX, epochs: [].into(), id_base: 0, is_prediction: true };
         let fuel = PREDICTION_FUEL + edit::argument_fuel(&steps);
         match transact(&mut self.base.world, &rules, &Work::Steps(steps), fuel) {
             Ok(outcome) => {
@@ -137,7 +149,9 @@ impl Client {
                 Ok(Some((outcome.log, outcome.impacts)))
             }
             // An edit that is not shown may yet make the entity.
-            Err(Stop::Refused(missing)) if missing.code == Code::NotFound && !self.has_unshown_edits() => Err(missing),
+            Err(Stop::Refused(missing)) if missing.code == Code::NotFound && !self.has_unshown_edits() => {
+                Err(missing)
+            }
             Err(_) => Ok(None),
         }
     }
@@ -152,7 +166,9 @@ impl Client {
             return false;
         }
         let Requests { pending, sent, in_flight, .. } = &mut self.requests;
-        let Some((&id, next)) = pending.range((Bound::Excluded(*sent), Bound::Unbounded)).next() else { return false };
+        let Some((&id, next)) = pending.range((Bound::Excluded(*sent), Bound::Unbounded)).next() else {
+            return false;
+        };
         *sent = id;
         let packed = protocol::wrap_quickly(&next.message);
         match &next.kind {
@@ -194,7 +210,11 @@ impl Client {
         self.fail_file_ops(why);
         let pending = std::mem::take(&mut self.requests.pending);
         for &edit in pending.keys() {
-            self.base.events.push(Event::Settled { edit, player: self.base.own.clone(), result: Err(why.clone()) });
+            self.base.events.push(Event::Settled {
+                edit,
+                player: self.base.own.clone(),
+                result: Err(why.clone()),
+            });
         }
         self.base.jobs.discard((pending, std::mem::take(&mut self.prediction)));
     }

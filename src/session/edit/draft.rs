@@ -50,7 +50,8 @@ impl Draft {
             merged.put(id, from.record(id));
         }
         let is_sound = world.id == self.base.id && moved.iter().all(|&id| merged.scene().is_sound_at(id));
-        let fits = merged.scene().weight() <= world.scene().weight() || self.rules.check_room(&merged, None).is_ok();
+        let fits =
+            merged.scene().weight() <= world.scene().weight() || self.rules.check_room(&merged, None).is_ok();
         (is_sound && fits).then_some(merged)
     }
 

@@ -79,7 +79,10 @@ impl History {
     fn push(&mut self, direction: Direction, order: u64, log: Arc<Log>) {
         let stack = &mut self.stacks[direction as usize];
         self.weight += log.weight();
-        stack.insert(stack.partition_point(|entry| entry.order < order), Entry { order, log, was_denied: false });
+        stack.insert(
+            stack.partition_point(|entry| entry.order < order),
+            Entry { order, log, was_denied: false },
+        );
     }
 
     fn position(&self, direction: Direction, log: &Arc<Log>) -> Option<usize> {

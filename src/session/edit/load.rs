@@ -27,15 +27,21 @@ pub struct Load {
 impl Load {
     /// `live` is the scene that the load is for.
     pub fn new(mut scene: Scene, options: &LoadOptions, live: &Scene) -> Result<Self> {
-        let find = |name: &Name| scene.find(name).ok_or_else(|| error!(NotFound, "the file has no entity {name}"));
+        let find =
+            |name: &Name| scene.find(name).ok_or_else(|| error!(NotFound, "the file has no entity {name}"));
         let onto = match &options.onto {
             None => BTreeMap::new(),
-            Some(Onto::Named(pairs)) => pairs.iter().map(|(name, id)| Ok((find(name)?, *id))).collect::<Result<_>>()?,
+            Some(Onto::Named(pairs)) => {
+                pairs.iter().map(|(name, id)| Ok((find(name)?, *id))).collect::<Result<_>>()?
+            }
             Some(Onto::One(target)) => {
                 let (count, namesake) = (scene.len(), scene.find(&live.require(*target)?.name));
                 let source = scene.iter().next().filter(|_| count == 1).map(|(id, _)| id).or(namesake);
                 let source = source.ok_or_else(|| {
-                    error!(Conflict, "the file has {count} entities: say with only which goes onto entity {target}")
+                    error!(
+                        Conflict,
+                        "the file has {count} entities: say with only which goes onto entity {target}"
+                    )
                 })?;
                 scene = [(source, scene.require(source)?.clone())].into_iter().collect();
                 [(source, *target)].into()
@@ -57,14 +63,20 @@ impl Load {
 fn offset(source: &Arc<Entity>, shift: Frame, transform: Option<&Transform>) -> Result<Arc<Entity>> {
     let mut entity = Entity::clone(source);
     for (name, track) in source.tracks() {
-        let fits = track.keys.span().is_none_or(|(from, to)| from.checked_add(shift).and(to.checked_add(shift)).is_some());
+        let fits = track
+            .keys
+            .span()
+            .is_none_or(|(from, to)| from.checked_add(shift).and(to.checked_add(shift)).is_some());
         ensure!(fits, Limit, "the offset would put keys of {} outside the 32-bit frame range", source.name);
         let moved = |key: &Key| Key {
             frame: key.frame + shift,
             value: transform.map_or_else(|| key.value.clone(), |transform| transform.apply(&key.value)),
             ..key.clone()
         };
-        entity.set_track(name, Track { blend: track.blend, keys: Keys::from_sorted(track.keys.iter().map(moved).collect()) });
+        entity.set_track(
+            name,
+            Track { blend: track.blend, keys: Keys::from_sorted(track.keys.iter().map(moved).collect()) },
+        );
     }
     Ok(Arc::new(entity))
 }

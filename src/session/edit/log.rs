@@ -11,7 +11,10 @@ use crate::scene::Write;
 use crate::sync::Impact;
 
 pub enum Change {
-    Write { before: Write, after: Write },
+    Write {
+        before: Write,
+        after: Write,
+    },
     /// With the entity's replica hash, which tells whether anyone has touched it since.
     Spawned(u128),
     Despawned(Record),
@@ -78,7 +81,9 @@ impl Log {
                     Change::Despawned(_) => {
                         *impact = Impact { despawned: !impact.spawned, ..Impact::on(id) };
                     }
-                    Change::Claimed(old) => world.claim(id).into_iter().for_each(|new| impact.compare_claims(old, new)),
+                    Change::Claimed(old) => {
+                        world.claim(id).into_iter().for_each(|new| impact.compare_claims(old, new))
+                    }
                 }
             }
         }

@@ -73,15 +73,27 @@ impl Rules {
     /// Refuses a world that has grown too large, or in which an owner has.
     pub fn check_room(&self, world: &World, owner: Option<&PlayerId>) -> Result<()> {
         let Limits { max_memory, max_entities, .. } = self.limits;
-        ensure!(world.scene().weight() <= self.room, Limit, "the scene would pass max_memory ({max_memory} bytes)");
-        ensure!(world.scene().len() <= max_entities, Limit, "the scene would pass max_entities ({max_entities})");
+        ensure!(
+            world.scene().weight() <= self.room,
+            Limit,
+            "the scene would pass max_memory ({max_memory} bytes)"
+        );
+        ensure!(
+            world.scene().len() <= max_entities,
+            Limit,
+            "the scene would pass max_entities ({max_entities})"
+        );
         owner.map_or(Ok(()), |owner| self.check_share(world, owner))
     }
 
     pub fn check_share(&self, world: &World, owner: &PlayerId) -> Result<()> {
         let share = self.limits.player_memory();
         let fits = owner.is_host() || world.estate(owner) <= share;
-        ensure!(fits, Limit, "{owner}'s entities would pass their player_share of the memory ({share} bytes)");
+        ensure!(
+            fits,
+            Limit,
+            "{owner}'s entities would pass their player_share of the memory ({share} bytes)"
+        );
         Ok(())
     }
 }
@@ -100,11 +112,15 @@ impl Transaction<'_> {
         self.fuel.burn(self.rules.epochs.len() as u64 / 4)?;
         self.rules.check_epochs(self.world)?;
         match work {
-            Work::Steps(steps) => steps.iter().try_for_each(|step| self.within_limits(step.entity, |t| t.step(step))),
+            Work::Steps(steps) => {
+                steps.iter().try_for_each(|step| self.within_limits(step.entity, |t| t.step(step)))
+            }
             Work::Revert(_, log) => {
                 let mut runs = log.changes().chunk_by(|a, b| a.0 == b.0).rev();
                 runs.try_for_each(|run| {
-                    self.within_limits(run[0].0, |t| run.iter().rev().try_for_each(|(id, it)| t.revert(*id, it)))
+                    self.within_limits(run[0].0, |t| {
+                        run.iter().rev().try_for_each(|(id, it)| t.revert(*id, it))
+                    })
                 })
             }
             Work::Load(load) => self.load(load),
@@ -173,7 +189,9 @@ impl Transaction<'_> {
                 Permit { actor: &self.rules.actor, entity, claim }.require_to_despawn()?;
                 let mut entity = entity.clone();
                 // Its children kept their ties while it was gone, and one may now be above its parent.
-                if entity.parent.is_some_and(|parent| scene.get(parent).is_some() && scene.check_parent(id, parent).is_err()) {
+                if entity.parent.is_some_and(|parent| {
+                    scene.get(parent).is_some() && scene.check_parent(id, parent).is_err()
+                }) {
                     Arc::make_mut(&mut entity).parent = None;
                 }
                 self.insert(id, entity, claim.clone())
@@ -254,7 +272,8 @@ impl Transaction<'_> {
         self.fuel.burn(1)?;
         let Rules { actor, is_prediction, .. } = self.rules;
         let permit = self.world.permit(actor, id)?;
-        let claims = permit.claim.owner.is_none() && after.place().is_some() && !actor.id.is_host() && !is_prediction;
+        let claims =
+            permit.claim.owner.is_none() && after.place().is_some() && !actor.id.is_host() && !is_prediction;
         match &mut after {
             Write::Key(track, key) => permit.require_key(track, key.frame, Some(key))?,
             Write::Clear(track, frame) => permit.require_key(track, *frame, None)?,

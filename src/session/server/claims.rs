@@ -30,7 +30,10 @@ impl Server {
             ensure!(old.owner.is_some(), Conflict, "{name} has no owner, so everyone may animate it already");
             let new = old.with_grant(grantee, grant)?;
             // Revoking a grant leaves the one for everyone, which may be the wider.
-            new.grants.get(grantee).or(new.grants.get(PlayerId::EVERYONE)).map_or(Ok(()), |it| permit.require_to_grant(it))?;
+            new.grants
+                .get(grantee)
+                .or(new.grants.get(PlayerId::EVERYONE))
+                .map_or(Ok(()), |it| permit.require_to_grant(it))?;
             Ok((new, Cause::Grant))
         };
         let pass = |to: &PlayerId| old.passed(Some((to, world.defaults(to))), player);
@@ -42,7 +45,9 @@ impl Server {
                 ensure!(self.seats.contains_key(&to), NotFound, "there is no player {to}");
                 (pass(&to), Cause::Transfer)
             }
-            ClaimOp::Release => permit.require_ownership().map(|()| (old.passed(None, player), Cause::Release))?,
+            ClaimOp::Release => {
+                permit.require_ownership().map(|()| (old.passed(None, player), Cause::Release))?
+            }
             ClaimOp::Request => match old.owner.clone() {
                 None => (pass(player), Cause::Request),
                 Some(owner) => {
@@ -80,7 +85,12 @@ impl Server {
     }
 
     /// Asks about the entity at `at`, or makes the selection if that is past the last.
-    pub(super) fn ask_about_selection(&mut self, origin: Origin, ids: Vec<EntityId>, at: usize) -> Result<Option<Inquiry>> {
+    pub(super) fn ask_about_selection(
+        &mut self,
+        origin: Origin,
+        ids: Vec<EntityId>,
+        at: usize,
+    ) -> Result<Option<Inquiry>> {
         if let Some(&id) = ids.get(at) {
             let question = Question { entity: Some(id), ..Question::new(Hook::CanSelect, &origin.player) };
             return Ok(Some(Inquiry::new(question, Matter::Select { origin, ids, at })));

@@ -66,7 +66,12 @@ pub(super) struct Aftermath {
 }
 
 impl Edit {
-    pub fn new(origin: Origin, work: Work, epochs: Arc<[(EntityId, u64)]>, entities: Option<Vec<EntityId>>) -> Self {
+    pub fn new(
+        origin: Origin,
+        work: Work,
+        epochs: Arc<[(EntityId, u64)]>,
+        entities: Option<Vec<EntityId>>,
+    ) -> Self {
         let work = Arc::new(work);
         Self { origin, work, epochs, entities, is_holding: false, is_long: false, tries: 0, approved: None }
     }
@@ -200,7 +205,8 @@ impl Server {
             if edit.tries < MAX_TRIES {
                 return self.schedule(edit);
             }
-            return self.refuse(edit, error!(Conflict, "the scene kept changing while this edit was being made"));
+            return self
+                .refuse(edit, error!(Conflict, "the scene kept changing while this edit was being made"));
         };
         let old = std::mem::replace(&mut self.base.world, merged);
         let (outcome, scaffolding) = draft.into_outcome();
@@ -220,7 +226,8 @@ impl Server {
         let Outcome { log, impacts, loaded, .. } = outcome;
         let (entities, limits, world) = (log.entities(), &self.base.options.limits, &self.base.world);
         let Origin { player, order, .. } = &edit.origin;
-        let history = &mut self.seats.get_mut(player).expect("only a player who is here makes an edit").history;
+        let history =
+            &mut self.seats.get_mut(player).expect("only a player who is here makes an edit").history;
         let mut forgotten = match &*edit.work {
             Work::Revert(direction, taken) => {
                 history.reverse(*direction, taken, *order, log);
@@ -259,7 +266,11 @@ impl Server {
     /// Lets the next edits of its entities go.
     fn put_down(&mut self, edit: Edit) -> Origin {
         if edit.is_holding {
-            self.edits.holds.leave(edit.entities()).into_iter().for_each(|ticket| self.edits.to_resume.add(ticket));
+            self.edits
+                .holds
+                .leave(edit.entities())
+                .into_iter()
+                .for_each(|ticket| self.edits.to_resume.add(ticket));
         }
         if edit.is_long || matches!(*edit.work, Work::Load(_)) {
             self.base.jobs.discard(edit.work);
@@ -270,7 +281,8 @@ impl Server {
     pub(super) fn begin_aftermath(&mut self, mut aftermath: Aftermath) -> Result<Option<Inquiry>> {
         let is_spelled_out = aftermath.origin.stage == Stage::Direct;
         let marks = aftermath.impacts.len() * self.seats.len();
-        if marks > if is_spelled_out { MARKS_AT_ONCE } else { MARKS_PER_STEP } && aftermath.impacts.len() > 1 {
+        if marks > if is_spelled_out { MARKS_AT_ONCE } else { MARKS_PER_STEP } && aftermath.impacts.len() > 1
+        {
             self.defer(&mut aftermath.origin, false);
             self.edits.aftermaths.push_back(aftermath);
             return Ok(None);
@@ -291,7 +303,10 @@ impl Server {
         true
     }
 
-    fn end_aftermath(&mut self, Aftermath { origin, entities, answer, .. }: Aftermath) -> Result<Option<Inquiry>> {
+    fn end_aftermath(
+        &mut self,
+        Aftermath { origin, entities, answer, .. }: Aftermath,
+    ) -> Result<Option<Inquiry>> {
         if let Some(answer) = answer {
             self.end_file_task(&origin, Ok(answer));
         }

@@ -39,7 +39,9 @@ struct Courier<'a> {
 impl Server {
     pub(super) fn serve_next(&mut self) -> bool {
         let Some(player) = self.to_serve.pop_front() else { return false };
-        let Some(Seat { link: Link::Native(peer), sight, .. }) = self.seats.get_mut(&player) else { return true };
+        let Some(Seat { link: Link::Native(peer), sight, .. }) = self.seats.get_mut(&player) else {
+            return true;
+        };
         peer.leave_line();
         if peer.client.is_none() {
             return true;
@@ -47,7 +49,17 @@ impl Server {
         let (base, updates) = (&mut self.base, &mut self.updates);
         let actor = base.roster[&player].actor.clone();
         let room = base.options.link.window.saturating_sub(base.hub.backlog(&player));
-        let mut courier = Courier { player: &player, actor, sight, peer, base, updates, room, is_costly: false, cargo: None };
+        let mut courier = Courier {
+            player: &player,
+            actor,
+            sight,
+            peer,
+            base,
+            updates,
+            room,
+            is_costly: false,
+            cargo: None,
+        };
         let has_more = courier.take_turn();
         let (answer, is_synced, cargo) = (courier.next_answer(), courier.report(), courier.cargo);
         if has_more || answer.is_some() {
@@ -92,7 +104,8 @@ impl Server {
 
     /// The connection cannot do without one of these, so it stands or falls with them.
     fn stream(&mut self, player: &PlayerId, channel: Channel, data: Rope) -> Option<StreamId> {
-        let started = self.base.hub.stream(std::slice::from_ref(player), channel, data, StreamOptions::default());
+        let started =
+            self.base.hub.stream(std::slice::from_ref(player), channel, data, StreamOptions::default());
         let stream = started.map_err(|why| self.break_off(player, why)).ok()?;
         let connection = self.peer(player)?.connection;
         self.streams.insert(stream, (player.clone(), connection));
@@ -108,11 +121,15 @@ impl Server {
     }
 
     pub(super) fn stream_ended(&mut self, stream: StreamId, result: Result<u64>) {
-        let Some((player, connection)) = self.streams.remove(&stream) else { return self.delivery_ended(stream, result) };
+        let Some((player, connection)) = self.streams.remove(&stream) else {
+            return self.delivery_ended(stream, result);
+        };
         self.shipment_moved(&player, stream, 1.0);
         let Some(peer) = self.peer(&player).filter(|peer| peer.connection == connection) else { return };
         peer.shipments.remove(&stream);
-        if let Some(why) = result.err().filter(|why| why.code != Code::Cancelled && self.base.hub.is_up(&player)) {
+        if let Some(why) =
+            result.err().filter(|why| why.code != Code::Cancelled && self.base.hub.is_up(&player))
+        {
             self.break_off(&player, why);
         }
     }
@@ -140,7 +157,8 @@ impl Courier<'_> {
                 return true;
             }
             // A profile names the subject of a presence, so it goes before any live state.
-            self.send_profile() || (self.send_entity() | self.send_slot() | self.send_states() | self.send_reply())
+            self.send_profile()
+                || (self.send_entity() | self.send_slot() | self.send_states() | self.send_reply())
         })
     }
 
@@ -167,7 +185,9 @@ impl Courier<'_> {
         let Stage::Mirroring(mirror) = &mut self.peer.stage else { return false };
         let sees = |id, claim: &_| self.sight.sees(&self.actor, id, claim);
         let serial = self.peer.last_shipment + 1;
-        let Some(next) = mirror.poll(&self.base.world, sees, self.updates, self.room > 0, serial) else { return false };
+        let Some(next) = mirror.poll(&self.base.world, sees, self.updates, self.room > 0, serial) else {
+            return false;
+        };
         match next {
             Move::Nothing => {}
             Move::Kept(id) => self.owe_slot(id),
@@ -194,7 +214,9 @@ impl Courier<'_> {
     }
 
     fn send_slot(&mut self) -> bool {
-        let Some((subject, ())) = (self.room > 0).then(|| self.peer.slots.pop()).flatten() else { return false };
+        let Some((subject, ())) = (self.room > 0).then(|| self.peer.slots.pop()).flatten() else {
+            return false;
+        };
         if let Some(slot) = self.base.live.get(&subject).filter(|_| holds(&self.peer.stage, subject)) {
             let slot = Slot { seq: self.peer.outbox.next_seq(), ..slot.clone() };
             self.peer.outbox.forget(subject);
@@ -210,7 +232,9 @@ impl Courier<'_> {
         }
         let is_theirs = |slot: &Slot| slot.authority.as_ref() == Some(self.player);
         let find = |subject| live.get(&subject).filter(|slot| !is_theirs(slot) && holds(stage, subject));
-        if let Some(packet) = outbox.datagram(hub.datagram_room(self.player), hub.has_unreliable().then_some(*now), find) {
+        if let Some(packet) =
+            outbox.datagram(hub.datagram_room(self.player), hub.has_unreliable().then_some(*now), find)
+        {
             (!packet.is_empty()).then(|| hub.send_datagram(self.player, packet));
             self.is_costly = true;
         }
@@ -235,7 +259,8 @@ impl Courier<'_> {
 
     /// Says how far the replica has come, or what it should add up to. Returns true if it has just caught up.
     fn report(&mut self) -> bool {
-        let Peer { stage: Stage::Mirroring(mirror), catch_up, check_at, slots, roster, .. } = &mut *self.peer else {
+        let Peer { stage: Stage::Mirroring(mirror), catch_up, check_at, slots, roster, .. } = &mut *self.peer
+        else {
             return false;
         };
         let now = self.base.now;
@@ -249,10 +274,21 @@ impl Courier<'_> {
         let is_synced = mirror.is_open(&mut progress.gate) && slots.len() + roster.len() == 0;
         let total = self.base.world.scene().weight().max(1);
         let done = if is_synced { total } else { mirror.delivered().max(progress.done).min(total - 1) };
-        if is_synced || (now >= progress.report_at && self.room > 0 && (done > progress.done || progress.report_at == 0.0)) {
+        if is_synced
+            || (now >= progress.report_at
+                && self.room > 0
+                && (done > progress.done || progress.report_at == 0.0))
+        {
             (progress.done, progress.report_at) = (done, now + REPORT_INTERVAL);
             let (what, player) = (Activity::Join, Some(self.player.clone()));
-            self.base.events.push(Event::Progress(ProgressReport { what, done, total, request: None, player, channel: None }));
+            self.base.events.push(Event::Progress(ProgressReport {
+                what,
+                done,
+                total,
+                request: None,
+                player,
+                channel: None,
+            }));
             self.send(&Down::Progress { done, total });
         }
         if is_synced {

@@ -29,7 +29,9 @@ enum Decoded {
 
 impl Decoded {
     fn new(up: Up, limits: &Limits) -> Self {
-        let Up::Request(protocol::Request { id, floor, epochs, command }) = up else { return Self::Other(up) };
+        let Up::Request(protocol::Request { id, floor, epochs, command }) = up else {
+            return Self::Other(up);
+        };
         let flaw = command.validate(limits).err();
         Self::Request { id, floor, request: Request { flaw, ..Request::new(command, epochs) } }
     }
@@ -94,25 +96,38 @@ impl Server {
         let Some(peer) = self.peer(player) else { return Ok(()) };
         match (decoded, peer.client) {
             (Decoded::Other(Up::Hello(client)), None) => self.welcome(player, client),
-            (Decoded::Other(Up::Hello(_) | Up::Request(_)), _) | (_, None) => Err(error!(Damaged, "it is out of turn")),
+            (Decoded::Other(Up::Hello(_) | Up::Request(_)), _) | (_, None) => {
+                Err(error!(Damaged, "it is out of turn"))
+            }
             (Decoded::Request { id, floor, request }, Some(client)) => {
-                ensure!(peer.replies.len() <= 2 * max_pending.max(64), Damaged, "too many edits are unanswered");
+                ensure!(
+                    peer.replies.len() <= 2 * max_pending.max(64),
+                    Damaged,
+                    "too many edits are unanswered"
+                );
                 let remote = Remote { connection: peer.connection, client, floor };
                 // Only work on files is refused before its turn.
                 if let Err(refusal) = self.admit(player, id, Some(remote), request) {
-                    let reply = (Gate::new(Some(Vec::new())), protocol::pack(&Down::Answer(id, Err(refusal))));
+                    let reply =
+                        (Gate::new(Some(Vec::new())), protocol::pack(&Down::Answer(id, Err(refusal))));
                     self.peer(player).map(|peer| peer.replies.push_back(reply));
                 }
                 Ok(())
             }
-            (Decoded::Other(Up::Inventory { round, inventory }), _) => self.begin_round(player, round, inventory),
+            (Decoded::Other(Up::Inventory { round, inventory }), _) => {
+                self.begin_round(player, round, inventory)
+            }
             (Decoded::Other(Up::Blocks { round, lists }), _) => {
                 self.take_blocks(player, round, lists);
                 Ok(())
             }
             (Decoded::Other(Up::Got(serial)), _) => {
                 let arrived = peer.mirror().map(|mirror| mirror.acknowledge(serial)).unwrap_or_default();
-                let live: Vec<_> = arrived.into_iter().map(Subject::from).filter(|it| self.base.live.contains_key(it)).collect();
+                let live: Vec<_> = arrived
+                    .into_iter()
+                    .map(Subject::from)
+                    .filter(|it| self.base.live.contains_key(it))
+                    .collect();
                 self.peer(player).into_iter().for_each(|peer| live.iter().for_each(|&it| peer.slots.add(it)));
                 Ok(())
             }
@@ -166,7 +181,8 @@ impl Server {
             peer.allowance -= limits.requests_per_second as f64;
         }
         peer.catch_up = None;
-        let (old, streams, connection) = (std::mem::take(&mut peer.stage), std::mem::take(&mut peer.shipments), peer.connection);
+        let (old, streams, connection) =
+            (std::mem::take(&mut peer.stage), std::mem::take(&mut peer.shipments), peer.connection);
         streams.into_keys().for_each(|stream| _ = self.base.hub.cancel(stream));
         self.base.jobs.discard(old);
         self.send(player, &Down::Round(round));
@@ -175,30 +191,45 @@ impl Server {
             let (holdings, entities) = inventory.compare(&world);
             Ok((holdings, (!entities.is_empty()).then(|| protocol::pack(&Down::Probe { round, entities }))))
         };
-        self.run_for_round(player, (connection, round), lane, compare, |server, player, (holdings, probe)| {
-            let Some(peer) = server.peer(player) else { return };
-            match probe {
-                None => peer.start_mirror(holdings),
-                Some(probe) => {
-                    peer.stage = Stage::Probing(holdings);
-                    server.send_any_size(player, probe);
+        self.run_for_round(
+            player,
+            (connection, round),
+            lane,
+            compare,
+            |server, player, (holdings, probe)| {
+                let Some(peer) = server.peer(player) else { return };
+                match probe {
+                    None => peer.start_mirror(holdings),
+                    Some(probe) => {
+                        peer.stage = Stage::Probing(holdings);
+                        server.send_any_size(player, probe);
+                    }
                 }
-            }
-        });
+            },
+        );
         Ok(())
     }
 
     fn take_blocks(&mut self, player: &PlayerId, round: u64, lists: BlockLists) {
         let is_awaited = |peer: &&mut Peer| peer.round == round && matches!(peer.stage, Stage::Probing(_));
         let Some(peer) = self.peer(player).filter(is_awaited) else { return self.base.jobs.discard(lists) };
-        let (Stage::Probing(mut holdings), connection) = (std::mem::take(&mut peer.stage), peer.connection) else { return };
+        let (Stage::Probing(mut holdings), connection) = (std::mem::take(&mut peer.stage), peer.connection)
+        else {
+            return;
+        };
         let learn = move || {
             holdings.learn(lists);
             Ok(holdings)
         };
-        self.run_for_round(player, (connection, round), Lane::Sync, learn, |server, player, holdings: Holdings| {
-            server.peer(player).map(|peer| peer.start_mirror(holdings));
-        });
+        self.run_for_round(
+            player,
+            (connection, round),
+            Lane::Sync,
+            learn,
+            |server, player, holdings: Holdings| {
+                server.peer(player).map(|peer| peer.start_mirror(holdings));
+            },
+        );
     }
 
     /// Runs a job whose result matters only while a connection and its round last.
@@ -212,7 +243,8 @@ impl Server {
     ) {
         let player = player.clone();
         self.base.jobs.run(lane, work, move |server: &mut Self, result| {
-            let is_wanted = server.peer(&player).is_some_and(|peer| (peer.connection, peer.round) == (connection, round));
+            let is_wanted =
+                server.peer(&player).is_some_and(|peer| (peer.connection, peer.round) == (connection, round));
             match result {
                 Ok(value) if is_wanted => finish(server, &player, value),
                 Err(why) if is_wanted => server.break_off(&player, why),

@@ -1,10 +1,10 @@
 //! Work that has stopped to ask the host's hooks. The world may change before each answer.
 
+use super::Server;
 use super::commit::Edit;
 use super::live::Proposal;
 use super::request::Origin;
 use super::succession::Canvass;
-use super::Server;
 use crate::error::{Error, Result, error};
 use crate::name::{EntityId, PlayerId};
 use crate::session::edit::Draft;
@@ -14,12 +14,24 @@ use crate::session::{FileOp, Hook, Question, Verdict};
 pub struct Inquiry(Box<(Question, Matter)>);
 
 pub(super) enum Matter {
-    Join { knock: u64 },
+    Join {
+        knock: u64,
+    },
     /// The question is about the entity at `at`.
-    Select { origin: Origin, ids: Vec<EntityId>, at: usize },
+    Select {
+        origin: Origin,
+        ids: Vec<EntityId>,
+        at: usize,
+    },
     /// The question is about the change at `at` in the draft's log.
-    Keys { pending: Box<(Edit, Draft)>, at: usize },
-    File { origin: Origin, op: Box<FileOp> },
+    Keys {
+        pending: Box<(Edit, Draft)>,
+        at: usize,
+    },
+    File {
+        origin: Origin,
+        op: Box<FileOp>,
+    },
     Heir(Canvass),
     State(Proposal),
 }
@@ -67,19 +79,27 @@ impl Server {
     /// No callback runs during a close, so what a hook has not allowed by then is refused.
     pub(super) fn refuse_inquiry(&mut self) -> bool {
         let Some(inquiry) = self.inquiries.pop_front() else { return false };
-        let closed = error!(Closed, "the session closed before {} was asked", inquiry.question().hook.as_str());
+        let closed =
+            error!(Closed, "the session closed before {} was asked", inquiry.question().hook.as_str());
         _ = self.go_on(inquiry, Verdict::Refuse(None), Some(closed));
         true
     }
 
-    fn go_on(&mut self, inquiry: Inquiry, verdict: Verdict, refusal: Option<Error>) -> Result<Option<Inquiry>> {
+    fn go_on(
+        &mut self,
+        inquiry: Inquiry,
+        verdict: Verdict,
+        refusal: Option<Error>,
+    ) -> Result<Option<Inquiry>> {
         let (Question { player, .. }, matter) = *inquiry.0;
         match (matter, refusal) {
             (Matter::Join { knock }, _) => {
                 self.decide_join(&player, Some(knock), &verdict);
                 Ok(None)
             }
-            (Matter::Heir(canvass), _) => Ok(self.canvass(canvass, matches!(verdict, Verdict::Allow).then_some(player))),
+            (Matter::Heir(canvass), _) => {
+                Ok(self.canvass(canvass, matches!(verdict, Verdict::Allow).then_some(player)))
+            }
             (Matter::State(proposal), refusal) => self.rule_on(proposal, verdict, refusal).map(|()| None),
             (Matter::Select { origin, .. } | Matter::File { origin, .. }, Some(refusal)) => {
                 self.conclude(origin, Err(refusal), Some(Vec::new()))
@@ -96,7 +116,11 @@ impl Server {
     }
 
     /// Asks about the next key from the change numbered `from` on, or lands the edit if there is none.
-    pub(super) fn ask_about_keys(&mut self, pending: Box<(Edit, Draft)>, from: usize) -> Result<Option<Inquiry>> {
+    pub(super) fn ask_about_keys(
+        &mut self,
+        pending: Box<(Edit, Draft)>,
+        from: usize,
+    ) -> Result<Option<Inquiry>> {
         let (edit, draft) = &*pending;
         let next = draft.outcome.log.places(from).next().map(|(at, entity, track, frame)| {
             let about = Question::new(Hook::CanKeyframe, &edit.origin.player);

@@ -39,7 +39,9 @@ enum State {
     /// For the first time.
     Opening,
     Open,
-    Unopened { retry_at: f64 },
+    Unopened {
+        retry_at: f64,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +63,14 @@ struct Found {
 impl Journaling {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
         let (journal, next) = (Arc::new(Mutex::new(Journal::new(disk))), Arc::default());
-        Self { journal, next, offered: None, state: State::Opening, is_failing: false, recovery: Recovery::Unneeded }
+        Self {
+            journal,
+            next,
+            offered: None,
+            state: State::Opening,
+            is_failing: false,
+            recovery: Recovery::Unneeded,
+        }
     }
 }
 
@@ -91,7 +100,11 @@ impl Server {
             }
             let recovered = journal.recover(&limits, &progress)?;
             let world = &recovered.world;
-            let impacts = world.scene().iter().map(|(id, _)| Impact::between(id, None, world.record(id).as_ref())).collect();
+            let impacts = world
+                .scene()
+                .iter()
+                .map(|(id, _)| Impact::between(id, None, world.record(id).as_ref()))
+                .collect();
             let names = world.scene().iter().map(|(id, entity)| (entity.name.clone(), id)).collect();
             Ok(Found { recovered, impacts, names })
         };
@@ -108,7 +121,8 @@ impl Server {
 
     fn restore(&mut self, origin: Origin, Found { recovered, impacts, names }: Found) {
         let Recovered { mut world, warnings } = recovered;
-        let is_untouched = self.base.world.scene().is_empty() && self.edits.is_idle() && self.inquiries.is_empty();
+        let is_untouched =
+            self.base.world.scene().is_empty() && self.edits.is_idle() && self.inquiries.is_empty();
         if !is_untouched || self.seats.values().any(|seat| seat.pending() > 0) {
             self.base.jobs.discard((impacts, names));
             return self.enqueue(origin, Request::place(Load { warnings, ..Load::recovered(world) }));
@@ -127,7 +141,13 @@ impl Server {
         self.base.world = world;
         self.reset_links();
         let (note, answer) = (Note::of(Cause::Recover), Some(Answer::Loaded(names, Warnings(warnings))));
-        _ = self.begin_aftermath(Aftermath { origin, impacts: impacts.into_iter(), note, entities: None, answer });
+        _ = self.begin_aftermath(Aftermath {
+            origin,
+            impacts: impacts.into_iter(),
+            note,
+            entities: None,
+            answer,
+        });
     }
 
     /// A client that came now would be shown a scene that is about to be replaced.

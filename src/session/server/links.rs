@@ -31,7 +31,8 @@ impl Server {
     }
 
     pub(super) fn tend_links(&mut self, elapsed: f64) {
-        let (rate, is_ready) = (self.base.options.limits.requests_per_second as f64, self.is_ready_for_clients());
+        let (rate, is_ready) =
+            (self.base.options.limits.requests_per_second as f64, self.is_ready_for_clients());
         let mut rested = Vec::new();
         for (player, seat) in &mut self.seats {
             match &mut seat.link {
@@ -140,7 +141,10 @@ impl Server {
         // The client sends again the edits that it has no answer to.
         let (unread, own) = seat.inbox.drain(..).partition(|(origin, _)| origin.remote.is_some());
         seat.inbox = own;
-        unread.iter().filter_map(|(origin, _)| origin.task).for_each(|task| _ = self.base.tasks.remove(&task));
+        unread
+            .iter()
+            .filter_map(|(origin, _)| origin.task)
+            .for_each(|task| _ = self.base.tasks.remove(&task));
         self.base.jobs.discard(unread);
         let has_left = std::mem::replace(&mut seat.has_left, true);
         self.update_profile(player, |profile| (profile.linked, profile.lite) = (false, false));

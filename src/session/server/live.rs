@@ -70,7 +70,9 @@ impl Server {
     }
 
     pub(super) fn set_playback(&mut self, player: &PlayerId, state: Value) {
-        self.new_epoch(Subject::PLAYBACK, |slot| (slot.state, slot.authority) = (Some(state), Some(player.clone())));
+        self.new_epoch(Subject::PLAYBACK, |slot| {
+            (slot.state, slot.authority) = (Some(state), Some(player.clone()))
+        });
         self.base.events.player(EventKind::Playback, player);
     }
 
@@ -90,7 +92,12 @@ impl Server {
     }
 
     /// For a player on the server. While the server has authority, so has each who may play or record the entity.
-    pub(super) fn set_state(&mut self, player: &PlayerId, entity: EntityId, state: Value) -> Result<Option<Inquiry>> {
+    pub(super) fn set_state(
+        &mut self,
+        player: &PlayerId,
+        entity: EntityId,
+        state: Value,
+    ) -> Result<Option<Inquiry>> {
         let permit = self.base.world.permit(&self.base.reader().player(Some(player))?.actor, entity)?;
         let slot = self.base.live.get(&entity.into());
         let authority = slot.and_then(|slot| slot.authority.as_ref());
@@ -112,8 +119,13 @@ impl Server {
                 }
                 continue;
             }
-            let counts = |slot: &&mut Slot| slot.authority.as_ref() == Some(player) && slot.epoch == epoch && slot.seq < seq;
-            let Some((entity, slot)) = subject.entity().zip(self.base.live.get_mut(&subject).filter(counts)) else { continue };
+            let counts = |slot: &&mut Slot| {
+                slot.authority.as_ref() == Some(player) && slot.epoch == epoch && slot.seq < seq
+            };
+            let Some((entity, slot)) = subject.entity().zip(self.base.live.get_mut(&subject).filter(counts))
+            else {
+                continue;
+            };
             slot.seq = seq;
             // The reliable channel repeats the last value, which is not to be judged twice.
             let is_repeat = is_reliable && self.proposals.get(&subject).is_none();
@@ -133,7 +145,9 @@ impl Server {
     }
 
     pub(super) fn judge_next(&mut self) -> bool {
-        let Some((_, proposal)) = (self.inquiries.len() < MAX_INQUIRIES).then(|| self.proposals.pop()).flatten() else {
+        let Some((_, proposal)) =
+            (self.inquiries.len() < MAX_INQUIRIES).then(|| self.proposals.pop()).flatten()
+        else {
             return false;
         };
         let inquiry = self.judge(proposal);
@@ -147,12 +161,18 @@ impl Server {
             return None;
         }
         let about = Question::new(Hook::ValidateState, &proposal.player);
-        let question = Question { entity: Some(proposal.entity), state: Some(proposal.state.clone()), ..about };
+        let question =
+            Question { entity: Some(proposal.entity), state: Some(proposal.state.clone()), ..about };
         Some(Inquiry::new(question, Matter::State(proposal)))
     }
 
     /// Fails if a caller on the server is refused.
-    pub(super) fn rule_on(&mut self, proposal: Proposal, verdict: Verdict, refusal: Option<Error>) -> Result<()> {
+    pub(super) fn rule_on(
+        &mut self,
+        proposal: Proposal,
+        verdict: Verdict,
+        refusal: Option<Error>,
+    ) -> Result<()> {
         let Proposal { player, entity, epoch, state: proposed, is_remote } = proposal;
         let subject = Subject::from(entity);
         let slot = self.base.world.claim(entity).map(|_| self.base.live.entry(subject).or_default());
@@ -160,7 +180,11 @@ impl Server {
             ensure!(is_remote, Stale, "entity {entity} was corrected, handed over or despawned meanwhile");
             return Ok(());
         };
-        let altered = if let Verdict::Replace(state) = verdict { Some(state).filter(|it| *it != proposed) } else { None };
+        let altered = if let Verdict::Replace(state) = verdict {
+            Some(state).filter(|it| *it != proposed)
+        } else {
+            None
+        };
         let is_overruled = is_remote && (refusal.is_some() || altered.is_some());
         slot.overruled = is_overruled.then(|| fingerprint(&proposed));
         if refusal.is_none() {

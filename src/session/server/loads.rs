@@ -34,7 +34,10 @@ impl Server {
     ) -> Result<()> {
         let (rules, world) = (self.rules(&origin, [].into())?, &self.base.world);
         let share = if origin.player.is_host() { u64::MAX } else { rules.limits.player_memory() };
-        let free = rules.room.saturating_sub(world.scene().weight()).min(share.saturating_sub(world.estate(&origin.player)));
+        let free = rules
+            .room
+            .saturating_sub(world.scene().weight())
+            .min(share.saturating_sub(world.estate(&origin.player)));
         // What is loaded onto an entity may only replace what is there.
         let memory = if options.onto.is_some() { rules.room.min(share) } else { free };
         let (scene, progress) = (world.scene().clone(), self.progress(&origin));
@@ -43,7 +46,8 @@ impl Server {
             let (path, bytes) = read()?;
             let name_file = |why: Error| path.iter().fold(why, Error::context);
             let reading = ReadOptions { only: options.only.clone(), salvage: options.salvage, ..plain };
-            let Loaded { scene: found, warnings } = format::open(bytes, &reading, &progress).map_err(name_file)?;
+            let Loaded { scene: found, warnings } =
+                format::open(bytes, &reading, &progress).map_err(name_file)?;
             Ok(Request::place(Load { warnings, ..Load::new(found, &options, &scene)? }))
         };
         self.base.jobs.run(lane, work, move |server: &mut Self, request| match request {

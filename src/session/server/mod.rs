@@ -126,7 +126,9 @@ impl Server {
         if impact.despawned && self.base.world.claim(id).is_none() {
             self.forget_live(id);
         }
-        if impact.spawned && let Some(owner) = self.base.world.claim(id).and_then(|claim| claim.owner.clone()) {
+        if impact.spawned
+            && let Some(owner) = self.base.world.claim(id).and_then(|claim| claim.owner.clone())
+        {
             self.note_if_absent(&owner);
         }
         self.base.events.impact(impact, &notes);
@@ -169,7 +171,12 @@ impl Core for Server {
         self.base.world.take_ids(1).map(|ids| EntityId(ids.start))
     }
 
-    fn submit(&mut self, player: Option<&PlayerId>, id: RequestId, command: Command) -> Result<Option<Inquiry>> {
+    fn submit(
+        &mut self,
+        player: Option<&PlayerId>,
+        id: RequestId,
+        command: Command,
+    ) -> Result<Option<Inquiry>> {
         let player = &self.base.reader().player(player)?.actor.id.clone();
         match command {
             Command::SetState(entity, state) => self.set_state(player, entity, state),
@@ -192,7 +199,9 @@ impl Core for Server {
 
     fn step(&mut self) -> bool {
         if self.base.closing.is_some() {
-            return self.refuse_inquiry() || WORK[CLOSING_WORK].iter().any(|work| work(self)) || self.save_all();
+            return self.refuse_inquiry()
+                || WORK[CLOSING_WORK].iter().any(|work| work(self))
+                || self.save_all();
         }
         (0..WORK.len()).any(|_| {
             self.turn = (self.turn + 1) % WORK.len();

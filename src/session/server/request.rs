@@ -78,7 +78,13 @@ impl Request {
 
     pub fn place(load: Load) -> Self {
         let entities = tracked(load.onto.values().copied());
-        Self { action: Action::Place(Box::new(load)), epochs: [].into(), entities, spawns: Vec::new(), flaw: None }
+        Self {
+            action: Action::Place(Box::new(load)),
+            epochs: [].into(),
+            entities,
+            spawns: Vec::new(),
+            flaw: None,
+        }
     }
 
     fn may_overtake(&self) -> bool {
@@ -96,10 +102,22 @@ impl Server {
     ) -> Result<Option<Inquiry>> {
         let (order, max) = (self.serial(), self.base.options.limits.max_pending);
         let seat = self.seats.get(player).ok_or_else(|| error!(NotFound, "there is no player {player}"))?;
-        ensure!(remote.is_some() || seat.pending() < max, Busy, "{player} has max_pending ({max}) edits waiting");
-        let is_clear = seat.pending() == 0 || (seat.inbox.is_empty() && !seat.is_barred && request.may_overtake());
-        let mut origin =
-            Origin { player: player.clone(), seat: seat.serial, order, id, remote, task: None, stage: Stage::Direct };
+        ensure!(
+            remote.is_some() || seat.pending() < max,
+            Busy,
+            "{player} has max_pending ({max}) edits waiting"
+        );
+        let is_clear =
+            seat.pending() == 0 || (seat.inbox.is_empty() && !seat.is_barred && request.may_overtake());
+        let mut origin = Origin {
+            player: player.clone(),
+            seat: seat.serial,
+            order,
+            id,
+            remote,
+            task: None,
+            stage: Stage::Direct,
+        };
         if let Action::Command(Command::File(op)) = &request.action {
             origin.task = Some(self.begin_file_task(&origin, op)?);
         }
@@ -150,17 +168,23 @@ impl Server {
             return self.conclude(origin, recalled, entities);
         }
         let command = match action {
-            Action::Place(load) => return self.schedule(Edit::new(origin, Work::Load(*load), epochs, entities)),
+            Action::Place(load) => {
+                return self.schedule(Edit::new(origin, Work::Load(*load), epochs, entities));
+            }
             Action::Command(command) => command,
         };
         let player = &origin.player;
         let result = match command {
-            Command::Edit(steps) => return self.schedule(Edit::new(origin, Work::Steps(steps), epochs, entities)),
+            Command::Edit(steps) => {
+                return self.schedule(Edit::new(origin, Work::Steps(steps), epochs, entities));
+            }
             Command::Undo => return self.revert(origin, Direction::Undo),
             Command::Redo => return self.revert(origin, Direction::Redo),
             Command::Select(ids) => return self.select(origin, ids),
             Command::File(op) => return self.vet_file_op(origin, op),
-            Command::Claim(id, ClaimOp::Request) => self.change_claim(&origin, id, ClaimOp::Request, [].into()),
+            Command::Claim(id, ClaimOp::Request) => {
+                self.change_claim(&origin, id, ClaimOp::Request, [].into())
+            }
             Command::Claim(id, op) => self.change_claim(&origin, id, op, epochs),
             Command::SetDefaults(defaults) => {
                 self.base.world.account_mut(player).defaults = defaults;
@@ -207,7 +231,9 @@ impl Server {
 
     /// Notes in the world how a client's edit ended, so that the journal has both or neither.
     pub(super) fn settle(&mut self, origin: &Origin, result: &Result<()>) {
-        let Some(Remote { client, floor, .. }) = origin.remote.filter(|_| origin.task.is_none()) else { return };
+        let Some(Remote { client, floor, .. }) = origin.remote.filter(|_| origin.task.is_none()) else {
+            return;
+        };
         let max_refusals = self.base.options.limits.max_pending;
         let ledger = &mut self.base.world.account_mut(&origin.player).ledger;
         if ledger.client == client && ledger.recall(origin.id.0).is_none() {
@@ -241,18 +267,27 @@ impl Server {
             }
             (Ok(()), Some(_)) => {}
             (Err(refusal), Some(_)) => self.end_file_task(&origin, Err(refusal)),
-            (result, None) if origin.remote.is_some() => self.reply(&origin, Down::Settled(origin.id, result), entities),
-            (result, None) => self.base.events.push(Event::Settled { edit: origin.id, player: Some(origin.player), result }),
+            (result, None) if origin.remote.is_some() => {
+                self.reply(&origin, Down::Settled(origin.id, result), entities)
+            }
+            (result, None) => {
+                self.base.events.push(Event::Settled { edit: origin.id, player: Some(origin.player), result })
+            }
         }
         Ok(None)
     }
 
     /// Refuses every command that has not ended, as the session closes.
     pub(super) fn refuse_all(&mut self) {
-        let waiting: Vec<_> = self.seats.values_mut().flat_map(|seat| seat.inbox.drain(..)).map(|it| it.0).collect();
+        let waiting: Vec<_> =
+            self.seats.values_mut().flat_map(|seat| seat.inbox.drain(..)).map(|it| it.0).collect();
         for origin in self.edits.drain().chain(waiting).collect::<Vec<_>>() {
             if origin.task.is_none() {
-                _ = self.conclude(origin, Err(error!(Closed, "the session closed before this edit landed")), None);
+                _ = self.conclude(
+                    origin,
+                    Err(error!(Closed, "the session closed before this edit landed")),
+                    None,
+                );
             }
         }
     }

@@ -73,20 +73,30 @@ impl Server {
     /// Gives where the save is to go.
     pub(super) fn check_save(&self, origin: &Origin, options: &SaveOptions) -> Result<SaveTo> {
         let player = &origin.player;
-        let usual = if self.check_disk(origin, SaveTo::Server).is_ok() { SaveTo::Server } else { SaveTo::Player };
+        let usual =
+            if self.check_disk(origin, SaveTo::Server).is_ok() { SaveTo::Server } else { SaveTo::Player };
         let to = options.to.unwrap_or(usual);
         self.check_disk(origin, to)?;
         if to == SaveTo::Server {
             self.base.vault()?;
         } else if origin.remote.is_none() {
             self.require_link(player)?;
-            ensure!(!options.append, Conflict, "only a player's own client can append to a file on their disk");
+            ensure!(
+                !options.append,
+                Conflict,
+                "only a player's own client can append to a file on their disk"
+            );
         }
         self.check_contents(origin, &options.contents)?;
         if let Some(&(asked_at, is_in_hand)) = self.saves.asked.get(player) {
             let wait = asked_at + self.base.options.player_save_delay - self.base.now;
             ensure!(!is_in_hand, Busy, "{player} has a save waiting already");
-            ensure!(wait <= 0.0, TooSoon, "{player} may save again in {:.1} seconds", (wait * 10.0).ceil() / 10.0);
+            ensure!(
+                wait <= 0.0,
+                TooSoon,
+                "{player} may save again in {:.1} seconds",
+                (wait * 10.0).ceil() / 10.0
+            );
         }
         Ok(to)
     }
@@ -118,7 +128,8 @@ impl Server {
     }
 
     fn start_save(&mut self, Queued { origin, actor, world, name, options, to }: Queued) {
-        let (progress, saver, limits) = (self.progress(&origin), self.saver(&actor), self.base.options.limits);
+        let (progress, saver, limits) =
+            (self.progress(&origin), self.saver(&actor), self.base.options.limits);
         let end = |origin: Origin| move |server: &mut Self, result| server.end_save(&origin, result);
         if to == SaveTo::Server {
             let vault = self.base.vault();
@@ -128,12 +139,18 @@ impl Server {
             };
             self.base.jobs.run(Lane::Disk, write, end(origin));
         } else if origin.remote.is_some() {
-            self.base.jobs.run(Lane::Edit, move || export(&world, &actor, &options.contents, &progress), end(origin));
+            self.base.jobs.run(
+                Lane::Edit,
+                move || export(&world, &actor, &options.contents, &progress),
+                end(origin),
+            );
         } else {
             let path = name.file(options.contents.format);
             let render = move || render(&world, &actor, &options.contents, &progress).map(into_rope);
             self.base.jobs.run(Lane::Edit, render, move |server: &mut Self, rendered| {
-                if let Err(why) = rendered.and_then(|(file, warnings)| server.deliver(&origin, path, file, warnings)) {
+                if let Err(why) =
+                    rendered.and_then(|(file, warnings)| server.deliver(&origin, path, file, warnings))
+                {
                     server.end_save(&origin, Err(why));
                 }
             });
@@ -153,7 +170,12 @@ impl Server {
     }
 
     pub(super) fn send_file(&mut self, player: &PlayerId, channel: Name, file: Rope) -> Result<StreamId> {
-        self.base.hub.stream(std::slice::from_ref(player), Channel::User(channel), file, StreamOptions::default())
+        self.base.hub.stream(
+            std::slice::from_ref(player),
+            Channel::User(channel),
+            file,
+            StreamOptions::default(),
+        )
     }
 
     pub(super) fn delivery_ended(&mut self, stream: StreamId, result: Result<u64>) {
@@ -178,7 +200,12 @@ impl Server {
     }
 }
 
-pub(super) fn render(world: &World, actor: &Actor, contents: &Contents, progress: &Progress) -> Result<Rendered> {
+pub(super) fn render(
+    world: &World,
+    actor: &Actor,
+    contents: &Contents,
+    progress: &Progress,
+) -> Result<Rendered> {
     files::render(&files::select(world, actor, contents.entities.as_deref())?, contents, progress)
 }
 

@@ -44,8 +44,13 @@ pub(super) enum Link {
     #[default]
     None,
     /// The client waits for `can_join`, or for the server to be ready.
-    Knocking { serial: u64, is_allowed: bool },
-    Lite { autosaved: Digest },
+    Knocking {
+        serial: u64,
+        is_allowed: bool,
+    },
+    Lite {
+        autosaved: Digest,
+    },
     Native(Box<Peer>),
 }
 
@@ -79,7 +84,8 @@ impl Server {
     pub(super) fn seat_player(&mut self, actor: Actor) {
         let (id, serial) = (actor.id.clone(), self.serial());
         let history = self.departures.remove(&id).map(|departure| departure.end(&mut self.base.jobs));
-        self.seats.insert(id.clone(), Seat { serial, history: history.unwrap_or_default(), ..Seat::default() });
+        self.seats
+            .insert(id.clone(), Seat { serial, history: history.unwrap_or_default(), ..Seat::default() });
         let presence = Subject::presence(serial);
         let profile = Profile { actor, linked: false, lite: false, selection: [].into(), presence };
         self.base.roster.insert(id.clone(), profile);
@@ -91,7 +97,11 @@ impl Server {
         let mut is_promoted = false;
         self.update_profile(id, |Profile { actor, .. }| {
             is_promoted = role.is_some_and(|role| role != actor.role);
-            *actor = Actor { id: id.clone(), name: name.unwrap_or(actor.name.clone()), role: role.unwrap_or(actor.role) };
+            *actor = Actor {
+                id: id.clone(),
+                name: name.unwrap_or(actor.name.clone()),
+                role: role.unwrap_or(actor.role),
+            };
         });
         self.peer(id).filter(|_| is_promoted).into_iter().for_each(Peer::sweep);
         self.base.events.player(EventKind::Roster, id);

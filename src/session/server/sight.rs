@@ -25,8 +25,9 @@ pub(super) struct Sight {
 
 impl Sight {
     pub fn sees(&self, actor: &Actor, id: EntityId, claim: &Claim) -> bool {
-        let shares_room =
-            || claim.rooms.is_empty() || claim.rooms.iter().any(|room| self.rooms.binary_search(room).is_ok());
+        let shares_room = || {
+            claim.rooms.is_empty() || claim.rooms.iter().any(|room| self.rooms.binary_search(room).is_ok())
+        };
         actor.may(Right::View, claim)
             && !self.unsubscribed.contains(&id)
             && self.shown.get(&id).copied().unwrap_or_else(shares_room)
@@ -72,11 +73,18 @@ impl Server {
     }
 
     pub(super) fn subscribe(&mut self, player: &PlayerId, id: EntityId, on: bool) -> Result<()> {
-        self.change_sight(player, id, |sight| if on { sight.unsubscribed.remove(&id) } else { sight.unsubscribed.insert(id) })
+        self.change_sight(player, id, |sight| {
+            if on { sight.unsubscribed.remove(&id) } else { sight.unsubscribed.insert(id) }
+        })
     }
 
     /// `change` says whether it changed anything.
-    fn change_sight(&mut self, player: &PlayerId, id: EntityId, change: impl FnOnce(&mut Sight) -> bool) -> Result<()> {
+    fn change_sight(
+        &mut self,
+        player: &PlayerId,
+        id: EntityId,
+        change: impl FnOnce(&mut Sight) -> bool,
+    ) -> Result<()> {
         self.base.world.scene().require(id)?;
         if let Some(seat) = self.seats.get_mut(player)
             && change(&mut seat.sight)

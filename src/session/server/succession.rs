@@ -30,7 +30,11 @@ enum Stage {
     Waiting(f64),
     Canvassing,
     /// The entities up to `after` have been dealt with. Some of those `need_saving` before they can be freed.
-    Bequeathing { friend: Option<PlayerId>, after: EntityId, need_saving: bool },
+    Bequeathing {
+        friend: Option<PlayerId>,
+        after: EntityId,
+        need_saving: bool,
+    },
 }
 
 enum ExitSave {
@@ -62,7 +66,14 @@ impl Departure {
 impl Server {
     pub(super) fn depart(&mut self, actor: Actor, history: History) {
         let (owner, serial, left_at) = (actor.id.clone(), self.serial(), self.base.now);
-        let departure = Departure { actor, history, serial, left_at, stage: Stage::Waiting(0.0), exit_save: ExitSave::None };
+        let departure = Departure {
+            actor,
+            history,
+            serial,
+            left_at,
+            stage: Stage::Waiting(0.0),
+            exit_save: ExitSave::None,
+        };
         self.departures.insert(owner.clone(), departure);
         self.save_estate(&owner, false);
     }
@@ -75,7 +86,14 @@ impl Server {
         let (serial, left_at) = (self.serial(), self.base.now);
         let departure = self.departures.entry(owner.clone()).or_insert_with(|| {
             let actor = Actor { id: owner.clone(), name: owner.0.clone(), role: Role::User };
-            Departure { actor, history: History::default(), serial, left_at, stage: Stage::Canvassing, exit_save: ExitSave::None }
+            Departure {
+                actor,
+                history: History::default(),
+                serial,
+                left_at,
+                stage: Stage::Canvassing,
+                exit_save: ExitSave::None,
+            }
         });
         departure.stage = Stage::Waiting(0.0);
     }
@@ -84,9 +102,14 @@ impl Server {
         let Some(Departure { actor, serial, .. }) = self.departures.get(owner) else { return };
         let (actor, serial, saved_for) = (actor.clone(), *serial, owner.clone());
         let has_started = self.exit_save(actor, before_freeing, move |server, scene| {
-            let Some(departure) = server.departures.get_mut(&saved_for).filter(|it| it.serial == serial) else { return };
+            let Some(departure) = server.departures.get_mut(&saved_for).filter(|it| it.serial == serial)
+            else {
+                return;
+            };
             // Only a failure of the save that the freeing waits for is worth a long pause.
-            if let (Stage::Waiting(not_before), true) = (&mut departure.stage, scene.is_some() || !before_freeing) {
+            if let (Stage::Waiting(not_before), true) =
+                (&mut departure.stage, scene.is_some() || !before_freeing)
+            {
                 *not_before = 0.0;
             }
             departure.exit_save = scene.map_or(ExitSave::None, ExitSave::Durable);
@@ -98,12 +121,20 @@ impl Server {
 
     pub(super) fn tend_departures(&mut self) {
         let (now, grace) = (self.base.now, self.base.options.grace);
-        let is_due = |it: &Departure| matches!(it.stage, Stage::Waiting(at) if now >= at.max(it.left_at + grace));
-        let due: Vec<_> = self.departures.values().filter(|it| is_due(it)).map(|it| (it.actor.id.clone(), it.serial)).collect();
+        let is_due =
+            |it: &Departure| matches!(it.stage, Stage::Waiting(at) if now >= at.max(it.left_at + grace));
+        let due: Vec<_> = self
+            .departures
+            .values()
+            .filter(|it| is_due(it))
+            .map(|it| (it.actor.id.clone(), it.serial))
+            .collect();
         for (owner, departure) in due {
             let owns_any = self.base.world.owned_by(&owner, EntityId(0)).next().is_some();
-            let needs_friend = owns_any && self.hooks[Hook::IsFriend as usize] && self.successor(&owner).is_none();
-            let mut candidates: Vec<_> = self.guests().filter(|_| needs_friend).map(|(at, id)| (at, id.clone())).collect();
+            let needs_friend =
+                owns_any && self.hooks[Hook::IsFriend as usize] && self.successor(&owner).is_none();
+            let mut candidates: Vec<_> =
+                self.guests().filter(|_| needs_friend).map(|(at, id)| (at, id.clone())).collect();
             candidates.sort_unstable();
             let candidates = candidates.into_iter().rev().map(|(_, id)| id).collect();
             self.departures.entry(owner.clone()).and_modify(|it| it.stage = Stage::Canvassing);
@@ -114,10 +145,14 @@ impl Server {
 
     /// Asks about the next candidate, unless a `friend` has been found or none is left.
     pub(super) fn canvass(&mut self, mut canvass: Canvass, friend: Option<PlayerId>) -> Option<Inquiry> {
-        let is_current = |it: &&mut Departure| it.serial == canvass.departure && matches!(it.stage, Stage::Canvassing);
+        let is_current =
+            |it: &&mut Departure| it.serial == canvass.departure && matches!(it.stage, Stage::Canvassing);
         let departure = self.departures.get_mut(&canvass.owner).filter(is_current)?;
-        if friend.is_none() && let Some(next) = canvass.candidates.pop() {
-            let question = Question { owner: Some(canvass.owner.clone()), ..Question::new(Hook::IsFriend, &next) };
+        if friend.is_none()
+            && let Some(next) = canvass.candidates.pop()
+        {
+            let question =
+                Question { owner: Some(canvass.owner.clone()), ..Question::new(Hook::IsFriend, &next) };
             return Some(Inquiry::new(question, Matter::Heir(canvass)));
         }
         departure.stage = Stage::Bequeathing { friend, after: EntityId(0), need_saving: false };
@@ -128,12 +163,15 @@ impl Server {
     /// Deals with one entity.
     pub(super) fn bequeath_next(&mut self) -> bool {
         let Some((owner, ())) = self.to_bequeath.pop() else { return false };
-        let Some(Departure { stage: Stage::Bequeathing { friend, after, .. }, exit_save, .. }) = self.departures.get(&owner)
+        let Some(Departure { stage: Stage::Bequeathing { friend, after, .. }, exit_save, .. }) =
+            self.departures.get(&owner)
         else {
             return true;
         };
         let world = &self.base.world;
-        let Some((id, record)) = world.owned_by(&owner, *after).next().and_then(|id| Some((id, world.record(id)?))) else {
+        let Some((id, record)) =
+            world.owned_by(&owner, *after).next().and_then(|id| Some((id, world.record(id)?)))
+        else {
             self.end_pass(&owner);
             return true;
         };
@@ -148,7 +186,9 @@ impl Server {
             self.base.jobs.release(record.entity.weight(), record);
             self.spread(Impact { despawned: true, ..Impact::on(id) }, &Note::of(Cause::Abandoned));
         }
-        if let Some(Departure { stage: Stage::Bequeathing { after, need_saving, .. }, .. }) = self.departures.get_mut(&owner) {
+        if let Some(Departure { stage: Stage::Bequeathing { after, need_saving, .. }, .. }) =
+            self.departures.get_mut(&owner)
+        {
             (*after, *need_saving) = (id, *need_saving || is_kept);
         }
         self.to_bequeath.add(owner);
@@ -167,9 +207,17 @@ impl Server {
         }
     }
 
-    fn heir<'a>(&'a self, owner: &PlayerId, friend: Option<&'a PlayerId>, claim: &Claim) -> Option<&'a PlayerId> {
-        let earliest = |fits: &dyn Fn(&PlayerId) -> bool| self.guests().filter(|(_, id)| fits(id)).min().map(|(_, id)| id);
-        let is_admin = |id: &PlayerId| self.base.options.admin_inherits && self.base.roster[id].actor.role != Role::User;
+    fn heir<'a>(
+        &'a self,
+        owner: &PlayerId,
+        friend: Option<&'a PlayerId>,
+        claim: &Claim,
+    ) -> Option<&'a PlayerId> {
+        let earliest = |fits: &dyn Fn(&PlayerId) -> bool| {
+            self.guests().filter(|(_, id)| fits(id)).min().map(|(_, id)| id)
+        };
+        let is_admin =
+            |id: &PlayerId| self.base.options.admin_inherits && self.base.roster[id].actor.role != Role::User;
         self.successor(owner)
             .or(friend.filter(|&friend| self.seats.contains_key(friend)))
             .or_else(|| earliest(&|id| claim.is_collaborator(id)))

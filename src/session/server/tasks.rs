@@ -72,16 +72,20 @@ impl Server {
             FileOp::Export(contents) => return self.export(origin, contents),
             FileOp::Load(name, options) => {
                 let vault = self.base.vault()?;
-                let read = move || vault.read(&name, limits.max_memory).map(|file| (Some(file.path), file.bytes));
+                let read =
+                    move || vault.read(&name, limits.max_memory).map(|file| (Some(file.path), file.bytes));
                 return self.load(origin, Lane::Disk, read, options);
             }
-            FileOp::Import(bytes, options) => return self.load(origin, Lane::Edit, || Ok((None, bytes)), options),
+            FileOp::Import(bytes, options) => {
+                return self.load(origin, Lane::Edit, || Ok((None, bytes)), options);
+            }
             FileOp::List(folder) => {
                 let vault = self.base.vault()?;
                 self.run_task(origin, Lane::Disk, move |_| vault.list(folder.as_ref()).map(Answer::Listing));
             }
             FileOp::Info(name) => {
-                let (vault, options) = (self.base.vault()?, read_options(&origin.player, &limits, limits.player_memory()));
+                let (vault, options) =
+                    (self.base.vault()?, read_options(&origin.player, &limits, limits.player_memory()));
                 self.run_task(origin, Lane::Disk, move |progress| {
                     let Stored { path, bytes, owner } = vault.read(&name, limits.max_memory)?;
                     let length = bytes.len() as u64;
@@ -125,19 +129,29 @@ impl Server {
         let id = origin.id;
         let pack = move || {
             let packed = protocol::pack(&Down::Answer(id, result));
-            ensure!(packed.len() <= max_stream, Limit, "the answer's {} bytes are over max_stream", packed.len());
+            ensure!(
+                packed.len() <= max_stream,
+                Limit,
+                "the answer's {} bytes are over max_stream",
+                packed.len()
+            );
             Ok(packed)
         };
         self.base.jobs.run(lane, pack, move |server: &mut Self, packed| {
             server.base.tasks.remove(&task);
             if let Some(peer) = server.sender(&origin.player, origin.remote) {
                 let gate = peer.gate(entities);
-                peer.answers.push((gate, packed.unwrap_or_else(|why| protocol::pack(&Down::Answer(id, Err(why))))));
+                peer.answers
+                    .push((gate, packed.unwrap_or_else(|why| protocol::pack(&Down::Answer(id, Err(why))))));
             }
         });
     }
 
     pub(super) fn require_link(&self, player: &PlayerId) -> Result<()> {
-        self.base.hub.is_up(player).then_some(()).ok_or_else(|| error!(Disconnected, "{player} has no client to send it to"))
+        self.base
+            .hub
+            .is_up(player)
+            .then_some(())
+            .ok_or_else(|| error!(Disconnected, "{player} has no client to send it to"))
     }
 }

@@ -34,7 +34,10 @@ impl Server {
     fn autosave_to_players(&mut self) {
         let (digest, order) = (self.base.world.scene().digest(), protocol::pack(&Down::Autosave));
         self.each_peer(|peer| {
-            if peer.catch_up.is_none() && peer.mirror().is_some() && peer.answers.iter().all(|it| it.1 != order) {
+            if peer.catch_up.is_none()
+                && peer.mirror().is_some()
+                && peer.answers.iter().all(|it| it.1 != order)
+            {
                 let gate = peer.gate(None);
                 peer.answers.push((gate, order.clone()));
             }
@@ -44,11 +47,15 @@ impl Server {
             if std::mem::replace(autosaved, digest) == digest || self.base.world.scene().is_empty() {
                 continue;
             }
-            let (world, actor, player) = (self.base.world.clone(), self.base.roster[player].actor.clone(), player.clone());
-            let render = move || render(&world, &actor, &Contents::default(), &Progress::default()).map(into_rope);
+            let (world, actor, player) =
+                (self.base.world.clone(), self.base.roster[player].actor.clone(), player.clone());
+            let render =
+                move || render(&world, &actor, &Contents::default(), &Progress::default()).map(into_rope);
             self.base.jobs.run(Lane::Edit, render, move |server: &mut Self, rendered| {
-                let sent = rendered.and_then(|(file, _)| server.send_file(&player, Name::new(AUTOSAVE_CHANNEL)?, file));
-                if let Some(why) = sent.err().filter(|why| !matches!(why.code, Code::Empty | Code::NotFound)) {
+                let sent = rendered
+                    .and_then(|(file, _)| server.send_file(&player, Name::new(AUTOSAVE_CHANNEL)?, file));
+                if let Some(why) = sent.err().filter(|why| !matches!(why.code, Code::Empty | Code::NotFound))
+                {
                     server.base.events.error(Some(&player), why.context("an autosave failed"));
                 }
             });
@@ -64,8 +71,11 @@ impl Server {
         even_keyless: bool,
         then: impl FnOnce(&mut Self, Option<Scene>) + Send + 'static,
     ) -> bool {
-        let Some(vault) = self.base.vault.clone().filter(|_| self.base.options.exit_saves) else { return false };
-        let (id, world, keep) = (self.base.next_request(), self.base.world.clone(), self.base.options.exit_saves_kept);
+        let Some(vault) = self.base.vault.clone().filter(|_| self.base.options.exit_saves) else {
+            return false;
+        };
+        let (id, world, keep) =
+            (self.base.next_request(), self.base.world.clone(), self.base.options.exit_saves_kept);
         let task = self.base.begin_task(id, Activity::ExitSave, Some(&actor.id));
         task.unsaved = Some(format!("{}'s exit save", actor.id));
         let progress = task.progress.clone();
@@ -88,7 +98,10 @@ impl Server {
 
     /// The last step of a close, once every command has ended.
     pub(super) fn save_all(&mut self) -> bool {
-        if self.saves.has_saved_all || !self.edits.is_idle() || self.seats.values().any(|seat| seat.pending() > 0) {
+        if self.saves.has_saved_all
+            || !self.edits.is_idle()
+            || self.seats.values().any(|seat| seat.pending() > 0)
+        {
             return false;
         }
         self.saves.has_saved_all = true;
@@ -112,5 +125,10 @@ fn work_of(world: &World, actor: &Actor) -> Scene {
             claim.owner.as_ref() == Some(&actor.id) || (actor.may(Right::Save, claim) && has_keys(entity))
         })
     };
-    world.scene().iter().filter(|(id, entity)| is_theirs(*id, entity)).map(|(id, it)| (id, it.clone())).collect()
+    world
+        .scene()
+        .iter()
+        .filter(|(id, entity)| is_theirs(*id, entity))
+        .map(|(id, it)| (id, it.clone()))
+        .collect()
 }

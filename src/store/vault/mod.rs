@@ -169,7 +169,7 @@ impl Vault {
         saver: &Saver,
         overwrite: bool,
     ) -> Result<String> {
-        let place = locate(&*self.disk, &[name.stem(), format.extension()].concat())?;
+        let place = locate(&*self.disk, &name.file(format))?;
         let path = &place.path;
         ensure!(!rotation::is_reserved(path), Denied, "{path} is in a folder kept for automatic saves");
         match place.kind() {
