@@ -86,7 +86,7 @@ impl Options {
     }
 
     /// Sets an option of a session that is running. A refusal changes nothing.
-    pub(super) fn change(&mut self, name: &str, setting: Setting<'_>) -> Result<()> {
+    pub fn change(&mut self, name: &str, setting: Setting<'_>) -> Result<()> {
         ensure!(self.find(name)?.changes, Misuse, "{name} cannot be changed once the session has started");
         let mut changed = self.clone();
         changed.set(name, setting)?;
