@@ -1,0 +1,149 @@
+//! One call from a script, and how its outcome gets back there.
+//!
+//! mlua raises errors as userdata, so no function here fails in mlua's way. One that wants to raise gives a
+//! marker and the error instead, and [`trampoline`] raises that once no Rust frame is left that owns anything.
+
+use std::array;
+use std::cell::RefCell;
+use std::ffi::c_int;
+
+use mlua::ffi::{self, lua_State};
+use mlua::{Function, IntoLua, IntoLuaMulti, LightUserData, Lua, MultiValue, Nil};
+
+use super::Module;
+use super::args::{Arg, Copier, FromArg};
+use super::object::{Class, Object};
+use super::script::Script;
+use crate::error::{Code, Error, Result};
+use crate::host::{Session, catch};
+use crate::name::PlayerId;
+use crate::session::{Command, RequestId};
+use crate::value::Value;
+
+/// The results of a call. A failure becomes a Lua error if it is misuse, and otherwise `nil, message, code`.
+pub type Reply = Result<MultiValue>;
+
+/// `self`, and as many arguments as any call takes.
+pub type Args = (mlua::Value, mlua::Value, mlua::Value, mlua::Value, mlua::Value, mlua::Value);
+
+/// The addresses of these bytes are the markers: to raise with the caller's place in front, or as it is.
+static MARKERS: [u8; 2] = [0; 2];
+const LOCATED: usize = 0;
+const VERBATIM: usize = 1;
+
+/// A call of a method.
+pub struct Call<'a> {
+    pub lua: &'a Lua,
+    pub module: &'a Module,
+    pub object: Object,
+    args: RefCell<array::IntoIter<mlua::Value, 5>>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(lua: &'a Lua, module: &'a Module, class: Class, method: &str, args: Args) -> Result<Self> {
+        let [this, args @ ..]: [_; 6] = args.into();
+        Ok(Self { lua, module, object: Object::open(this, class, method)?, args: args.into_iter().into() })
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.object.handle.session
+    }
+
+    /// Who is acting. `None` is the session's own player.
+    pub fn player(&self) -> Option<&PlayerId> {
+        self.object.player.as_ref()
+    }
+
+    pub fn script(&self) -> Script<'_> {
+        Script { lua: self.lua, values: &self.module.values, object: &self.object }
+    }
+
+    /// The next argument, as it is.
+    pub fn arg(&self, name: &'static str) -> Arg<'_> {
+        let copier = Copier { values: &self.module.values, handle: &self.object.handle };
+        Arg::new(name, self.args.borrow_mut().next().unwrap_or_default(), copier)
+    }
+
+    /// The next argument.
+    pub fn next<T: FromArg>(&self, name: &'static str) -> Result<T> {
+        self.arg(name).get()
+    }
+
+    /// Makes a Lua value, by refilling `into` if it can.
+    pub fn value(&self, value: Option<&Value>, into: &mlua::Value) -> Result<mlua::Value> {
+        Ok(value.map_or(Ok(Nil), |value| self.module.values.write(value, into))?)
+    }
+
+    pub fn submit(&self, command: Command) -> Result<RequestId> {
+        self.session().submit(self.player(), command, &mut self.script())
+    }
+
+    pub fn reply(&self, results: impl IntoLuaMulti) -> Reply {
+        Ok(results.into_lua_multi(self.lua)?)
+    }
+
+    /// For a call that has no result but `true`.
+    pub fn confirm(&self, outcome: Result<()>) -> Reply {
+        outcome.and_then(|()| self.reply(true))
+    }
+
+    /// For a call that ends in a later tick.
+    pub fn promise(&self, request: RequestId, done: Option<Function>) -> Reply {
+        self.object.callbacks()?.raw_set(request, done)?;
+        self.reply(request)
+    }
+
+    pub fn player_object(&self, player: Option<PlayerId>) -> Reply {
+        self.reply(self.object.player_object(self.lua, self.module, player)?)
+    }
+}
+
+/// Makes the function that scripts call.
+pub fn function(
+    lua: &Lua,
+    name: &'static str,
+    body: impl Fn(&Lua, Args) -> Reply + 'static,
+) -> mlua::Result<Function> {
+    let inner = lua.create_function(move |lua, args| {
+        Ok(catch(|| body(lua, args)).flatten().unwrap_or_else(|error| failure(lua, name, error)))
+    })?;
+    // SAFETY: the function is on the stack, and becomes the upvalue that the trampoline expects.
+    unsafe { lua.exec_raw(inner, |state| ffi::lua_pushcclosure(state, trampoline, 1)) }
+}
+
+/// The results that raise a script's own error again.
+pub fn rethrow(error: mlua::Value) -> MultiValue {
+    MultiValue::from_iter([marker(VERBATIM), error])
+}
+
+fn marker(kind: usize) -> mlua::Value {
+    mlua::Value::LightUserData(LightUserData((&raw const MARKERS[kind]).cast_mut().cast()))
+}
+
+fn failure(lua: &Lua, name: &str, error: Error) -> MultiValue {
+    let results = match error.code {
+        Code::Misuse => (marker(LOCATED), error.context(name).message).into_lua_multi(lua),
+        code => (Nil, error.message, code).into_lua_multi(lua),
+    };
+    // Lua always has this string, so it needs no memory.
+    results.unwrap_or_else(|_| rethrow("not enough memory".into_lua(lua).unwrap_or_default()))
+}
+
+unsafe extern "C-unwind" fn trampoline(state: *mut lua_State) -> c_int {
+    // SAFETY: Lua is calling, this frame owns nothing, and a C function has room for one more value.
+    unsafe {
+        ffi::lua_pushvalue(state, ffi::lua_upvalueindex(1));
+        ffi::lua_insert(state, 1);
+        ffi::lua_call(state, ffi::lua_gettop(state) - 1, ffi::LUA_MULTRET);
+        let results = ffi::lua_gettop(state);
+        if results != 2 || ffi::lua_type(state, 1) != ffi::LUA_TLIGHTUSERDATA {
+            return results;
+        }
+        if ffi::lua_touserdata(state, 1).cast_const() == (&raw const MARKERS[LOCATED]).cast() {
+            ffi::luaL_where(state, 1);
+            ffi::lua_insert(state, 2);
+            ffi::lua_concat(state, 2);
+        }
+        ffi::lua_error(state)
+    }
+}

@@ -1,0 +1,176 @@
+//! Runs a script's callbacks, and sees that no error of theirs is lost.
+
+use mlua::{Function, IntoLuaMulti, Lua, Nil, Table};
+
+use super::args::{Arg, Copier, type_name};
+use super::object::Object;
+use super::records::Records;
+use super::values::Values;
+use crate::error::{Code, Error, Result, error};
+use crate::host::{Callbacks, catch};
+use crate::link::Role;
+use crate::name::PlayerId;
+use crate::session::{Answer, Event, EventKind, Hook, Question, RequestId, Verdict};
+
+/// What `can_join` returns to answer later.
+pub const LATER: &str = "later";
+
+/// The name under which a session keeps its `send`.
+pub const SEND: &str = "send";
+
+/// Of more errors than this between two ticks, only the number is told.
+const MAX_FAULTS: usize = 8;
+
+/// The errors of callbacks that no listener heard. `tick` raises them.
+#[derive(Default)]
+pub struct Faults {
+    messages: Vec<String>,
+    more: u64,
+}
+
+impl Faults {
+    fn add(&mut self, error: Error) {
+        if self.messages.len() < MAX_FAULTS {
+            self.messages.push(error.message);
+        } else {
+            self.more += 1;
+        }
+    }
+
+    pub fn take(&mut self) -> Result<()> {
+        let Self { mut messages, more } = std::mem::take(self);
+        messages.extend((more > 0).then(|| format!("and {more} more")));
+        if messages.is_empty() { Ok(()) } else { Err(Error::new(Code::Misuse, messages.join("\n"))) }
+    }
+}
+
+/// The callbacks of one session.
+pub struct Script<'a> {
+    pub lua: &'a Lua,
+    pub values: &'a Values,
+    pub object: &'a Object,
+}
+
+impl Callbacks for Script<'_> {
+    fn send(&mut self, peer: &PlayerId, bytes: &[u8], reliable: bool) -> bool {
+        self.guard(None, || {
+            let Some(send) = self.find::<Function>(SEND)? else { return Ok(true) };
+            let bytes = self.lua.create_string(bytes)?;
+            let (taken, _) = match self.object.handle.session.role() {
+                Role::Server => run(SEND, &send, (peer.clone(), bytes, reliable)),
+                Role::Client => run(SEND, &send, (bytes, reliable)),
+            }?;
+            Ok(taken.as_boolean() != Some(false))
+        })
+        .unwrap_or(false)
+    }
+
+    fn ask(&mut self, question: &Question) -> Verdict {
+        self.guard(Some(&question.player), || {
+            let name = question.hook.as_str();
+            let Some(hook) = self.find::<Function>(name)? else { return Ok(Verdict::Abstain) };
+            let results = run(name, &hook, self.records().question(question)?)?;
+            self.verdict(question.hook, results).map_err(|e| error!(Misuse, "the {name} hook's {e}"))
+        })
+        .unwrap_or(Verdict::Refuse(None))
+    }
+
+    fn deliver(&mut self, event: &Event) {
+        self.guard(None, || match event {
+            Event::Done { request, result } => self.complete(*request, result),
+            _ => self.announce(event),
+        });
+    }
+}
+
+impl Script<'_> {
+    fn records(&self) -> Records<'_> {
+        Records { lua: self.lua, values: self.values }
+    }
+
+    fn find<T: mlua::FromLua>(&self, name: &str) -> Result<Option<T>> {
+        Ok(self.object.callbacks()?.raw_get(name)?)
+    }
+
+    fn complete(&self, request: RequestId, result: &Result<Answer>) -> Result<()> {
+        let callbacks = self.object.callbacks()?;
+        let Some(done) = callbacks.raw_get::<Option<Function>>(request)? else {
+            // A failure that no callback owns is an event.
+            let Some(error) = result.clone().err().filter(|e| e.code != Code::Cancelled) else {
+                return Ok(());
+            };
+            return self.announce(&Event::Error { player: None, error });
+        };
+        callbacks.raw_set(request, Nil)?;
+        let results = match result {
+            Ok(answer) => self.records().answer(answer).map_err(Error::from),
+            Err(error) => Err(error.clone()),
+        };
+        let results = results.or_else(|error| (Nil, error.message, error.code).into_lua_multi(self.lua))?;
+        run("done", &done, results).map(drop)
+    }
+
+    /// A list of listeners is replaced, never changed, so they may come and go meanwhile.
+    fn announce(&self, event: &Event) -> Result<()> {
+        let kind = event.kind();
+        let Some(listeners) = self.find::<Table>(kind.as_str())? else {
+            // The listener that a callback's error was meant for has gone.
+            return match event {
+                Event::Error { error, .. } if error.code == Code::Misuse => Err(error.clone()),
+                _ => Ok(()),
+            };
+        };
+        let fields = self.records().event(event)?;
+        for listener in listeners.sequence_values() {
+            match run(kind.as_str(), &listener?, &fields) {
+                Ok(_) => {}
+                Err(error) if kind == EventKind::Error => self.object.handle.faults.borrow_mut().add(error),
+                Err(error) => self.report(None, error),
+            }
+        }
+        Ok(())
+    }
+
+    fn verdict(&self, hook: Hook, (first, second): (mlua::Value, mlua::Value)) -> Result<Verdict> {
+        let copier = Copier { values: self.values, handle: &self.object.handle };
+        let replace = |state| Arg::new("state", state, copier).get().map(Verdict::Replace);
+        match (first, hook) {
+            (Nil, _) => Ok(Verdict::Abstain),
+            (mlua::Value::Boolean(false), _) => {
+                Ok(Verdict::Refuse(second.as_string().map(|reason| reason.to_string_lossy())))
+            }
+            (mlua::Value::Boolean(true), Hook::ValidateState) if !second.is_nil() => replace(second),
+            (mlua::Value::Boolean(true), _) => Ok(Verdict::Allow),
+            (state, Hook::ValidateState) => replace(state),
+            (mlua::Value::String(word), Hook::CanJoin) if word == LATER => Ok(Verdict::Later),
+            (other, _) => Err(error!(Misuse, "result must be a boolean or nil, got {}", type_name(&other))),
+        }
+    }
+
+    /// Gives nothing if the work failed, which is then reported.
+    fn guard<T>(&self, player: Option<&PlayerId>, work: impl FnOnce() -> Result<T>) -> Option<T> {
+        catch(work).flatten().map_err(|error| self.report(player, error)).ok()
+    }
+
+    fn report(&self, player: Option<&PlayerId>, error: Error) {
+        let handle = &self.object.handle;
+        let is_heard = matches!(self.find::<Table>(EventKind::Error.as_str()), Ok(Some(_)));
+        let queue = || {
+            handle.session.base(|base| {
+                base.events.error(player, error.clone());
+                Ok(())
+            })
+        };
+        if !is_heard || queue().is_err() {
+            handle.faults.borrow_mut().add(error);
+        }
+    }
+}
+
+/// Gives the callback's first two results. Its error comes with a traceback.
+fn run(name: &str, callback: &Function, args: impl IntoLuaMulti) -> Result<(mlua::Value, mlua::Value)> {
+    callback.call(args).map_err(|error| {
+        let cause = if let mlua::Error::RuntimeError(cause) = error { cause } else { error.to_string() };
+        error!(Misuse, "the {name} callback raised an error: {cause}")
+    })
+}

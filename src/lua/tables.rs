@@ -1,0 +1,284 @@
+//! The tables of options that scripts pass, and the words that they choose among.
+
+use mlua::{LuaString, Table};
+
+use super::args::{Arg, Fields, from_arg, number, type_name, unknown_option};
+use crate::access::{Defaults, Grant, Right, Rights, Role};
+use crate::block::Frame;
+use crate::error::{Result, ensure, error};
+use crate::link::StreamOptions;
+use crate::name::{Printable, named};
+use crate::scene::{Blend, Destination, Ease, Frames, Selection, Smoothing, Spawn};
+use crate::session::{
+    Contents, EntityFilter, EventKind, Hook, KeyFilter, LoadOptions, Onto, PlayerOptions, SaveOptions,
+    SaveTo, Setting, Trust,
+};
+use crate::smh::Version;
+use crate::store::{Format, SaveName};
+use crate::value::{Item, Rotation, Transform, Value};
+
+named! {
+    pub enum FormatName {
+        Native = "native",
+        Smh = "smh",
+    }
+}
+
+named! {
+    /// Whom a client's stream reaches.
+    pub enum Audience {
+        Server = "server",
+        All = "all",
+    }
+}
+
+/// A vector that is no part of a value.
+struct Point([f32; 3]);
+
+const TRANSFORM: [&str; 5] = ["move", "turn", "pivot", "add", "fields"];
+const CONTENTS: [&str; 4] = ["entities", "precision", "format", "smh_version"];
+
+from_arg! {
+    Audience = |arg| arg.parse(str::parse);
+    Blend = |arg| arg.parse(str::parse);
+    FormatName = |arg| arg.parse(str::parse);
+    Hook = |arg| arg.parse(str::parse);
+    Right = |arg| arg.parse(str::parse);
+    Role = |arg| arg.parse(str::parse);
+    SaveTo = |arg| arg.parse(str::parse);
+    Smoothing = |arg| arg.parse(str::parse);
+    EventKind = |arg| arg.parse(event_kind);
+    Version = |arg| Ok([Self::V2, Self::V3, Self::V4][arg.integer(2..=4)? as usize - 2]);
+    SaveName = |arg| save_name(arg);
+
+    Point = |arg| spatial(arg, "a vector", |item| if let Item::Vector(xyz) = item { Some(Self(xyz)) } else { None });
+    Rotation = |arg| spatial(arg, "an angle or a quaternion", rotation);
+    Transform = |arg| transform(&arg.fields(&TRANSFORM)?);
+
+    Spawn = |arg| spawn(arg);
+    Ease = |arg| ease(arg);
+    Selection = |arg| selection(arg);
+    Destination = |arg| destination(arg);
+    EntityFilter = |arg| entity_filter(arg);
+    KeyFilter = |arg| key_filter(arg);
+    Trust = |arg| trust(arg);
+    PlayerOptions = |arg| player_options(arg);
+    Grant = |arg| grant(arg);
+    Defaults = |arg| defaults(arg);
+    Contents = |arg| contents(&arg.fields(&CONTENTS)?);
+    SaveOptions = |arg| save_options(arg);
+    LoadOptions = |arg| load_options(arg);
+    Onto = |arg| if arg.value.is_table() { arg.entries().map(Self::Named) } else { arg.get().map(Self::One) };
+}
+
+/// Every kind but `done`, which Lua gives to a callback instead.
+fn event_kind(text: &str) -> Result<EventKind> {
+    let kinds = EventKind::ALL.into_iter().filter(|&kind| kind != EventKind::Done);
+    kinds.clone().find(|kind| kind.as_str() == text).ok_or_else(|| {
+        let choices = kinds.map(EventKind::as_str).collect::<Vec<_>>().join(", ");
+        error!(Misuse, "must be one of {choices}, not \"{}\"", Printable(text))
+    })
+}
+
+/// Players type these, so a bad one is refused rather than raised.
+fn save_name(arg: &Arg<'_>) -> Result<SaveName> {
+    let bytes = arg.get::<LuaString>()?.as_bytes();
+    SaveName::parse(str::from_utf8(&bytes).map_err(|_| error!(BadName, "a save's name must be UTF-8"))?)
+}
+
+fn spatial<T>(arg: &Arg<'_>, wanted: &str, pick: impl FnOnce(Item<'_>) -> Option<T>) -> Result<T> {
+    arg.get::<Value>().ok().and_then(|value| pick(value.view().item())).ok_or_else(|| arg.must_be(wanted))
+}
+
+fn rotation(item: Item<'_>) -> Option<Rotation> {
+    match item {
+        Item::Angle(angle) => Some(Rotation::Angle(angle)),
+        Item::Quat(xyzw) => Some(Rotation::Quat(xyzw)),
+        _ => None,
+    }
+}
+
+fn transform(fields: &Fields<'_>) -> Result<Transform> {
+    let point = |name| fields.get(name).map(|point| point.map_or([0.0; 3], |Point(xyz)| xyz));
+    Ok(Transform {
+        shift: point("move")?,
+        turn: fields.get("turn")?,
+        pivot: point("pivot")?,
+        add: fields.get("add")?.unwrap_or_default(),
+        fields: fields.get("fields")?,
+    })
+}
+
+fn spawn(arg: &Arg<'_>) -> Result<Spawn> {
+    let fields = arg.fields(&["name", "props", "parent"])?;
+    Ok(Spawn { name: fields.get("name")?, props: fields.get("props")?, parent: fields.get("parent")? })
+}
+
+fn ease(arg: &Arg<'_>) -> Result<Ease> {
+    let fields = arg.fields(&["ease_in", "ease_out"])?;
+    Ok(Ease { ease_in: fields.get("ease_in")?, ease_out: fields.get("ease_out")? })
+}
+
+/// Nil is no selection: a script that has lost its selection must not delete every key.
+fn selection(arg: &Arg<'_>) -> Result<Selection> {
+    arg.get::<Table>()?;
+    let fields = arg.fields(&["tracks", "frames", "from", "to"])?;
+    let frames = match (fields.get("frames")?, fields.get("from")?, fields.get("to")?) {
+        (Some(frames), None, None) => Frames::List(frames),
+        (None, from, to) => Frames::Range(from.unwrap_or(Frame::MIN), to.unwrap_or(Frame::MAX)),
+        _ => return Err(error!(Misuse, "{arg} takes frames, or from and to, but not both")),
+    };
+    Ok(Selection { tracks: fields.get("tracks")?, frames })
+}
+
+fn destination(arg: &Arg<'_>) -> Result<Destination> {
+    let fields = arg.fields(&["by", "to"])?;
+    match (fields.get("by")?, fields.get("to")?) {
+        (Some(by), None) => Ok(Destination::By(by)),
+        (None, Some(to)) => Ok(Destination::To(to)),
+        _ => Err(error!(Misuse, "{arg} must have either by or to")),
+    }
+}
+
+fn entity_filter(arg: &Arg<'_>) -> Result<EntityFilter> {
+    let fields = arg.fields(&["owner", "after", "limit"])?;
+    let after = fields.get("after")?.unwrap_or_default();
+    Ok(EntityFilter { owner: fields.get("owner")?, after, limit: fields.get("limit")? })
+}
+
+fn key_filter(arg: &Arg<'_>) -> Result<KeyFilter> {
+    let fields = arg.fields(&["tracks", "from", "to", "after_track", "limit"])?;
+    Ok(KeyFilter {
+        tracks: fields.get("tracks")?,
+        from: fields.get("from")?,
+        to: fields.get("to")?,
+        after_track: fields.get("after_track")?,
+        limit: fields.get("limit")?,
+    })
+}
+
+fn trust(arg: &Arg<'_>) -> Result<Trust> {
+    let trust = arg.fields(&["trust"])?.arg("trust")?;
+    match trust.value {
+        mlua::Nil | mlua::Value::Boolean(false) => Ok(Trust::Nobody),
+        mlua::Value::Boolean(true) => Ok(Trust::Everyone),
+        mlua::Value::Table(_) => trust.get().map(Trust::Players),
+        _ => Err(trust.must_be("a boolean or a list")),
+    }
+}
+
+fn player_options(arg: &Arg<'_>) -> Result<PlayerOptions> {
+    let fields = arg.fields(&["name", "role"])?;
+    Ok(PlayerOptions { name: fields.get("name")?, role: fields.get("role")? })
+}
+
+fn grant(arg: &Arg<'_>) -> Result<Grant> {
+    arg.get::<Table>()?;
+    let fields =
+        arg.fields(&[&Right::ALL.map(Right::as_str)[..], &["tracks", "frames", "own_keys"]].concat())?;
+    let mut rights = Rights::NONE;
+    for right in Right::ALL {
+        if fields.get(right.as_str())?.unwrap_or(right == Right::View) {
+            rights = rights.with(right);
+        }
+    }
+    let is_hidden = fields.get("view")? == Some(false);
+    ensure!(!is_hidden || rights == Rights::NONE, Misuse, "view cannot be false beside another right");
+    let frames = fields.get::<Vec<Frame>>("frames")?.map(<[Frame; 2]>::try_from).transpose();
+    let frames = frames.map_err(|_| error!(Misuse, "frames must be {{first, last}}"))?.map(Into::into);
+    let own_keys = fields.get("own_keys")?.unwrap_or_default();
+    Ok(Grant { rights, tracks: fields.get("tracks")?, frames, own_keys })
+}
+
+fn defaults(arg: &Arg<'_>) -> Result<Defaults> {
+    let fields = arg.fields(&["rights", "allowlist", "successor"])?;
+    let (rights, allowlist) = (fields.get("rights")?, fields.get("allowlist")?);
+    Ok(Defaults { rights, allowlist, successor: fields.get("successor")? })
+}
+
+fn contents(fields: &Fields<'_>) -> Result<Contents> {
+    let format = match (fields.get("format")?, fields.get("smh_version")?) {
+        (Some(FormatName::Smh), version) => Format::Smh(version.unwrap_or_default()),
+        (_, None) => Format::Native,
+        (_, Some(_)) => return Err(error!(Misuse, "smh_version needs format = \"smh\"")),
+    };
+    Ok(Contents { entities: fields.get("entities")?, precision: fields.get("precision")?, format })
+}
+
+fn save_options(arg: &Arg<'_>) -> Result<SaveOptions> {
+    let fields = arg.fields(&[&CONTENTS[..], &["to", "overwrite", "append"]].concat())?;
+    let default = SaveOptions::default();
+    Ok(SaveOptions {
+        contents: contents(&fields)?,
+        to: fields.get("to")?,
+        overwrite: fields.get("overwrite")?.unwrap_or(default.overwrite),
+        append: fields.get("append")?.unwrap_or(default.append),
+    })
+}
+
+fn load_options(arg: &Arg<'_>) -> Result<LoadOptions> {
+    let fields = arg.fields(&["only", "onto", "replace", "offset", "salvage"])?;
+    let (only, offset) = (fields.arg("only")?, fields.arg("offset")?);
+    let (shift, transform) = if offset.value.is_table() {
+        let offset = offset.fields(&[&["frames"], &TRANSFORM[..]].concat())?;
+        (offset.get("frames")?, Some(transform(&offset)?).filter(|moves| *moves != Transform::default()))
+    } else {
+        (offset.get()?, None)
+    };
+    Ok(LoadOptions {
+        only: (!only.value.is_nil()).then(|| only.one_or_more()).transpose()?,
+        onto: fields.get("onto")?,
+        replace: fields.get("replace")?.unwrap_or_default(),
+        shift: shift.unwrap_or_default(),
+        transform,
+        salvage: fields.get("salvage")?.unwrap_or_default(),
+    })
+}
+
+/// Only a client's streams take `to`.
+pub fn stream_options(arg: &Arg<'_>, on_client: bool) -> Result<StreamOptions> {
+    let fields = arg.fields(if on_client { &["timeout", "pieces", "to"] } else { &["timeout", "pieces"] })?;
+    let timeout = fields.get("timeout")?;
+    ensure!(timeout.is_none_or(|seconds: f64| seconds > 0.0), Misuse, "timeout must be above 0");
+    let pieces = fields.get("pieces")?.unwrap_or_default();
+    Ok(StreamOptions { timeout, pieces, to_all: fields.get("to")? == Some(Audience::All) })
+}
+
+/// A session's options, out of Lua's reach.
+pub struct Settings(Vec<(String, Owned)>);
+
+enum Owned {
+    Plain(Setting<'static>),
+    Text(String),
+}
+
+impl Settings {
+    /// Takes every field but the one named `except`.
+    pub fn read(table: &Table, except: Option<&str>) -> Result<Self> {
+        let mut settings = Vec::new();
+        for entry in table.pairs::<mlua::Value, mlua::Value>() {
+            let (key, value) = entry?;
+            let name = key.as_string().ok_or_else(|| unknown_option(&key))?.to_string_lossy();
+            let subject = Printable(&name);
+            let setting = match (&value, number(&value)) {
+                _ if except == Some(&name) => continue,
+                (_, Some(number)) => Owned::Plain(Setting::Number(number)),
+                (mlua::Value::Boolean(flag), _) => Owned::Plain(Setting::Flag(*flag)),
+                (mlua::Value::String(text), _) => Owned::Text(
+                    text.to_str().map_err(|_| error!(Misuse, "{subject} must be UTF-8"))?.to_owned(),
+                ),
+                _ => return Err(error!(Misuse, "no option \"{subject}\" takes a {}", type_name(&value))),
+            };
+            settings.push((name, setting));
+        }
+        settings.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(Self(settings))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Setting<'_>)> {
+        self.0.iter().map(|(name, setting)| match setting {
+            Owned::Plain(setting) => (&**name, *setting),
+            Owned::Text(text) => (&**name, Setting::Text(text)),
+        })
+    }
+}
