@@ -4,4 +4,4 @@ max_line_length = 110
 exclude_files = { "target", "dist" }
 
 -- Annotations declare functions and have no bodies.
-files["bindings"] = { unused_args = false, max_line_length = false }
+files["bindings"] = { unused = false, max_line_length = false }

@@ -1,0 +1,507 @@
+---@meta keystage
+-- Annotations for the Lua language server. Add this folder to `workspace.library`. The types are in
+-- keystage_types.lua, and docs/lua.md is the manual.
+--
+-- A refusal returns `nil, message, code`. Misuse raises an error that names the argument.
+
+-- Session
+
+---@class keystage.Session
+local Session = {}
+
+---Works, runs callbacks and sends, for as long as `tick_budget` allows.
+---@param now number In seconds.
+---@return true? ok, string? message, keystage.Code? code
+function Session:tick(now) end
+
+---Finishes the saves and ends the threads. A refusal lists what is unsaved.
+---@return true? ok, string? message, keystage.Code? code
+function Session:close() end
+
+---@return keystage.Stats? stats, string? message, keystage.Code? code
+function Session:stats() end
+
+---Adds a listener.
+---@param event keystage.EventName
+---@param fn fun(event: any)
+---@return true? ok, string? message, keystage.Code? code
+---@overload fun(self: keystage.Session, event: "keys", fn: fun(event: keystage.KeysEvent)): true?
+---@overload fun(self: keystage.Session, event: "spawned"|"despawned"|"changed"|"owner"|"access"|"request"|"authority"|"state", fn: fun(event: keystage.EntityEvent)): true?
+---@overload fun(self: keystage.Session, event: "accepted"|"refused", fn: fun(event: keystage.EditEvent)): true?
+---@overload fun(self: keystage.Session, event: "joining"|"joined"|"left"|"roster"|"presence"|"playback", fn: fun(event: keystage.PlayerEvent)): true?
+---@overload fun(self: keystage.Session, event: "stream", fn: fun(event: keystage.StreamEvent)): true?
+---@overload fun(self: keystage.Session, event: "progress", fn: fun(event: keystage.ProgressEvent)): true?
+---@overload fun(self: keystage.Session, event: "saved", fn: fun(event: keystage.SavedEvent)): true?
+---@overload fun(self: keystage.Session, event: "error", fn: fun(event: keystage.ErrorEvent)): true?
+function Session:on(event, fn) end
+
+---@param event keystage.EventName
+---@param fn function
+---@return true? ok, string? message, keystage.Code? code
+function Session:off(event, fn) end
+
+---Ends a stream with `cancelled`.
+---@param stream integer
+---@return true? ok, string? message, keystage.Code? code
+function Session:cancel(stream) end
+
+---@return string? digest, string? message, keystage.Code? code
+function Session:digest() end
+
+---@param filter? keystage.EntityFilter
+---@return integer[]? ids, string? message, keystage.Code? code
+function Session:entities(filter) end
+
+---@param name string
+---@return integer? id, string? message, keystage.Code? code
+function Session:find(name) end
+
+---@param id integer
+---@return keystage.Entity? entity, string? message, keystage.Code? code
+function Session:entity(id) end
+
+---By frame, and then by track.
+---@param id integer
+---@param filter? keystage.KeyFilter
+---@return keystage.Key[]? keys, string? message, keystage.Code? code
+function Session:keys(id, filter) end
+
+---Gives nil where there is no key.
+---@param id integer
+---@param track string
+---@param frame integer
+---@param into? any Refilled, where it fits.
+---@return any value
+---@return number ease_in
+---@return number ease_out
+---@return string author
+function Session:get_key(id, track, frame, into) end
+
+---@param id integer
+---@param track string
+---@param frame number
+---@param into? any Refilled, where it fits.
+---@return any value, string? message, keystage.Code? code
+function Session:sample(id, track, frame, into) end
+
+---Gives nil for a track with no keys.
+---@param id integer
+---@param track string
+---@param frame number
+---@return integer? previous
+---@return integer next
+---@return number fraction After easing.
+function Session:neighbors(id, track, frame) end
+
+---The event keys that a playhead crosses, whoever made them.
+---@param id integer
+---@param from number
+---@param to number
+---@return keystage.EventKey[]? keys, string? message, keystage.Code? code
+function Session:events_between(id, from, to) end
+
+---@param id integer
+---@param into? any Refilled, where it fits.
+---@return any state, string? message, keystage.Code? code
+function Session:get_state(id, into) end
+
+---@param player_id string
+---@param into? any Refilled, where it fits.
+---@return any presence, string? message, keystage.Code? code
+function Session:presence(player_id, into) end
+
+---@param into? any Refilled, where it fits.
+---@return any value
+---@return string? player_id Who set it.
+function Session:playback(into) end
+
+---@return string[]? ids, string? message, keystage.Code? code
+function Session:players() end
+
+---@param id string
+---@return keystage.PlayerInfo? info, string? message, keystage.Code? code
+function Session:player_info(id) end
+
+-- Server
+
+---@class keystage.Server: keystage.Session
+local Server = {}
+
+---@param options keystage.ServerSettings
+---@return true? ok, string? message, keystage.Code? code
+function Server:configure(options) end
+
+---@param id string
+---@param opts? keystage.PlayerOptions
+---@return keystage.Player? player, string? message, keystage.Code? code
+function Server:add_player(id, opts) end
+
+---@param id string
+---@param opts keystage.PlayerOptions
+---@return true? ok, string? message, keystage.Code? code
+function Server:set_player(id, opts) end
+
+---@param id string
+---@return keystage.Player? player, string? message, keystage.Code? code
+function Server:player(id) end
+
+---Starts the grace period of the player's entities.
+---@param id string
+---@return true? ok, string? message, keystage.Code? code
+function Server:remove_player(id) end
+
+---A player with every right, and no delay or quota.
+---@return keystage.Player
+function Server:host() end
+
+---Queues a message from a player's client.
+---@param id string
+---@param bytes string
+---@return true? ok, string? message, keystage.Code? code
+function Server:receive(id, bytes) end
+
+---@param targets string|string[]
+---@param channel string
+---@param bytes string
+---@param opts? keystage.StreamOptions
+---@param done? fun(result: { bytes: integer }?, message: string?, code: keystage.Code?)
+---@return integer? stream, string? message, keystage.Code? code
+function Server:stream(targets, channel, bytes, opts, done) end
+
+---Sets or removes a hook. `false, reason` refuses.
+---@param name keystage.HookName
+---@param fn? fun(question: keystage.Question): any, any
+---@return true? ok, string? message, keystage.Code? code
+function Server:hook(name, fn) end
+
+---Follows a `can_join` that returned `ks.later`.
+---@param id string
+---@param allow boolean
+---@param reason? string
+---@return true? ok, string? message, keystage.Code? code
+function Server:answer_join(id, allow, reason) end
+
+---@param id integer
+---@param player_id? string Nil is the server.
+---@return true? ok, string? message, keystage.Code? code
+function Server:set_authority(id, player_id) end
+
+---Sets the live state, and leaves the authority.
+---@param id integer
+---@param value? keystage.Value
+---@return true? ok, string? message, keystage.Code? code
+function Server:correct_state(id, value) end
+
+---@param id integer
+---@param rooms string[]
+---@return true? ok, string? message, keystage.Code? code
+function Server:set_rooms(id, rooms) end
+
+---@param player_id string
+---@param rooms string[]
+---@return true? ok, string? message, keystage.Code? code
+function Server:set_player_rooms(player_id, rooms) end
+
+---@param id integer
+---@param player_id string
+---@param visible? boolean Nil leaves it to the rooms.
+---@return true? ok, string? message, keystage.Code? code
+function Server:set_visible(id, player_id, visible) end
+
+---@param player_id? string Nil is everyone.
+---@return true? ok, string? message, keystage.Code? code
+function Server:resync(player_id) end
+
+---Brings back the scene of a run that did not close.
+---@param done? fun(result: keystage.Loaded?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Server:recover(done) end
+
+-- Client
+
+---@class keystage.Client: keystage.Session
+local Client = {}
+
+---@param options keystage.Settings
+---@return true? ok, string? message, keystage.Code? code
+function Client:configure(options) end
+
+---@return keystage.Player
+function Client:player() end
+
+---@return "connecting"|"joining"|"live"|"closed"
+function Client:state() end
+
+---Queues a message from the server.
+---@param bytes string
+---@return true? ok, string? message, keystage.Code? code
+function Client:receive(bytes) end
+
+---@param channel string
+---@param bytes string
+---@param opts? keystage.ClientStreamOptions
+---@param done? fun(result: { bytes: integer }?, message: string?, code: keystage.Code?)
+---@return integer? stream, string? message, keystage.Code? code
+function Client:stream(channel, bytes, opts, done) end
+
+---@param opts? { accept: boolean? } `accept` gives up the replica for a server's different scene.
+---@return true? ok, string? message, keystage.Code? code
+function Client:resync(opts) end
+
+---Saves the replica, with no help from the server.
+---@param name string
+---@param opts? keystage.SaveOptions
+---@param done? fun(result: keystage.Saved?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Client:save_local(name, opts, done) end
+
+-- Player
+
+---@class keystage.Player
+local Player = {}
+
+---@return string? id, string? message, keystage.Code? code
+function Player:id() end
+
+---@param opts? keystage.SpawnOptions
+---@return integer? id
+---@return integer|string edit Or the message.
+---@return keystage.Code? code
+function Player:spawn(opts) end
+
+---@param id integer
+---@return integer? edit, string? message, keystage.Code? code
+function Player:despawn(id) end
+
+---@param id integer
+---@param name string
+---@return integer? edit, string? message, keystage.Code? code
+function Player:rename(id, name) end
+
+---@param id integer
+---@param props? keystage.Value
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_props(id, props) end
+
+---@param id integer
+---@param parent? integer
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_parent(id, parent) end
+
+---@param id integer
+---@param track string
+---@param frame integer
+---@param value keystage.Value
+---@param ease? keystage.Ease
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_key(id, track, frame, value, ease) end
+
+---Keys several tracks at one frame.
+---@param id integer
+---@param frame integer
+---@param tracks table<string, keystage.Value>
+---@param ease? keystage.Ease
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_pose(id, frame, tracks, ease) end
+
+---@param id integer
+---@param track string
+---@param opts { blend: keystage.Blend }
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_track(id, track, opts) end
+
+---@param id integer
+---@param selection keystage.Selection
+---@param ease keystage.Ease
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_ease(id, selection, ease) end
+
+---@param id integer
+---@param selection keystage.Selection
+---@param opts keystage.Destination
+---@return integer? edit, string? message, keystage.Code? code
+function Player:move_keys(id, selection, opts) end
+
+---@param id integer
+---@param selection keystage.Selection
+---@param opts keystage.Destination
+---@return integer? edit, string? message, keystage.Code? code
+function Player:copy_keys(id, selection, opts) end
+
+---@param id integer
+---@param selection keystage.Selection
+---@return integer? edit, string? message, keystage.Code? code
+function Player:delete_keys(id, selection) end
+
+---@param id integer
+---@param selection keystage.Selection
+---@param opts { scale: number, origin: integer? }
+---@return integer? edit, string? message, keystage.Code? code
+function Player:stretch(id, selection, opts) end
+
+---@param id integer
+---@param selection keystage.Selection
+---@param opts? { method: ("corners"|"average")?, passes: integer? }
+---@return integer? edit, string? message, keystage.Code? code
+function Player:smooth(id, selection, opts) end
+
+---@param id integer
+---@param selection keystage.Selection
+---@param opts keystage.Transform
+---@return integer? edit, string? message, keystage.Code? code
+function Player:offset(id, selection, opts) end
+
+---Makes one edit of all that `fn` does, which lands whole or not at all.
+---@param fn fun(player: keystage.Player)
+---@return integer? edit, string? message, keystage.Code? code
+function Player:batch(fn) end
+
+---@return integer? edit, string? message, keystage.Code? code
+function Player:undo() end
+
+---@return integer? edit, string? message, keystage.Code? code
+function Player:redo() end
+
+---@param id integer
+---@param player_id string "*" is everyone.
+---@param rights keystage.Rights
+---@return integer? edit, string? message, keystage.Code? code
+function Player:grant(id, player_id, rights) end
+
+---@param id integer
+---@param player_id string
+---@return integer? edit, string? message, keystage.Code? code
+function Player:revoke(id, player_id) end
+
+---@param id integer
+---@param player_id string
+---@return integer? edit, string? message, keystage.Code? code
+function Player:transfer(id, player_id) end
+
+---Takes an entity that has no owner, or else asks its owner for it.
+---@param id integer
+---@return integer? edit, string? message, keystage.Code? code
+function Player:request(id) end
+
+---@param id integer
+---@return integer? edit, string? message, keystage.Code? code
+function Player:release(id) end
+
+---For the entities that the player comes to own.
+---@param defaults keystage.Defaults
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_defaults(defaults) end
+
+---@param ids integer[]
+---@return integer? edit, string? message, keystage.Code? code
+function Player:select(ids) end
+
+---@param id integer
+---@param on boolean
+---@return integer? edit, string? message, keystage.Code? code
+function Player:subscribe(id, on) end
+
+---@param value keystage.Value
+---@return integer? edit, string? message, keystage.Code? code
+function Player:set_playback(value) end
+
+---On a server only.
+---@return integer undo_steps
+---@return integer redo_steps
+function Player:history() end
+
+---@param right keystage.Right
+---@param id integer
+---@return boolean allowed, string? message, keystage.Code? code
+function Player:can(right, id) end
+
+---@param id integer
+---@param value keystage.Value
+---@return true? ok, string? message, keystage.Code? code
+function Player:set_state(id, value) end
+
+---@param value keystage.Value
+---@return true? ok, string? message, keystage.Code? code
+function Player:set_presence(value) end
+
+---The event keys that fire for this player: their own, and those of whom they trust.
+---@param id integer
+---@param from number
+---@param to number
+---@param opts? { trust: (boolean|string[])? }
+---@return keystage.EventKey[]? keys, string? message, keystage.Code? code
+function Player:events_between(id, from, to, opts) end
+
+---@param name string
+---@param opts? keystage.SaveOptions
+---@param done? fun(result: keystage.Saved?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:save(name, opts, done) end
+
+---@param name string
+---@param opts? keystage.LoadOptions
+---@param done? fun(result: keystage.Loaded?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:load(name, opts, done) end
+
+---@param opts? keystage.ExportOptions
+---@param done? fun(bytes: string?, warnings_or_message: string[]|string, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:export(opts, done) end
+
+---@param bytes string
+---@param opts? keystage.LoadOptions
+---@param done? fun(result: keystage.Loaded?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:import(bytes, opts, done) end
+
+---@param folder? string
+---@param done? fun(result: keystage.Listed[]?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:list_saves(folder, done) end
+
+---@param name string
+---@param done? fun(result: keystage.SaveInfo?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:save_info(name, done) end
+
+---@param name string
+---@param done? fun(result: keystage.File?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:delete_save(name, done) end
+
+-- The module
+
+---@class keystage
+---@field version string
+---@field later "later" What `can_join` returns to answer later.
+local ks = {}
+
+---@param options? keystage.ServerOptions
+---@return keystage.Server
+function ks.server(options) end
+
+---@param options keystage.ClientOptions
+---@return keystage.Client
+function ks.client(options) end
+
+---@param x number
+---@param y number
+---@param z number
+---@return keystage.Vector
+function ks.vector(x, y, z) end
+
+---@param p number
+---@param y number
+---@param r number
+---@return keystage.Angle
+function ks.angle(p, y, r) end
+
+---@param x number
+---@param y number
+---@param z number
+---@param w number
+---@return keystage.Quat
+function ks.quat(x, y, z, w) end
+
+return ks
