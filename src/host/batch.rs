@@ -77,7 +77,22 @@ impl Session {
         });
     }
 
-    /// Submits all that was gathered as one edit, unless the batch was spoiled. Spoil it first to call it off.
+    /// Ends the player's batch and drops what it gathered. One that it is inside is spoiled.
+    pub fn cancel_batch(&self, player: Option<&PlayerId>) -> Result<()> {
+        self.enter(|state| {
+            let at = state.batches.position(state.core.base(), player);
+            let at = at.ok_or_else(|| error!(Misuse, "no batch is open"))?;
+            let batch = &mut state.batches.0[at];
+            batch.spoil(&error!(Cancelled, "a part of the batch was called off"));
+            match batch.inner.checked_sub(1) {
+                Some(inner) => batch.inner = inner,
+                None => drop(state.batches.0.swap_remove(at)),
+            }
+            Ok(())
+        })
+    }
+
+    /// Submits all that was gathered as one edit, unless the batch was spoiled.
     pub fn end_batch(&self, player: Option<&PlayerId>, callbacks: &mut dyn Callbacks) -> Result<RequestId> {
         let (id, inquiry) = self.enter(|state| {
             let at = state.batches.position(state.core.base(), player);

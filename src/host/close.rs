@@ -29,7 +29,8 @@ impl Session {
     /// Finishes the saves, writes the exit saves and the journal, and ends the threads.
     ///
     /// The only callback that runs is `send`, for the goodbyes, and with no `callbacks` not even that. From a
-    /// callback this only asks for the close, whose failure is then an `error` event. A second close does nothing.
+    /// callback this only asks for the close, whose failure is then an `error` event. A second close does nothing
+    /// but say again whether the first one stalled.
     pub fn close(&self, callbacks: Option<&mut dyn Callbacks>) -> CloseReport {
         if self.is_in_callback() {
             self.close_wanted.set(true);
@@ -37,7 +38,7 @@ impl Session {
         }
         let Ok(mut state) = self.state.try_borrow_mut() else { return CloseReport::default() };
         if std::mem::replace(&mut state.closed, true) {
-            return CloseReport::default();
+            return CloseReport { unsaved: Vec::new(), stalled: state.stalled };
         }
         let timeout = state.core.base().options().close_timeout.min(86_400.0);
         let deadline = Instant::now() + Duration::from_secs_f64(timeout);
@@ -52,7 +53,8 @@ impl Session {
         let state = &mut *self.state.borrow_mut();
         state.retired.get_or_insert_with(|| error!(Closed, "the session is closed"));
         state.dispatch();
-        CloseReport { unsaved, stalled: !state.workers.stop(deadline) }
+        state.stalled = !state.workers.stop(deadline);
+        CloseReport { unsaved, stalled: state.stalled }
     }
 
     pub(super) fn close_if_wanted(&self, callbacks: &mut dyn Callbacks) {

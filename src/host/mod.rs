@@ -63,6 +63,8 @@ struct State {
     /// Why every call is refused: the session was closed, or it met a bug.
     retired: Option<Error>,
     closed: bool,
+    /// A worker outlasted the close.
+    stalled: bool,
 }
 
 impl Session {
@@ -80,7 +82,14 @@ impl Session {
         };
         let (workers, batches) = (Workers::new(), Batches::default());
         let session = Self {
-            state: RefCell::new(State { core, workers, batches, retired: None, closed: false }),
+            state: RefCell::new(State {
+                core,
+                workers,
+                batches,
+                retired: None,
+                closed: false,
+                stalled: false,
+            }),
             role,
             depth: Cell::new(0),
             close_wanted: Cell::new(false),

@@ -97,7 +97,7 @@ impl Jobs {
     }
 
     /// Frees something here or on a worker, by its weight.
-    pub(super) fn release(&mut self, weight: u64, garbage: impl Send + 'static) {
+    pub fn release(&mut self, weight: u64, garbage: impl Send + 'static) {
         if weight > HEAVY {
             self.discard(garbage);
         }
