@@ -1,5 +1,6 @@
 //! The one error type, and the stable codes that hosts match on.
 
+use std::ffi::CStr;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,12 @@ macro_rules! codes {
             /// The short, permanent string that scripts see.
             pub const fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $text,)* }
+            }
+
+            /// The same, for C.
+            pub fn as_c_str(self) -> &'static CStr {
+                let text = match self { $(Self::$variant => concat!($text, "\0"),)* };
+                CStr::from_bytes_until_nul(text.as_bytes()).expect("a NUL was added")
             }
         }
     };

@@ -55,6 +55,11 @@ impl<'a> View<'a> {
         self.node
     }
 
+    /// The place of the first part that is not inside this one.
+    pub fn end(self) -> usize {
+        self.value.shape().nodes[self.node].next as usize
+    }
+
     pub fn kind(self) -> Kind {
         self.value.shape().nodes[self.node].kind
     }

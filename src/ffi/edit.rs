@@ -1,0 +1,209 @@
+//! Changes to entities, and recording keys.
+
+use std::ffi::c_char;
+
+use super::choice::{Choice, mirror};
+use super::pointer::{Desc, Handle, In, Out};
+use super::session::{Host, ks_session};
+use super::status::ks_status;
+use super::value::ks_value;
+use super::{ks_entity, ks_frame, ks_request};
+use crate::error::Result;
+use crate::name::{EntityId, Name};
+use crate::scene::{Blend, Ease, Op, Spawn};
+use crate::value::Value;
+
+/// A new entity.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_spawn_desc {
+    size: usize,
+    /// Default "entity". A name that is taken gains a counter.
+    name: In<c_char>,
+    /// Whatever the host needs to make the object again, such as its model.
+    props: In<ks_value>,
+    parent: ks_entity,
+}
+
+impl Desc for ks_spawn_desc {}
+
+/// In a `ks_ease`, keeps the key's own, which is 0 on a new key.
+pub const KS_KEEP: f64 = -1.0;
+
+/// Each side is from 0 to 1, or `KS_KEEP`. NULL keeps both.
+#[repr(C)]
+pub struct ks_ease {
+    /// The share of the way from the previous key that is spent slowing down.
+    ease_in: f64,
+    /// The share of the way to the next key that is spent speeding up.
+    ease_out: f64,
+}
+
+/// One track's part of a pose.
+#[repr(C)]
+pub struct ks_track_value {
+    track: In<c_char>,
+    value: In<ks_value>,
+}
+
+/// How a track gets from key to key.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub enum ks_blend {
+    /// Numbers and vectors go straight, rotations take the shortest way, and everything else holds.
+    KS_BLEND_LINEAR = 0,
+    /// Holds each key until the next.
+    KS_BLEND_STEP = 1,
+    /// A smooth curve through the keys, which overshoots none of them.
+    KS_BLEND_CUBIC = 2,
+    /// A key fires when the playhead crosses it, and is never held.
+    KS_BLEND_EVENT = 3,
+}
+
+mirror!(ks_blend = Blend {
+    KS_BLEND_LINEAR = Linear,
+    KS_BLEND_STEP = Step,
+    KS_BLEND_CUBIC = Cubic,
+    KS_BLEND_EVENT = Event,
+});
+
+impl In<ks_ease> {
+    pub(super) fn ease(self) -> Ease {
+        let side = |share: f64| (share != KS_KEEP).then_some(share);
+        let ease =
+            self.optional().map(|ease| Ease { ease_in: side(ease.ease_in), ease_out: side(ease.ease_out) });
+        ease.unwrap_or_default()
+    }
+}
+
+impl ks_track_value {
+    fn read(&self) -> Result<(Name, Value)> {
+        Ok((self.track.name("track")?, self.value.value("value")?))
+    }
+}
+
+pub(super) fn unless_none(entity: ks_entity) -> Option<EntityId> {
+    (entity != 0).then_some(EntityId(entity))
+}
+
+fn spawn(desc: In<ks_spawn_desc>) -> Result<Spawn> {
+    let ks_spawn_desc { name, props, parent, .. } = desc.desc("desc")?;
+    Ok(Spawn {
+        name: name.optional_name("name")?,
+        props: props.optional_value(),
+        parent: unless_none(parent),
+    })
+}
+
+/// Adds an entity, which the player owns. A client can spawn once it is welcomed. Either output may be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_spawn(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    desc: In<ks_spawn_desc>,
+    out_entity: Out<ks_entity>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.for_player(player, |session, player| {
+        let spawn = spawn(desc).inspect_err(|error| session.inner.spoil_batch(player, error))?;
+        let (entity, edit) = session.inner.spawn(player, spawn, &mut Host::of(session))?;
+        out_entity.offer(entity.0);
+        out_edit.offer(edit.0);
+        Ok(())
+    })
+}
+
+/// Removes an entity with all its keys.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_despawn(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || Ok(Op::Despawn))
+}
+
+/// A name that is taken gains a counter.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_rename(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    name: In<c_char>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || name.name("name").map(Op::Rename))
+}
+
+/// NULL or nil removes the props.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_set_props(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    props: In<ks_value>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || Ok(Op::SetProps(props.optional_value())))
+}
+
+/// 0 removes the parent.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_set_parent(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    parent: ks_entity,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || Ok(Op::SetParent(unless_none(parent))))
+}
+
+/// Records a key, in place of any at that frame. The first player to key an entity with no owner comes to own it.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_set_key(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    track: In<c_char>,
+    frame: ks_frame,
+    value: In<ks_value>,
+    ease: In<ks_ease>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || {
+        Ok(Op::SetKeys { frame, values: vec![ks_track_value { track, value }.read()?], ease: ease.ease() })
+    })
+}
+
+/// Records keys on several tracks at one frame, as one edit.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_set_pose(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    frame: ks_frame,
+    tracks: In<ks_track_value>,
+    count: usize,
+    ease: In<ks_ease>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || {
+        let values = tracks.list(count, "tracks")?.iter().map(ks_track_value::read).collect::<Result<_>>()?;
+        Ok(Op::SetKeys { frame, values, ease: ease.ease() })
+    })
+}
+
+/// Sets a track's blend, which starts as linear.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_set_track(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    track: In<c_char>,
+    blend: Choice<ks_blend>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || Ok(Op::SetTrack(track.name("track")?, blend.get("blend")?)))
+}

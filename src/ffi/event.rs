@@ -1,0 +1,103 @@
+//! What a session tells C.
+
+use std::ffi::c_char;
+
+use super::arena::Arena;
+use super::event_kind::{ks_activity, ks_cause, ks_event_kind};
+use super::pointer::In;
+use super::result::ks_result;
+use super::status::ks_status;
+use super::timeline::ks_range;
+use super::{ks_entity, ks_request};
+use crate::error::Error;
+use crate::session::{Event, ProgressReport};
+
+/// Something that happened. Its kind says which fields it has, and the rest are NULL or 0.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_event {
+    kind: ks_event_kind,
+    status: ks_status,
+    cause: ks_cause,
+    what: ks_activity,
+    request: ks_request,
+    entity: ks_entity,
+    range: ks_range,
+    /// Where `data` starts within its stream.
+    offset: u64,
+    /// With `total`: in bytes for a stream, and otherwise in a unit of the work's own.
+    done: u64,
+    total: u64,
+    /// NULL if it is the server, nobody, or not known.
+    player: In<c_char>,
+    message: In<c_char>,
+    tracks: In<In<c_char>>,
+    track_count: usize,
+    channel: In<c_char>,
+    data: In<u8>,
+    size: usize,
+    result: In<ks_result>,
+    reserved: [u64; 4],
+}
+
+impl ks_event {
+    pub(super) fn new(event: &Event, arena: &Arena) -> Self {
+        let blank = Self { kind: event.kind().into(), ..Self::default() };
+        let by = |player: &Option<_>| Self { player: arena.optional_text(player.as_ref()), ..blank };
+        match event {
+            Event::Keys { entity, span, player, cause } => Self {
+                entity: entity.0,
+                range: ks_range { from: span.from, to: span.to },
+                tracks: arena.texts(&span.tracks),
+                track_count: span.tracks.len(),
+                cause: (*cause).into(),
+                ..by(player)
+            },
+            Event::Entity { entity, player, reason, .. } => {
+                Self { entity: entity.0, cause: (*reason).into(), ..by(player) }
+            }
+            Event::Settled { edit, player, result } => {
+                Self { request: edit.0, ..by(player) }.with(result.as_ref().err(), arena)
+            }
+            Event::Player { player, why, .. } => {
+                Self { player: arena.text(player), ..blank }.with(why.as_ref(), arena)
+            }
+            Event::Stream { from, channel, data, offset, total } => Self {
+                channel: arena.text(channel),
+                data: arena.bytes(data),
+                size: data.len(),
+                offset: *offset,
+                total: *total,
+                ..by(from)
+            },
+            Event::Progress(ProgressReport { what, done, total, request, player, channel }) => Self {
+                what: (*what).into(),
+                done: *done,
+                total: *total,
+                request: request.unwrap_or_default().0,
+                channel: arena.optional_text(channel.as_ref()),
+                ..by(player)
+            },
+            Event::Saved { what, player, file } => Self {
+                what: (*what).into(),
+                result: arena.one(ks_result::of_file(file, arena)),
+                ..by(player)
+            },
+            Event::Recoverable => blank,
+            Event::Error { player, error } => by(player).with(Some(error), arena),
+            Event::Done { request, result: outcome } => {
+                let result =
+                    outcome.as_ref().map_or(In::NULL, |answer| arena.one(ks_result::new(answer, arena)));
+                Self { request: request.0, result, ..blank }.with(outcome.as_ref().err(), arena)
+            }
+        }
+    }
+
+    fn with(self, error: Option<&Error>, arena: &Arena) -> Self {
+        error.map_or(self, |error| Self {
+            status: error.code.into(),
+            message: arena.text(&error.message),
+            ..self
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! Asking for work on saves.
+
+use std::ffi::{c_char, c_void};
+
+use super::choice::{Choice, Mirror, mirror};
+use super::edit::unless_none;
+use super::pointer::{Desc, Handle, In, Out};
+use super::session::ks_session;
+use super::status::ks_status;
+use super::timeline::ks_offset_desc;
+use super::{ks_entity, ks_frame, ks_request, stream};
+use crate::error::{Result, ensure};
+use crate::name::EntityId;
+use crate::session::{Command, Contents, FileOp, LoadOptions, Onto, SaveOptions, SaveTo};
+use crate::smh::Version;
+use crate::store::{Format, SaveName};
+
+/// A kind of file.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub enum ks_format {
+    /// `NAME.dat`.
+    KS_FORMAT_NATIVE = 0,
+    /// `NAME.txt`, as Stop Motion Helper 2.x writes it.
+    KS_FORMAT_SMH_2 = 2,
+    KS_FORMAT_SMH_3 = 3,
+    KS_FORMAT_SMH_4 = 4,
+}
+
+impl Mirror for ks_format {
+    type Meaning = Format;
+
+    const MEANINGS: &[(i32, Format)] = &[
+        (Self::KS_FORMAT_NATIVE as i32, Format::Native),
+        (Self::KS_FORMAT_SMH_2 as i32, Format::Smh(Version::V2)),
+        (Self::KS_FORMAT_SMH_3 as i32, Format::Smh(Version::V3)),
+        (Self::KS_FORMAT_SMH_4 as i32, Format::Smh(Version::V4)),
+    ];
+}
+
+/// Whose disk a save goes to.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub enum ks_save_to {
+    KS_TO_SERVER = 1,
+    KS_TO_PLAYER = 2,
+}
+
+mirror!(ks_save_to = SaveTo {
+    KS_TO_SERVER = Server,
+    KS_TO_PLAYER = Player,
+});
+
+/// What goes into a file, and how. An export takes neither `to`, `no_overwrite` nor `append`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_save_desc {
+    size: usize,
+    /// By default, all that the player may save.
+    entities: In<ks_entity>,
+    entity_count: usize,
+    /// The most that a number may be off by. By default a save is lossless.
+    precision: f64,
+    format: Choice<ks_format>,
+    /// By default the server's disk, if the server allows that.
+    to: Choice<ks_save_to>,
+    /// Whether a save of that name gives `KS_ERR_EXISTS`. Another player's is never overwritten.
+    no_overwrite: bool,
+    /// Whether to keep those of the file's entities whose names are not among the new ones.
+    append: bool,
+}
+
+/// An entity of the scene, and its name in a file.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ks_named_entity {
+    pub(super) name: In<c_char>,
+    pub(super) entity: ks_entity,
+}
+
+/// What to take from a file, and where to put it.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_load_desc {
+    size: usize,
+    /// The names, in the file, of the entities to load. By default, all.
+    only: In<In<c_char>>,
+    only_count: usize,
+    /// Takes the keys of the one entity that is loaded, or else of its namesake. Give this or `onto_named`.
+    onto: ks_entity,
+    /// Each takes the keys of the file's entity of that name. The file's others are added as usual.
+    onto_named: In<ks_named_entity>,
+    onto_named_count: usize,
+    /// Applied to every key.
+    offset: In<ks_offset_desc>,
+    /// Added to every frame.
+    offset_frames: ks_frame,
+    /// Whether an entity that is loaded onto loses its own keys first.
+    replace: bool,
+    /// Whether to load what is intact of a damaged file.
+    salvage: bool,
+}
+
+impl Desc for ks_save_desc {}
+impl Desc for ks_load_desc {}
+
+fn save_name(name: In<c_char>) -> Result<SaveName> {
+    SaveName::parse(name.text("name")?)
+}
+
+fn save_options(desc: In<ks_save_desc>) -> Result<SaveOptions> {
+    let desc = desc.desc("desc")?;
+    let entities = desc.entities.optional_list(desc.entity_count, "entities")?;
+    let contents = Contents {
+        entities: entities.map(|entities| entities.iter().copied().map(EntityId).collect()),
+        precision: (desc.precision != 0.0).then_some(desc.precision),
+        format: desc.format.get("format")?,
+    };
+    Ok(SaveOptions {
+        contents,
+        to: desc.to.unless_zero("to")?,
+        overwrite: !desc.no_overwrite,
+        append: desc.append,
+    })
+}
+
+fn load_options(desc: In<ks_load_desc>) -> Result<LoadOptions> {
+    let desc = desc.desc("desc")?;
+    let named = desc.onto_named.optional_list(desc.onto_named_count, "onto_named")?;
+    ensure!(named.is_none() || desc.onto == 0, Misuse, "a load takes onto or onto_named, not both");
+    let pair = |pair: &ks_named_entity| Ok((pair.name.name("a name in onto_named")?, EntityId(pair.entity)));
+    let named = named.map(|named| named.iter().map(pair).collect::<Result<_>>()).transpose()?;
+    Ok(LoadOptions {
+        only: desc.only.names(desc.only_count, "only")?,
+        onto: named.map(Onto::Named).or(unless_none(desc.onto).map(Onto::One)),
+        replace: desc.replace,
+        shift: desc.offset_frames,
+        transform: desc.offset.optional_desc("offset")?.map(ks_offset_desc::read).transpose()?,
+        salvage: desc.salvage,
+    })
+}
+
+fn file(op: FileOp) -> Result<Command> {
+    Ok(Command::File(Box::new(op)))
+}
+
+/// Saves the scene as it is now, on another thread. `name` may have subfolders, and cannot leave `dir`.
+/// The result has `path`, `bytes` and `warnings`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_save(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    name: In<c_char>,
+    desc: In<ks_save_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |_| file(FileOp::Save(save_name(name)?, save_options(desc)?)))
+}
+
+/// As `ks_player_save`, from a client's replica to its own `dir`. This works with the server gone.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_client_save_local(
+    session: Handle<ks_session>,
+    name: In<c_char>,
+    desc: In<ks_save_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.client(|client| {
+        client.save_local(save_name(name)?, save_options(desc)?).map(|id| out_request.offer(id.0))
+    })
+}
+
+/// Adds a save's entities to the scene as the player's, renaming on a clash. It tries `name`, `name.dat` and
+/// `name.txt`, and tells the format by content. The result has `entities` and `warnings`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_load(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    name: In<c_char>,
+    desc: In<ks_load_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |_| file(FileOp::Load(save_name(name)?, load_options(desc)?)))
+}
+
+/// As `ks_player_save`, to bytes. The result has `data`, `bytes` and `warnings`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_export(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    desc: In<ks_save_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |_| {
+        let SaveOptions { contents, to, overwrite, append } = save_options(desc)?;
+        ensure!(
+            to.is_none() && overwrite && !append,
+            Misuse,
+            "an export takes neither to, no_overwrite nor append"
+        );
+        file(FileOp::Export(contents))
+    })
+}
+
+/// As `ks_player_load`, from bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_import(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    data: In<c_void>,
+    size: usize,
+    desc: In<ks_load_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |session| {
+        let data = stream::copy(data.bytes(size, "data")?, session.inner.limits().max_stream)?;
+        file(FileOp::Import(data, load_options(desc)?))
+    })
+}
+
+/// Lists a folder of saves, or `dir` itself with NULL or "". The result has `saves`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_list_saves(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    folder: In<c_char>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |_| {
+        let folder = if folder.is_null() { "" } else { folder.text("folder")? };
+        file(FileOp::List((!folder.is_empty()).then(|| SaveName::parse(folder)).transpose()?))
+    })
+}
+
+/// Describes a save without loading it. The result has `path`, `bytes` and `info`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_save_info(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    name: In<c_char>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |_| file(FileOp::Info(save_name(name)?)))
+}
+
+/// Deletes one of the player's saves. The result has `path` and `bytes`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_delete_save(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    name: In<c_char>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |_| file(FileOp::Delete(save_name(name)?)))
+}

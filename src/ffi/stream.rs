@@ -1,0 +1,99 @@
+//! Streams: any bytes, on a named channel.
+
+use std::ffi::{c_char, c_void};
+
+use bytes::Bytes;
+
+use super::ks_request;
+use super::pointer::{Desc, Handle, In, Out};
+use super::session::ks_session;
+use super::status::ks_status;
+use crate::error::{Result, ensure};
+use crate::link::StreamOptions;
+use crate::name::PlayerId;
+use crate::session::{Base, Core, RequestId};
+
+/// How a stream travels.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_stream_desc {
+    size: usize,
+    /// The seconds that it may wait with nothing moving. By default, twice the session's `timeout`.
+    timeout: f64,
+    /// Whether the receiver gets it piece by piece instead of whole.
+    pieces: bool,
+    /// On a client: whether it goes on to every peer, the sender included, and ends on all in the same order.
+    to_all: bool,
+}
+
+impl Desc for ks_stream_desc {}
+
+fn start(
+    base: &mut Base,
+    targets: &[PlayerId],
+    channel: In<c_char>,
+    data: &[u8],
+    desc: ks_stream_desc,
+) -> Result<ks_request> {
+    let ks_stream_desc { timeout, pieces, to_all, .. } = desc;
+    ensure!(timeout >= 0.0, Misuse, "timeout must be above 0");
+    let options = StreamOptions { timeout: (timeout > 0.0).then_some(timeout), pieces, to_all };
+    let (channel, data) = (channel.name("channel")?, copy(data, base.options().limits.max_stream)?);
+    Ok(base.stream(targets, channel, data, options)?.0)
+}
+
+/// Refuses what is too long before it allocates.
+pub(super) fn copy(data: &[u8], max_stream: usize) -> Result<Bytes> {
+    ensure!(data.len() <= max_stream, Limit, "{} bytes is over max_stream ({max_stream})", data.len());
+    Ok(Bytes::copy_from_slice(data))
+}
+
+/// Sends bytes to players, who get a `KS_EVENT_STREAM`. Streams arrive in order within a channel. Ends in a
+/// `KS_EVENT_DONE` whose result has `bytes`, once every target has it all.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_server_stream(
+    session: Handle<ks_session>,
+    targets: In<In<c_char>>,
+    target_count: usize,
+    channel: In<c_char>,
+    data: In<c_void>,
+    size: usize,
+    desc: In<ks_stream_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.server(|server| {
+        let (targets, desc) =
+            (targets.players(target_count, "targets")?.unwrap_or_default(), desc.desc("desc")?);
+        ensure!(!desc.to_all, Misuse, "to_all is for a client's streams");
+        out_request.offer(start(server.base_mut(), &targets, channel, data.bytes(size, "data")?, desc)?);
+        Ok(())
+    })
+}
+
+/// As `ks_server_stream`, to the server.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_client_stream(
+    session: Handle<ks_session>,
+    channel: In<c_char>,
+    data: In<c_void>,
+    size: usize,
+    desc: In<ks_stream_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.client(|client| {
+        out_request.offer(start(
+            client.base_mut(),
+            &[],
+            channel,
+            data.bytes(size, "data")?,
+            desc.desc("desc")?,
+        )?);
+        Ok(())
+    })
+}
+
+/// Stops a stream, which then ends with `KS_ERR_CANCELLED`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_session_cancel(session: Handle<ks_session>, stream: ks_request) -> ks_status {
+    session.call(|session| session.inner.base(|base| base.cancel(RequestId(stream))))
+}

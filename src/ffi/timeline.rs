@@ -1,0 +1,241 @@
+//! Changes to a selection of keys.
+
+use std::ffi::c_char;
+
+use super::choice::{Choice, mirror};
+use super::edit::ks_ease;
+use super::pointer::{Desc, Handle, In, Out};
+use super::session::ks_session;
+use super::status::ks_status;
+use super::{ks_entity, ks_frame, ks_request};
+use crate::error::{Result, ensure};
+use crate::scene::{Destination, Frames, KeyOp, Op, Selection, Smoothing};
+use crate::value::{Rotation, Transform};
+
+/// Frames, with both ends included.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_range {
+    pub(super) from: ks_frame,
+    pub(super) to: ks_frame,
+}
+
+/// Some of an entity's keys. A part that is NULL means all, so a NULL selection is every key.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_selection {
+    size: usize,
+    tracks: In<In<c_char>>,
+    track_count: usize,
+    /// Give this or `frames`.
+    range: In<ks_range>,
+    frames: In<ks_frame>,
+    frame_count: usize,
+}
+
+/// Where keys go. They move together, and replace any that they land on.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_destination {
+    size: usize,
+    /// Added to each frame. Give this or `to`.
+    by: ks_frame,
+    /// One frame for each of the selection's `frames`, or else for each selected frame that has a key, ascending.
+    to: In<ks_frame>,
+    to_count: usize,
+}
+
+/// Moves frame `f` to `origin + floor((f - origin) * scale)`. Of keys that land together, the earliest stays.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_stretch_desc {
+    size: usize,
+    /// Above 0. It has no default.
+    scale: f64,
+    /// By default, the first selected frame.
+    origin: In<ks_frame>,
+}
+
+/// How keys are smoothed.
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub enum ks_smoothing {
+    /// As in Stop Motion Helper: a key gives way to the poses one frame before and after it.
+    KS_SMOOTH_CORNERS = 0,
+    /// A key moves halfway to the line between its neighbours. This calms a recording's jitter.
+    KS_SMOOTH_AVERAGE = 1,
+}
+
+mirror!(ks_smoothing = Smoothing {
+    KS_SMOOTH_CORNERS = Corners,
+    KS_SMOOTH_AVERAGE = Average,
+});
+
+/// How much to smooth, and how.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_smooth_desc {
+    size: usize,
+    method: Choice<ks_smoothing>,
+    /// At most 100. Default 1.
+    passes: u32,
+}
+
+/// A rigid move of the points and rotations in values, and a shift of their numbers.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_offset_desc {
+    size: usize,
+    /// Added to vectors, after the turn.
+    r#move: [f32; 3],
+    /// Turns vectors about `pivot`, and rotations with them. Give this or `turn_quat`.
+    turn_angle: [f32; 3],
+    turn_quat: [f32; 4],
+    pivot: [f32; 3],
+    /// Added to numbers.
+    add: f64,
+    /// The fields that change, at any depth: by default, `Pos` and `Ang`. A value that is no table always does.
+    fields: In<In<c_char>>,
+    field_count: usize,
+}
+
+impl Desc for ks_selection {}
+impl Desc for ks_destination {}
+impl Desc for ks_stretch_desc {}
+impl Desc for ks_smooth_desc {}
+impl Desc for ks_offset_desc {}
+
+impl ks_selection {
+    fn read(self) -> Result<Selection> {
+        let (range, list) = (self.range.optional(), self.frames.optional_list(self.frame_count, "frames")?);
+        ensure!(range.is_none() || list.is_none(), Misuse, "a selection takes range or frames, not both");
+        let range = range.map(|range| Frames::Range(range.from, range.to));
+        let frames = range.or(list.map(|list| Frames::List(list.into()))).unwrap_or_default();
+        Ok(Selection { tracks: self.tracks.names(self.track_count, "tracks")?, frames })
+    }
+}
+
+impl ks_destination {
+    fn read(self) -> Result<Destination> {
+        let to = self.to.optional_list(self.to_count, "to")?;
+        ensure!(to.is_none() || self.by == 0, Misuse, "a destination takes by or to, not both");
+        Ok(to.map_or(Destination::By(self.by), |to| Destination::To(to.into())))
+    }
+}
+
+impl ks_offset_desc {
+    pub(super) fn read(self) -> Result<Transform> {
+        let angle = (self.turn_angle != [0.0; 3]).then_some(Rotation::Angle(self.turn_angle));
+        let quat = (self.turn_quat != [0.0; 4]).then_some(Rotation::Quat(self.turn_quat));
+        ensure!(
+            angle.is_none() || quat.is_none(),
+            Misuse,
+            "an offset takes turn_angle or turn_quat, not both"
+        );
+        let fields = self.fields.names(self.field_count, "fields")?;
+        Ok(Transform { shift: self.r#move, turn: angle.or(quat), pivot: self.pivot, add: self.add, fields })
+    }
+}
+
+fn on(selection: In<ks_selection>, op: KeyOp) -> Result<Op> {
+    Ok(Op::Keys(selection.desc("selection")?.read()?, Box::new(op)))
+}
+
+/// Sets the easing of keys.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_set_ease(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    selection: In<ks_selection>,
+    ease: In<ks_ease>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || on(selection, KeyOp::SetEase(ease.ease())))
+}
+
+/// Moves keys to other frames.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_move_keys(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    selection: In<ks_selection>,
+    destination: In<ks_destination>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    let op = || on(selection, KeyOp::Move(destination.required_desc("destination")?.read()?));
+    session.edit(player, entity, out_edit, op)
+}
+
+/// Copies keys to other frames.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_copy_keys(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    selection: In<ks_selection>,
+    destination: In<ks_destination>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    let op = || on(selection, KeyOp::Copy(destination.required_desc("destination")?.read()?));
+    session.edit(player, entity, out_edit, op)
+}
+
+/// Removes keys.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_delete_keys(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    selection: In<ks_selection>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || on(selection, KeyOp::Delete))
+}
+
+/// Slows keys down or speeds them up.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_stretch(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    selection: In<ks_selection>,
+    desc: In<ks_stretch_desc>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || {
+        let ks_stretch_desc { scale, origin, .. } = desc.required_desc("desc")?;
+        on(selection, KeyOp::Stretch { scale, origin: origin.optional().copied() })
+    })
+}
+
+/// Smooths keys, on all but step and event tracks. A client sees the result once the server has worked it out.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_smooth(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    selection: In<ks_selection>,
+    desc: In<ks_smooth_desc>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.edit(player, entity, out_edit, || {
+        let ks_smooth_desc { method, passes, .. } = desc.desc("desc")?;
+        on(selection, KeyOp::Smooth { method: method.get("method")?, passes: passes.max(1) })
+    })
+}
+
+/// Moves keys through space. A client sees the result once the server has worked it out.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_offset(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    selection: In<ks_selection>,
+    desc: In<ks_offset_desc>,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session
+        .edit(player, entity, out_edit, || on(selection, KeyOp::Offset(desc.required_desc("desc")?.read()?)))
+}
