@@ -217,7 +217,7 @@ pub extern "C" fn ks_session_on(session: Handle<ks_session>, kind: Choice<ks_eve
     session.listen(kind, true)
 }
 
-/// Changes options of a running session, in order, as far as the first that is refused.
+/// Changes options of a running session: all of them, or none.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_session_configure(
     session: Handle<ks_session>,
@@ -225,10 +225,9 @@ pub extern "C" fn ks_session_configure(
     count: usize,
 ) -> ks_status {
     session.call(|session| {
-        options.list(count, "options")?.iter().try_for_each(|option| {
-            let (name, setting) = option.read()?;
-            session.inner.base(|base| base.configure(name, setting))
-        })
+        let settings =
+            options.list(count, "options")?.iter().map(ks_option::read).collect::<Result<Vec<_>>>()?;
+        session.inner.base(|base| base.configure(settings.into_iter()))
     })
 }
 

@@ -95,9 +95,10 @@ impl Base {
         &self.options
     }
 
-    /// Changes one of the options that a running session takes.
-    pub fn configure(&mut self, name: &str, setting: Setting<'_>) -> Result<()> {
-        self.options.change(name, setting)
+    /// Changes options that a running session takes: all of them, or none.
+    pub fn configure<'a>(&mut self, settings: impl Iterator<Item = (&'a str, Setting<'a>)>) -> Result<()> {
+        self.options = self.options.changed(settings)?;
+        Ok(())
     }
 
     pub fn reader(&self) -> Reader<'_> {

@@ -85,14 +85,18 @@ impl Options {
         (self.find(name)?.set)(self, setting).map_err(|e| error!(Misuse, "{name} {e}"))
     }
 
-    /// Sets an option of a session that is running. A refusal changes nothing.
-    pub fn change(&mut self, name: &str, setting: Setting<'_>) -> Result<()> {
-        ensure!(self.find(name)?.changes, Misuse, "{name} cannot be changed once the session has started");
+    /// These options, with changes that a running session takes.
+    pub(super) fn changed<'a>(&self, settings: impl Iterator<Item = (&'a str, Setting<'a>)>) -> Result<Self> {
         let mut changed = self.clone();
-        changed.set(name, setting)?;
-        changed.validate()?;
-        *self = changed;
-        Ok(())
+        for (name, setting) in settings {
+            ensure!(
+                self.find(name)?.changes,
+                Misuse,
+                "{name} cannot be changed once the session has started"
+            );
+            changed.set(name, setting)?;
+        }
+        changed.validate().map(|()| changed)
     }
 
     fn find(&self, name: &str) -> Result<&'static Entry> {

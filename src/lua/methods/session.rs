@@ -78,12 +78,7 @@ fn stats(call: &Call<'_>) -> Reply {
 
 fn configure(call: &Call<'_>) -> Reply {
     let settings = Settings::read(&call.next("options")?, None)?;
-    call.confirm(call.session().base(|base| {
-        // A trial comes first, so that one bad option changes nothing.
-        let mut trial = base.options().clone();
-        settings.iter().try_for_each(|(name, setting)| trial.change(name, setting))?;
-        settings.iter().try_for_each(|(name, setting)| base.configure(name, setting))
-    }))
+    call.confirm(call.session().base(|base| base.configure(settings.iter())))
 }
 
 fn on(call: &Call<'_>) -> Reply {
