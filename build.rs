@@ -19,9 +19,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     for module in MODULES.split_whitespace() {
         source += &fs::read_to_string(format!("src/ffi/{module}.rs"))?;
     }
-    // Modules and inner attributes mean nothing once the files are joined.
-    let is_item =
-        |line: &&str| !["//!", "#![", "mod ", "pub mod "].iter().any(|start| line.starts_with(start));
+    // Inner attributes and the list of modules mean nothing once the files are joined.
+    let is_module = |line: &str| line.trim_start_matches("pub ").starts_with("mod ") && line.ends_with(';');
+    let is_item = |line: &&str| !(line.starts_with("//!") || line.starts_with("#![") || is_module(line));
     let source = source.lines().filter(is_item).collect::<Vec<_>>().join("\n");
 
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("Cargo sets OUT_DIR")?);

@@ -66,7 +66,7 @@
 //     thread. They may make any call but a tick of their own session, even a close or a free. They must return: no
 //     exception or longjmp may pass through the library.
 //
-// cbindgen makes this file from src/ffi. To refresh it: KEYSTAGE_WRITE_GOLDEN=1 cargo test --test bindings
+// cbindgen makes this file from src/ffi. To refresh it: KEYSTAGE_WRITE_GOLDEN=1 cargo test --test bindings fresh
 
 #ifndef KEYSTAGE_H
 #define KEYSTAGE_H
@@ -226,7 +226,7 @@ enum ks_event_kind
     KS_EVENT_REFUSED = 11,
     // `player`'s client was let in, and is receiving the scene.
     KS_EVENT_JOINING = 12,
-    // `player`'s client has the scene.
+    // `player`'s client has been sent the scene. On that client itself, it has all arrived.
     KS_EVENT_JOINED = 13,
     // `player`'s link has ended: `status`, `message`.
     KS_EVENT_LEFT = 14,
@@ -1159,7 +1159,7 @@ ks_status ks_session_off(ks_session *session, ks_event_kind kind);
 // Makes events of one kind again.
 ks_status ks_session_on(ks_session *session, ks_event_kind kind);
 
-// Changes options of a running session, in order, as far as the first that is refused.
+// Changes options of a running session: all of them, or none.
 ks_status ks_session_configure(ks_session *session, const ks_option *options, size_t count);
 
 // Finishes the saves, writes the exit saves and the journal, says goodbye through `send` and ends the threads.

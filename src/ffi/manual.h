@@ -66,4 +66,4 @@
 //     thread. They may make any call but a tick of their own session, even a close or a free. They must return: no
 //     exception or longjmp may pass through the library.
 //
-// cbindgen makes this file from src/ffi. To refresh it: KEYSTAGE_WRITE_GOLDEN=1 cargo test --test bindings
+// cbindgen makes this file from src/ffi. To refresh it: KEYSTAGE_WRITE_GOLDEN=1 cargo test --test bindings fresh

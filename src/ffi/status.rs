@@ -134,3 +134,14 @@ pub extern "C" fn ks_status_name(status: Choice<ks_status>) -> In<c_char> {
         Err(_) => c"unknown",
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status_and_a_message() {
+        assert!(matches!(guard(|| panic!("a broken promise")), ks_status::KS_ERR_INTERNAL));
+        assert!(ks_last_error().text("the message").unwrap().contains("a broken promise"));
+    }
+}

@@ -1,0 +1,50 @@
+//! Builds and runs programs against the committed header and the shared library.
+//!
+//! `CC` and `CXX` name the compilers, and with `KEYSTAGE_VALGRIND` set each program runs under Valgrind.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lua_host::{library, repository};
+
+/// A compiler that runs in the repository's root, and takes no warning lightly.
+pub fn compiler(variable: &str, default: &str, standard: &str) -> Command {
+    let mut compiler = Command::new(env::var_os(variable).unwrap_or_else(|| default.into()));
+    compiler.current_dir(repository()).arg(format!("-std={standard}"));
+    compiler.args(["-g", "-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror", "-Iinclude", "-Ibindings"]);
+    compiler
+}
+
+pub fn c_compiler() -> Command {
+    compiler("CC", "cc", "c99")
+}
+
+/// Links a program to the library, and gives its path in `folder`.
+pub fn link(compiler: &mut Command, folder: &Path) -> PathBuf {
+    let program = folder.join("program");
+    passes(compiler.arg(library()).arg("-lm").arg("-o").arg(&program));
+    program
+}
+
+pub fn checked(program: impl AsRef<OsStr>) -> Command {
+    if env::var_os("KEYSTAGE_VALGRIND").is_none() {
+        return Command::new(program);
+    }
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full", "--fair-sched=yes"]);
+    valgrind
+        .arg(format!("--suppressions={}", repository().join("tests/c/valgrind.supp").display()))
+        .arg(program);
+    valgrind
+}
+
+/// Gives what the command printed.
+pub fn passes(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?} cannot start: {error}"));
+    let [printed, errors] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{}\n{printed}{errors}", output.status);
+    printed
+}
