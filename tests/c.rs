@@ -1,0 +1,45 @@
+//! Compiles each file in `tests/c` against the header, links it to the shared library with no Lua, and runs it.
+//!
+//! `KEYSTAGE_CASE=TEXT` runs only the cases whose names contain the text.
+#![cfg(unix)]
+
+#[path = "c/kills.rs"]
+mod kills;
+#[path = "c/tools.rs"]
+mod tools;
+
+use tempfile::tempdir;
+
+use self::tools::{c_compiler, checked, link, passes};
+
+/// Runs a program in an empty folder, and gives what it printed.
+fn run(sources: &[&str]) -> String {
+    let folder = tempdir().unwrap();
+    passes(checked(link(c_compiler().args(sources), folder.path())).arg(folder.path()))
+}
+
+macro_rules! files {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            print!("{}", run(&["tests/c/support.c", concat!("tests/c/", stringify!($name), ".c")]));
+        }
+    )*};
+}
+
+files!(values sessions edits access hooks saves sync streams live);
+
+#[test]
+fn the_example_runs() {
+    let printed = run(&["examples/c/duet.c"]);
+    assert!(printed.ends_with("the digests match\n"), "{printed}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_stuck_disk_stalls_no_tick_and_keeps_the_library_loaded() {
+    let folder = tempdir().unwrap();
+    let program = folder.path().join("program");
+    passes(c_compiler().args(["tests/c/unloading.c", "-rdynamic", "-pthread", "-ldl", "-o"]).arg(&program));
+    passes(std::process::Command::new(program).arg(lua_host::library()).arg(folder.path()));
+}
