@@ -5,3 +5,24 @@ exclude_files = { "target", "dist" }
 
 -- Annotations declare functions and have no bodies.
 files["bindings"] = { unused = false, max_line_length = false }
+
+-- Garry's Mod's globals, and those that addons share.
+stds.gmod = {
+  globals = { "Keystage", "SMH" },
+  read_globals = {
+    table = { fields = { "Copy", "Count", "HasValue", "RemoveByValue" } },
+    utf8 = { fields = { "force" } },
+  },
+}
+for name in
+  ([[AddCSLuaFile Angle CAMI CLIENT CPPI CreateClientConVar CreateConVar Entity ErrorNoHalt FCVAR_ARCHIVE
+  GAMEMODE IsValid NOTIFY_ERROR NOTIFY_GENERIC NULL RunConsoleCommand SysTime Vector concommand cvars duplicator
+  ents file game hook include net notification spawnmenu system timer undo util vgui]]):gmatch("%S+")
+do
+  table.insert(stds.gmod.read_globals, name)
+end
+files["lua/gmod/lua"] = { std = "luajit+gmod" }
+files["lua/gmod/meta"] = { global = false, max_line_length = false }
+-- The stand-in makes the game's globals, and its tests use them.
+files["tests/gmod"] = { global = false }
+files["benches/gmod"] = { global = false }

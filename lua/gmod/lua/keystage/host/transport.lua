@@ -1,0 +1,47 @@
+-- Keystage's messages over the game's `net` library.
+
+---@class keystage.gmod.transport
+local transport = {
+  ---A player says that they have loaded, and the server answers with the link's options.
+  READY = "keystage_ready",
+  LINK = "keystage_link",
+  NOTICES = "keystage/notice",
+}
+
+---The options that both ends of a link must share.
+transport.OPTIONS = { "max_message", "bytes_per_second", "window", "max_stream" }
+
+local LENGTH_BITS = 16
+
+---@param bytes string
+---@param reliable boolean
+---@param ply Player? The server, if left out.
+function transport.send(bytes, reliable, ply)
+  net.Start(transport.LINK, not reliable)
+  net.WriteUInt(#bytes, LENGTH_BITS)
+  net.WriteData(bytes, #bytes)
+  if ply then
+    net.Send(ply)
+  else
+    net.SendToServer()
+  end
+end
+
+---Gives nothing if the message lies about its length.
+---@param bits integer The length of the message that is being received.
+---@return string?
+function transport.read(bits)
+  local length = net.ReadUInt(LENGTH_BITS)
+  if length > 0 and LENGTH_BITS + length * 8 <= bits then
+    return net.ReadData(length)
+  end
+  return nil
+end
+
+---Calls `tick` once a frame. `Think` stops on an empty server and in the pause menu, and this does not.
+---@param tick fun()
+function transport.every_frame(tick)
+  timer.Create("Keystage", 0, 0, tick)
+end
+
+return transport

@@ -1,0 +1,11 @@
+-- The streams between the adapter's two halves, and the convar that the server reads.
+
+---@class keystage.gmod.channels
+local channels = {
+  TIMELINE = "keystage/smh/timeline",
+  STATUS = "keystage/smh/status",
+  UPLOAD = "keystage/smh/upload",
+  TRUST_CONVAR = "keystage_trust_world",
+}
+
+return channels

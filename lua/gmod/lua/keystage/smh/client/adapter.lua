@@ -1,0 +1,62 @@
+-- The adapter on a player's side.
+
+local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
+local disk = Keystage.import("host.client.disk") --[[@as keystage.gmod.disk]]
+local link = Keystage.import("host.client.link") --[[@as keystage.gmod.link]]
+local notices = Keystage.import("host.client.notices") --[[@as keystage.gmod.client.notices]]
+local panel = Keystage.import("smh.client.panel") --[[@as keystage.gmod.panel]]
+local status = Keystage.import("smh.client.status") --[[@as keystage.gmod.client.status]]
+local timeline = Keystage.import("smh.client.timeline") --[[@as keystage.gmod.client.timeline]]
+
+CreateClientConVar(
+  channels.TRUST_CONVAR,
+  "",
+  true,
+  true,
+  'Whose world keys may run commands in your console: SteamID64s, or "all"'
+)
+
+link.listen(channels.TIMELINE, timeline.apply)
+
+link.listen(channels.STATUS, function(data)
+  -- Only the adapter sends this. The session's autosaves take the place of PEAK's, which freeze the game.
+  timer.Remove("SMH_Autosave_Timer")
+  status.read(data)
+  panel.refresh()
+end)
+
+hook.Add("KeystageSavedLocally", "KeystageSMH", panel.refresh)
+
+hook.Add("KeystageStarted", "KeystageSMH", function(client)
+  client:on("progress", function(event)
+    if event.request and event.channel == channels.UPLOAD and event.done < event.total then
+      notices.progress("Uploading", event.done / event.total)
+    end
+  end)
+end)
+
+hook.Add("PopulateToolMenu", "KeystageSMH", function()
+  spawnmenu.AddToolMenuOption("Utilities", "Stop Motion Helper", "Keystage", "Keystage", "", "", panel.build)
+end)
+
+---@param name string?
+local function upload(name)
+  local data = name and (disk.read(name) or file.Read("smh/" .. name .. ".txt", "DATA"))
+  if not data then
+    return notices.show("name a save in your data/keystage or data/smh folder", true)
+  elseif not Keystage.client then
+    return notices.show("this server is not running Keystage", true)
+  end
+  local function report(is_sent, reason)
+    if not is_sent then
+      notices.show(("%s was not sent: %s"):format(name, reason), true)
+    end
+  end
+  report(Keystage.client:stream(channels.UPLOAD, data, {}, report))
+end
+
+concommand.Add("keystage_load_local", function(_, _, arguments)
+  upload(arguments[1])
+end, nil, "NAME: loads a save from your own disk")
+
+concommand.Add("keystage_list", status.print, nil, "Lists your animated entities, and those that are waiting")

@@ -1,0 +1,44 @@
+-- What the server last said of the players, and of this player's entities.
+
+local rows = Keystage.import("host.rows") --[[@as keystage.gmod.rows]]
+
+---@class keystage.gmod.client.status
+---@field players { name: string, id: string }[] The others.
+---@field entities { name: string, owner: string, shared: string }[]
+---@field strays { name: string, model: string }[]
+---@field is_recoverable boolean
+local status = { players = {}, entities = {}, strays = {}, is_recoverable = false }
+
+---@param data string
+function status.read(data)
+  status.players, status.entities, status.strays, status.is_recoverable = {}, {}, {}, false
+  for _, row in ipairs(rows.parse(data)) do
+    if row[1] == "player" then
+      table.insert(status.players, { name = row[2], id = row[3] })
+    elseif row[1] == "entity" then
+      table.insert(status.entities, { name = row[2], owner = row[3], shared = row[4] })
+    elseif row[1] == "stray" then
+      table.insert(status.strays, { name = row[2], model = row[3] })
+    elseif row[1] == "recoverable" then
+      status.is_recoverable = true
+    end
+  end
+end
+
+function status.print()
+  local function say(format, ...)
+    print((format:format(...):gsub("%c", " ")))
+  end
+  for _, entity in ipairs(status.entities) do
+    local shared = entity.shared ~= "" and ", shared with " .. entity.shared or ""
+    say("%s: owned by %s%s", entity.name, entity.owner, shared)
+  end
+  for _, stray in ipairs(status.strays) do
+    say("%s: waiting for an entity (%s)", stray.name, stray.model)
+  end
+  if #status.entities + #status.strays == 0 then
+    say("You have no animated entities.")
+  end
+end
+
+return status

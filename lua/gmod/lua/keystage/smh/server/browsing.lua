@@ -1,0 +1,103 @@
+-- Answers SMH's save and load dialogs, which would otherwise parse a whole file for each question.
+
+local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
+local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
+local library = Keystage.import("smh.server.library") --[[@as keystage.gmod.library]]
+local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
+
+---@class keystage.gmod.browsing
+local browsing = {}
+
+---Goes to a folder only if it can be listed.
+---@param member keystage.gmod.Member
+---@param folder string
+local function open_folder(member, folder)
+  local folders, saves, is_listed = {}, {}, {}
+  for _, entry in ipairs(library.list(member, folder)) do
+    local name = entry.name:match("[^/]*$")
+    if entry.folder then
+      folders[#folders + 1] = name
+    elseif not is_listed[library.stem(name)] then
+      saves[#saves + 1], is_listed[library.stem(name)] = library.stem(name), true
+    end
+  end
+  SMH.Saves.SetPath(folder, member.ply)
+  messages.reply(member, "GetServerSavesResponse", function()
+    messages.write_texts(folders)
+    messages.write_texts(saves)
+    net.WriteString("smh/" .. folder)
+  end)
+end
+
+---@param member keystage.gmod.Member
+---@param is_folder boolean
+---@param name string
+local function delete(member, is_folder, name)
+  local full = library.locate(member, name)
+  if is_folder then
+    errands.ensure(#library.list(member, full .. "/") == 0, name .. " is not empty")
+    errands.ensure(SMH.Saves.DeleteFolder(name, member.ply), name .. " could not be deleted")
+  else
+    for _, found in ipairs(library.files(member, full)) do
+      errands.await(member.api, "delete_save", found.path)
+    end
+  end
+  messages.reply(member, "DeleteSaveResponse", function()
+    net.WriteBool(is_folder)
+    net.WriteString(name)
+  end)
+end
+
+---Takes over a message that starts with a save's name.
+---@param name string
+---@param answer fun(member: keystage.gmod.Member, contents: keystage.gmod.Contents, entity: string)
+local function take_question(name, answer)
+  messages.take(name, function(member)
+    local save, entity = net.ReadString(), name == "GetModelInfo" and net.ReadString() or ""
+    errands.start(member, function()
+      answer(member, library.contents(member, library.locate(member, save)), entity)
+    end)
+  end)
+end
+
+function browsing.install()
+  messages.take("GetServerSaves", function(member)
+    errands.start(member, function()
+      open_folder(member, library.locate(member, ""))
+    end)
+  end)
+  messages.take("RequestGoToFolder", function(member)
+    local _, name = net.ReadBool(), net.ReadString()
+    errands.start(member, function()
+      local here = library.locate(member, "")
+      open_folder(member, name == ".." and (here:match("^(.*/)[^/]*/$") or "") or here .. name .. "/")
+    end)
+  end)
+  messages.take("DeleteSave", function(member)
+    local is_folder, name = net.ReadBool(), net.ReadString()
+    errands.start(member, function()
+      delete(member, is_folder, name)
+    end)
+  end)
+  take_question("GetModelList", function(member, contents)
+    messages.reply(member, "GetModelListResponse", function()
+      messages.write_texts(library.names(contents.records))
+      net.WriteString(contents.records[1] and contents.records[1].map or "")
+    end)
+  end)
+  take_question("GetModelInfo", function(member, contents, entity)
+    local record = library.record(contents, entity)
+    messages.reply(member, "GetModelInfoResponse", function()
+      net.WriteString(record.model or record.name)
+      net.WriteString(record.class or (record.is_world and "world" or "unknown"))
+    end)
+  end)
+  take_question("RequestAppend", function(member, contents)
+    messages.reply(member, "RequestAppendResponse", function()
+      messages.write_texts(library.names(contents.records))
+      messages.write_texts(library.names(cast.of(member)))
+    end)
+  end)
+end
+
+return browsing

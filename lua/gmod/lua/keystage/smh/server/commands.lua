@@ -1,0 +1,290 @@
+-- The console commands, which the panel runs too. Those about entities act on the selection in SMH.
+
+local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
+local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
+local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
+local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
+local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
+local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
+local saving = Keystage.import("smh.server.saving") --[[@as keystage.gmod.saving]]
+local selection = Keystage.import("smh.server.selection") --[[@as keystage.gmod.selection]]
+local spawning = Keystage.import("smh.server.spawning") --[[@as keystage.gmod.spawning]]
+local status = Keystage.import("smh.server.status") --[[@as keystage.gmod.status]]
+local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
+local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
+
+---@class keystage.gmod.commands
+local commands = {}
+
+-- In keys' worth of work.
+local COMMAND_COST = 2000
+
+---Each player's defaults, which the session takes only whole.
+---@type table<string, table>
+local defaults_of = {}
+
+---Ends a command with a refusal, unless `value` is true.
+---@generic T
+---@param value T?
+---@param reason string
+---@return T
+local function need(value, reason)
+  if not value then
+    error({ reason = reason })
+  end
+  return value
+end
+
+---@param level string?
+---@return table
+local function rights_of(level)
+  need(level == "play" or level == "edit" or level == "manage", "the level must be play, edit or manage")
+  return { play = true, record = level ~= "play", save = level ~= "play", manage = level == "manage" }
+end
+
+---A player's id, from an id or from a part of a nickname that only one player has.
+---@param text string?
+---@return string
+local function player_id(text)
+  local wanted, matches = need(text ~= "" and text, "name a player"):lower(), {}
+  if roster.by_id[wanted] or wanted:find("^7656%d%d%d%d%d%d%d%d%d%d%d%d%d$") then
+    return wanted
+  end
+  for _, member in pairs(roster.members) do
+    matches[#matches + 1] = member.name:lower():find(wanted, 1, true) and member or nil
+  end
+  local exact = {}
+  for _, member in ipairs(matches) do
+    exact[#exact + 1] = member.name:lower() == wanted and member or nil
+  end
+  matches = #exact > 0 and exact or matches
+  need(#matches > 0, "nobody here is called " .. wanted)
+  need(#matches == 1, wanted .. " could be several players; use the panel, or a SteamID64")
+  return matches[1].id
+end
+
+---The entities that a player has selected, or else the one that they are looking at.
+---@param member keystage.gmod.Member
+---@return Entity[]
+local function targets(member)
+  local selected = selection.entities(member)
+  return #selected > 0 and selected or { member.ply:GetEyeTrace().Entity }
+end
+
+---Calls a method of the player's for each target that is animated.
+---@param member keystage.gmod.Member
+---@param news string With a `%s` for the entity's name.
+---@param method string
+---@param ... any
+local function for_targets(member, news, method, ...)
+  local is_animated = false
+  for _, entity in ipairs(targets(member)) do
+    local puppet = cast.by_entity[entity]
+    is_animated = is_animated or puppet ~= nil
+    if puppet and notices.attempt(member, method, puppet.id, ...) then
+      notices.tell(member, news, puppet.name)
+    end
+  end
+  need(is_animated, "select an entity that has keys in SMH first")
+end
+
+---A player's name, fit to be part of a format.
+---@param id string?
+---@return string
+local function quoted(id)
+  return (status.name_of(id):gsub("%%", "%%%%"))
+end
+
+---@param member keystage.gmod.Member
+---@param name string? All but those of removed entities, if left out.
+---@return keystage.gmod.Stray[]
+local function strays_called(member, name)
+  local found = {}
+  for _, stray in ipairs(strays.of(member)) do
+    if stray.name == name or not (name or stray.is_world or claims.is_removed(stray.id)) then
+      found[#found + 1] = stray
+    end
+  end
+  need(#found > 0, "no such animation of yours is waiting for an entity; see keystage_list")
+  return found
+end
+
+---@param member keystage.gmod.Member
+---@param change fun(defaults: table)
+---@return any is_taken
+local function change_defaults(member, change)
+  local defaults = table.Copy(defaults_of[member.id] or {})
+  change(defaults)
+  local is_taken = notices.attempt(member, "set_defaults", defaults)
+  defaults_of[member.id] = is_taken and defaults or defaults_of[member.id]
+  return is_taken
+end
+
+---@type table<string, { [1]: string, [2]: fun(member: keystage.gmod.Member, ...: string) }>
+local COMMANDS = {}
+
+COMMANDS.share = {
+  "PLAYER|* [play|edit|manage] [FIRST LAST]: shares the selection, or only some frames of it",
+  function(member, who, level, first, last)
+    local id, rights = who == "*" and who or player_id(who), rights_of(level or "edit")
+    if first then
+      local reason = "give the first and the last frame as numbers"
+      rights.frames = { need(tonumber(first), reason), need(tonumber(last or ""), reason) }
+    end
+    for_targets(member, "shared %s with " .. quoted(id), "grant", id, rights)
+  end,
+}
+
+COMMANDS.revoke = {
+  "PLAYER|*: stops sharing the selection",
+  function(member, who)
+    local id = who == "*" and who or player_id(who)
+    for_targets(member, "%s is no longer shared with " .. quoted(id), "revoke", id)
+  end,
+}
+
+COMMANDS.transfer = {
+  "PLAYER: gives the selection away",
+  function(member, who)
+    local id = player_id(who)
+    for_targets(member, "gave %s to " .. quoted(id), "transfer", id)
+  end,
+}
+
+COMMANDS.release = {
+  "Gives up the selection, for the next player who keys it",
+  function(member)
+    for_targets(member, "released %s", "release")
+  end,
+}
+
+COMMANDS.request = {
+  "Asks the owner for the entity that you are looking at",
+  function(member)
+    local entity = member.ply:GetEyeTrace().Entity
+    local puppet = need(cast.by_entity[entity], "look at an entity that has keys")
+    local objection = claims.objection(member, entity)
+    need(not objection, objection or "")
+    if notices.attempt(member, "request", puppet.id) then
+      notices.tell(member, "asked for %s", puppet.name)
+    end
+  end,
+}
+
+COMMANDS.successor = {
+  "[PLAYER]: names who inherits your entities if you leave, or nobody",
+  function(member, who)
+    local id = who and player_id(who)
+    if change_defaults(member, function(defaults)
+      defaults.successor = id
+    end) then
+      notices.tell(member, "your successor is %s", status.name_of(id))
+    end
+  end,
+}
+
+COMMANDS.defaults = {
+  "none|play|edit|manage [PLAYER...]: shares what you key from now on, with these players or with everyone",
+  function(member, level, ...)
+    local rights, allowlist = level ~= "none" and rights_of(level) or nil, {}
+    for i, who in ipairs(rights and { ... } or {}) do
+      allowlist[i] = player_id(who)
+    end
+    if
+      change_defaults(member, function(defaults)
+        defaults.rights, defaults.allowlist = rights, allowlist[1] and allowlist
+      end)
+    then
+      notices.tell(member, "new entities are shared at the level: %s", level)
+    end
+  end,
+}
+
+for _, name in ipairs({ "undo", "redo" }) do
+  COMMANDS[name] = {
+    name == "undo" and "Takes back your last edit" or "Makes the edit that you took back",
+    function(member)
+      notices.attempt(member, name)
+    end,
+  }
+end
+
+COMMANDS.resync = {
+  "Builds your timeline and your playback afresh",
+  function(member)
+    if throttle.charge(member, 20 * COMMAND_COST) then
+      for _, puppet in ipairs(cast.of(member)) do
+        mirror.outdate(puppet)
+      end
+      timeline.refresh(member)
+      status.outdate(member)
+      notices.tell(member, "resyncing")
+    end
+  end,
+}
+
+COMMANDS.bind = {
+  "NAME: gives a waiting animation to the selected entity",
+  function(member, name)
+    local stray = strays_called(member, need(name, "name the animation; see keystage_list"))[1]
+    strays.bind(member, stray.id, stray.is_world and member.ply or targets(member)[1])
+  end,
+}
+
+COMMANDS.unbind = {
+  "Takes the selected entity's animation off it, and keeps it waiting",
+  function(member)
+    local puppet = need(cast.by_entity[targets(member)[1]], "select an entity that has keys in SMH first")
+    if notices.attempt(member, "can", "manage", puppet.id) then
+      claims.retire(puppet)
+    end
+  end,
+}
+
+COMMANDS.respawn = {
+  "[NAME]: spawns an entity for a waiting animation, or for each that was recovered or uploaded",
+  function(member, name)
+    for _, stray in ipairs(strays_called(member, name)) do
+      if throttle.charge(member, COMMAND_COST) then
+        spawning.respawn(member, stray)
+      end
+    end
+  end,
+}
+
+COMMANDS.discard = {
+  "NAME: deletes a waiting animation",
+  function(member, name)
+    local stray = strays_called(member, need(name, "name the animation; see keystage_list"))[1]
+    if notices.attempt(member, "despawn", stray.id) then
+      notices.tell(member, "discarded %s", stray.name)
+    end
+  end,
+}
+
+COMMANDS.save_local = {
+  "NAME: saves your entities on your own disk",
+  function(member, name)
+    saving.to_player(member, need(name, "name the save"))
+  end,
+}
+
+function commands.install()
+  for name, command in pairs(COMMANDS) do
+    concommand.Add("keystage_" .. name, function(ply, _, arguments)
+      local member = throttle.admit(ply)
+      if not IsValid(ply) then
+        print(("keystage_%s is for players"):format(name))
+      elseif member and throttle.charge(member, COMMAND_COST) then
+        local is_sound, problem = pcall(command[2], member, unpack(arguments))
+        if type(problem) == "table" then
+          notices.refuse(member, problem.reason)
+        elseif not is_sound then
+          error(problem, 0)
+        end
+      end
+    end, nil, command[1])
+  end
+end
+
+return commands

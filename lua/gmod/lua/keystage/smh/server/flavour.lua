@@ -1,0 +1,58 @@
+-- Which Stop Motion Helper is installed, and the calls that only the PEAK fork needs.
+
+---@class keystage.gmod.flavour
+---@field is_peak boolean
+local flavour = { is_peak = false }
+
+---Whether there is an SMH that the adapter can work with.
+---@return boolean
+function flavour.detect()
+  if not SMH then
+    return false
+  elseif not (SMH.Saves and SMH.Saves.GetPath and SMH.KeyframeData) then
+    print("Keystage: this Stop Motion Helper is version 3.0 or older, so it is left as it is")
+    return false
+  end
+  flavour.is_peak = SMH.SortKeyframes ~= nil
+  return true
+end
+
+---Drops what PEAK's playback and motion paths remember of an entity's keys.
+---@param ply Player
+---@param entity Entity
+function flavour.forget_keys(ply, entity)
+  if flavour.is_peak then
+    SMH.PlaybackManager.UpdateCacheFor(ply, entity)
+    SMH.GhostsManager.UpdateKeyframe(ply)
+  end
+end
+
+---What the timeline calls a modifier. PEAK has no number for one that is not installed.
+---@param name string
+---@return string|integer|nil
+function flavour.modifier_key(name)
+  if flavour.is_peak then
+    return SMH.ModifierInfo.Ids[name]
+  end
+  return name
+end
+
+---Tells SMH's ghosts of a selection.
+---@param ply Player
+---@param clicked Entity
+---@param entities Entity[]
+function flavour.select(ply, clicked, entities)
+  local ghosts = SMH.GhostsManager
+  if clicked == ply or not IsValid(clicked) then
+    return ghosts.SelectEntity(ply, {})
+  end
+  ghosts.SelectEntity(ply, flavour.is_peak and { clicked } or entities)
+  -- PEAK's motion paths need a model's rest pose, which only a client can work out.
+  if flavour.is_peak and clicked:GetBoneCount() > 1 and not ghosts.GetTree(clicked:GetModel()) then
+    net.Start(SMH.MessageTypes.RequestDefaultPose)
+    net.WriteEntity(clicked)
+    net.Send(ply)
+  end
+end
+
+return flavour

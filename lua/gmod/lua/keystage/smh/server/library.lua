@@ -1,0 +1,122 @@
+-- Finds and describes the saves in a player's current folder. All of it waits, so it runs inside errands.
+
+local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
+local props = Keystage.import("smh.server.props") --[[@as keystage.gmod.props]]
+
+local server = assert(Keystage.server)
+
+---@class keystage.gmod.library
+local library = {}
+
+---@class keystage.gmod.Contents
+---@field stamp string
+---@field file keystage.Listed
+---@field records keystage.gmod.Record[]
+---@field poses table<string, table> The first pose of the entities that have been asked for, by name.
+
+---SMH's dialogs ask about one file several times in a row.
+---@type table<keystage.gmod.Member, keystage.gmod.Contents>
+local last_read = setmetatable({}, { __mode = "k" })
+
+---A save's full name, from the one that SMH's dialogs use.
+---@param member keystage.gmod.Member
+---@param name string
+---@return string
+function library.locate(member, name)
+  return SMH.Saves.GetPath(member.ply) .. name
+end
+
+---@param name string
+---@return string
+function library.stem(name)
+  local extension = name:sub(-4):lower()
+  return ((extension == ".dat" or extension == ".txt") and name:sub(1, -5) or name):lower()
+end
+
+---@param member keystage.gmod.Member
+---@param folder string Empty, or ending in a slash.
+---@return keystage.Listed[]
+function library.list(member, folder)
+  return errands.await(member.api, "list_saves", folder ~= "" and folder:sub(1, -2) or nil)
+end
+
+---The files of a save, newest first. There are two if it has been written in both formats.
+---@param member keystage.gmod.Member
+---@param name string
+---@return keystage.Listed[]
+function library.files(member, name)
+  errands.ensure(#name <= 1024, "that name is too long")
+  local files, stem = {}, library.stem(name)
+  for _, entry in ipairs(library.list(member, name:match("^.*/") or "")) do
+    if not entry.folder and library.stem(entry.name) == stem then
+      table.insert(files, files[1] and files[1].modified < entry.modified and 1 or #files + 1, entry)
+    end
+  end
+  return files
+end
+
+---@param member keystage.gmod.Member
+---@param name string
+---@return keystage.gmod.Contents
+function library.contents(member, name)
+  local found = errands.ensure(library.files(member, name)[1], "there is no save called " .. name)
+  local stamp = ("%s %.0f %.17g"):format(found.path, found.bytes, found.modified)
+  if not last_read[member] or last_read[member].stamp ~= stamp then
+    local records = {}
+    for i, info in ipairs(errands.await(member.api, "save_info", found.path).entities) do
+      records[i] = props.read(info)
+    end
+    last_read[member] = { stamp = stamp, file = found, records = records, poses = {} }
+  end
+  return last_read[member]
+end
+
+---@param contents keystage.gmod.Contents
+---@param name string
+---@return keystage.gmod.Record
+function library.record(contents, name)
+  local found = nil
+  for _, record in ipairs(contents.records) do
+    found = found or (record.name == name and record or nil)
+  end
+  return errands.ensure(found, ("%s has no entity called %s"):format(contents.file.name, name))
+end
+
+---@param list { name: string }[]
+---@return string[]
+function library.names(list)
+  local names = {}
+  for i, item in ipairs(list) do
+    names[i] = item.name
+  end
+  return names
+end
+
+---Puts some of a save's entities in the session, as the host's, for as long as `use` runs.
+---@param contents keystage.gmod.Contents
+---@param names string[]
+---@param use fun(ids: table<string, integer>)
+function library.borrow(contents, names, use)
+  local host = server:host()
+  local ids = errands.await(host, "load", contents.file.path, { only = names }).entities
+  errands.finally(function()
+    use(ids)
+  end, function()
+    for _, id in pairs(ids) do
+      host:despawn(id)
+    end
+  end)
+end
+
+---The first value of each of an entity's tracks.
+---@param id integer
+---@return table<string, any>
+function library.first_pose(id)
+  local pose = {}
+  for track in pairs(server:entity(id).tracks) do
+    pose[track] = server:sample(id, track, -2 ^ 31)
+  end
+  return pose
+end
+
+return library

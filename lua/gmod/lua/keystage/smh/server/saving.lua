@@ -1,0 +1,221 @@
+-- SMH's saves, written by the module's workers.
+
+local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
+local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
+local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.policy]]
+local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
+local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
+local library = Keystage.import("smh.server.library") --[[@as keystage.gmod.library]]
+local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
+local props = Keystage.import("smh.server.props") --[[@as keystage.gmod.props]]
+
+local server = assert(Keystage.server)
+
+---@class keystage.gmod.saving
+local saving = {}
+
+local MAX_NAMES = 1024
+
+local writes_txt = policy.convar(
+  "smh_txt",
+  true,
+  "Whether saves are .txt files that stock SMH opens, or much smaller .dat files"
+)
+
+---What a player's save holds: the entities with keys that their SMH lists and that they may save.
+---@param member keystage.gmod.Member
+---@param wanted table<string, true>? By name. All, if left out.
+---@return integer[]
+local function saveable(member, wanted)
+  local ids = {}
+  for _, puppet in ipairs(cast.of(member)) do
+    local may_save = (not wanted or wanted[puppet.name]) and member.api:can("save", puppet.id)
+    ids[#ids + 1] = may_save and #server:keys(puppet.id, { limit = 1 }) > 0 and puppet.id or nil
+  end
+  return ids
+end
+
+---PEAK sends each entity's settings along with a save.
+---@param member keystage.gmod.Member
+---@param bits integer
+local function read_settings(member, bits)
+  for entity, settings in pairs(flavour.is_peak and messages.read_table(member, bits) or {}) do
+    local puppet = cast.by_entity[entity]
+    local info = puppet and puppet.owner == member.id and server:entity(puppet.id)
+    if info then
+      server:host():set_props(puppet.id, props.with_settings(info.props, messages.plain_settings(settings)))
+    end
+  end
+end
+
+---The module guards the file that is written. Its twin in the other format would be hidden by it.
+---@param member keystage.gmod.Member
+---@param files keystage.Listed[]
+---@return boolean
+local function may_replace(member, files)
+  for _, found in ipairs(files) do
+    if found.owner ~= member.id and member.role ~= "superadmin" then
+      return false
+    end
+  end
+  return true
+end
+
+---@param member keystage.gmod.Member
+---@param name string
+---@param options table
+local function write(member, name, options)
+  errands.ensure(#options.entities > 0, "there is nothing that you may save")
+  if options.to ~= "player" then
+    local is_theirs = may_replace(member, library.files(member, name))
+    errands.ensure(is_theirs, name .. " is not your save; choose another name")
+    options.to, options.format = "server", options.format or (writes_txt:GetBool() and "smh" or "native")
+  end
+  local result = errands.await(member.api, "save", name, options)
+  for _, warning in ipairs(result.warnings) do
+    notices.tell(member, "%s", warning)
+  end
+  if options.to == "server" then
+    notices.tell(member, "saved %s", result.path)
+    -- SMH lists the folder as soon as it has this.
+    messages.reply(member, "SaveResponse", function()
+      net.WriteBool(false)
+      net.WriteString(name:match("[^/]*$"))
+    end)
+  end
+end
+
+---@param member keystage.gmod.Member
+---@param name string
+function saving.to_player(member, name)
+  errands.start(member, function()
+    write(member, name, { entities = saveable(member), to = "player" })
+  end)
+end
+
+---A quicksave is named after a nickname, which may not be fit for a file and may be someone else's too.
+---@param member keystage.gmod.Member
+---@param name string
+---@return string
+local function quicksave_name(member, name)
+  local full = library.locate(member, (name:gsub('[%c/\\:<>"|?*~]', "_"):gsub("[. ]$", "_"):gsub("  +", " ")))
+  return may_replace(member, library.files(member, full)) and full or full .. "_" .. member.id
+end
+
+---@param member keystage.gmod.Member
+---@param bits integer
+local function on_save(member, bits)
+  local name = net.ReadString():sub(1, 1024)
+  local is_autosave = flavour.is_peak and net.ReadBool()
+  read_settings(member, bits)
+  errands.start(member, function()
+    local full = is_autosave and name or library.locate(member, name)
+    if name:find("^quicksave_") then
+      full = quicksave_name(member, name)
+    end
+    write(member, full, { entities = saveable(member) })
+  end)
+end
+
+---Asks before overwriting, and names the entities that would be lost.
+---@param member keystage.gmod.Member
+---@param name string
+local function save_new(member, name)
+  if #library.files(member, name) == 0 then
+    return write(member, name, { entities = saveable(member), overwrite = false })
+  end
+  local is_kept, lost = {}, {}
+  for _, puppet in ipairs(cast.of(member)) do
+    is_kept[puppet.name] = true
+  end
+  for _, record in ipairs(library.contents(member, name).records) do
+    lost[#lost + 1] = not is_kept[record.name] and record.name or nil
+  end
+  messages.reply(member, "SaveExists", function()
+    messages.write_texts(lost)
+  end)
+end
+
+---@param member keystage.gmod.Member
+---@param bits integer
+local function on_request_save(member, bits)
+  local is_for_player, is_folder, name = net.ReadBool(), net.ReadBool(), net.ReadString()
+  read_settings(member, bits)
+  if is_for_player then
+    return not is_folder and saving.to_player(member, name)
+  end
+  errands.start(member, function()
+    if not is_folder then
+      return save_new(member, library.locate(member, name))
+    end
+    -- The module refuses to list a name that no folder may have.
+    library.list(member, library.locate(member, name) .. "/")
+    if SMH.Saves.AddFolder(name, member.ply) then
+      messages.reply(member, "AddFolderResponse", function()
+        net.WriteBool(false)
+        net.WriteString(name)
+      end)
+    end
+  end)
+end
+
+---Rewrites a save with some of its own entities and some of the game's.
+---@param member keystage.gmod.Member
+---@param name string
+---@param kept string[]
+---@param added string[]
+local function append(member, name, kept, added)
+  local contents, is_kept, is_added = library.contents(member, name), {}, {}
+  for _, entity in ipairs(kept) do
+    is_kept[entity] = true
+  end
+  for _, entity in ipairs(added) do
+    is_added[entity] = true
+  end
+  local ids = saveable(member, is_added)
+  local format = contents.file.path:lower():find("%.txt$") and "smh" or "native"
+  local options = { entities = ids, format = format, append = #ids > 0 }
+  -- The module's own append keeps exactly the entities whose names are not among the new ones.
+  for _, record in ipairs(contents.records) do
+    options.append = options.append and is_kept[record.name] ~= is_added[record.name]
+  end
+  if options.append or #kept == 0 then
+    return write(member, name, options)
+  end
+  errands.ensure(may_replace(member, { contents.file }), name .. " is not your save; choose another name")
+  library.borrow(contents, kept, function(borrowed)
+    for saved_name, id in pairs(borrowed) do
+      server:host():grant(id, member.id, { save = true })
+      ids[#ids + 1] = id
+      local new_name = server:entity(id).name
+      if new_name ~= saved_name then
+        notices.tell(member, "%s is in use, so the save calls its own %s", saved_name, new_name)
+      end
+    end
+    write(member, name, options)
+  end)
+end
+
+---@param member keystage.gmod.Member
+---@param bits integer
+local function on_append(member, bits)
+  local name = net.ReadString()
+  read_settings(member, bits)
+  local kept = messages.read_list(MAX_NAMES, net.ReadString)
+  local added = kept and messages.read_list(MAX_NAMES, net.ReadString)
+  if kept and added then
+    errands.start(member, function()
+      append(member, library.locate(member, name), kept, added)
+    end)
+  end
+end
+
+function saving.install()
+  messages.take("Save", on_save)
+  messages.take("RequestSave", on_request_save)
+  messages.take("Append", on_append)
+  -- The session writes its own, for every player.
+  hook.Remove("ShutDown", "SMHExitSave")
+end
+
+return saving

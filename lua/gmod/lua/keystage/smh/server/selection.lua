@@ -1,0 +1,151 @@
+-- What each player has selected in SMH. Selecting another's entity takes a grant.
+
+local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
+local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
+local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
+local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
+local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
+local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
+local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
+local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
+
+local server = assert(Keystage.server)
+
+---@class keystage.gmod.selection
+local selection = {}
+
+-- Looking through a player's strays, in keys' worth of work.
+local SELECTION_COST = 1000
+
+---@class keystage.gmod.Selection
+---@field entities Entity[]
+---@field puppets keystage.gmod.Puppet[]
+
+---@type table<keystage.gmod.Member, keystage.gmod.Selection>
+local selections = {}
+
+---@param member keystage.gmod.Member
+---@return Entity[]
+function selection.entities(member)
+  return selections[member] and selections[member].entities or {}
+end
+
+---@param member keystage.gmod.Member
+---@param entity Entity
+---@return string?
+local function objection(member, entity)
+  local puppet = cast.by_entity[entity]
+  if puppet and not (member.api:can("play", puppet.id) or member.api:can("record", puppet.id)) then
+    local owner = server:player_info(puppet.owner or member.id)
+    local whose = owner and owner.name or "a player who is away"
+    return ("%s belongs to %s. Ask for it to be shared, or use keystage_request"):format(puppet.name, whose)
+  end
+  return claims.objection(member, entity)
+end
+
+---@param entities Entity[]
+---@return keystage.gmod.Puppet[]
+---@return integer[] ids
+local function puppets_of(entities)
+  local puppets, ids = {}, {}
+  for _, entity in ipairs(entities) do
+    local puppet = cast.by_entity[entity]
+    if puppet then
+      puppets[#puppets + 1], ids[#ids + 1] = puppet, puppet.id
+    end
+  end
+  return puppets, ids
+end
+
+---@param member keystage.gmod.Member
+---@param entities Entity[]
+local function hold(member, entities)
+  local puppets = puppets_of(entities)
+  for _, puppet in ipairs(selections[member] and selections[member].puppets or {}) do
+    cast.visit(puppet, member, nil)
+  end
+  for _, puppet in ipairs(puppets) do
+    cast.visit(puppet, member, "selected")
+  end
+  selections[member] = { entities = entities, puppets = puppets }
+  timeline.watch(member, puppets)
+end
+
+---SMH's own reply, without its keys.
+---@param member keystage.gmod.Member
+---@param clicked Entity
+---@param entities Entity[]
+local function confirm(member, clicked, entities)
+  flavour.select(member.ply, clicked, entities)
+  messages.reply(member, "SelectEntityResponse", function()
+    messages.write_number(0)
+    messages.write_number(#entities)
+    for _, entity in ipairs(entities) do
+      net.WriteEntity(entity)
+    end
+  end)
+  hold(member, entities)
+end
+
+---Clicking a ghost picks the entity that it shows.
+---@return Entity
+local function read_pick()
+  local entity = net.ReadEntity()
+  return IsValid(entity) and entity.SMHGhost and entity.Entity or entity
+end
+
+---@param member keystage.gmod.Member
+local function on_select(member)
+  local clicked, asked = read_pick(), messages.read_list(messages.MAX_ENTITIES, read_pick)
+  if not asked then
+    return notices.refuse(member, ("at most %d entities can be selected"):format(messages.MAX_ENTITIES))
+  elseif not throttle.charge(member, SELECTION_COST + 50 * #asked) then
+    return
+  end
+  local allowed, is_allowed, refusal = {}, {}, nil
+  for _, entity in ipairs(asked) do
+    local problem = objection(member, entity)
+    refusal = refusal or problem
+    if not (problem or is_allowed[entity]) then
+      allowed[#allowed + 1], is_allowed[entity] = entity, true
+    end
+  end
+  if refusal then
+    notices.refuse(member, refusal)
+  end
+  strays.match_picked(member, allowed)
+  local _, ids = puppets_of(allowed)
+  if (#allowed > 0 or not refusal) and notices.attempt(member, "select", ids) then
+    confirm(member, is_allowed[clicked] and clicked or allowed[1] or NULL, allowed)
+  end
+end
+
+function cast.on_review(entity)
+  for member, held in pairs(selections) do
+    if table.HasValue(held.entities, entity) then
+      local puppet = cast.by_entity[entity]
+      local problem = puppet and objection(member, entity)
+      if problem then
+        table.RemoveByValue(held.entities, entity)
+        notices.refuse(member, problem)
+        confirm(member, held.entities[1] or NULL, held.entities)
+      elseif not table.HasValue(held.puppets, puppet) then
+        hold(member, held.entities)
+      end
+    end
+  end
+end
+
+---@param member keystage.gmod.Member
+function selection.forget(member)
+  selections[member] = nil
+  timeline.forget(member)
+end
+
+function selection.install()
+  messages.take("SelectEntity", on_select)
+  -- SMH asks for this when the player turns to another timeline.
+  messages.take("UpdateTimeline", timeline.refresh)
+end
+
+return selection

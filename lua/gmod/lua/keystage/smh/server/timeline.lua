@@ -1,0 +1,225 @@
+-- Sends each player the markers of the entities that they have selected, a page at a time.
+--
+-- A player who is behind has a cursor in each entity and a set of changed markers, never a backlog.
+
+local rows = Keystage.import("host.rows") --[[@as keystage.gmod.rows]]
+local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
+local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
+local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
+local markers = Keystage.import("smh.server.markers") --[[@as keystage.gmod.markers]]
+local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
+
+local server = assert(Keystage.server)
+
+---@class keystage.gmod.timeline
+local timeline = {}
+
+-- SMH makes a panel for each marker, so a page is also what a player's frame can take.
+local PAGE_MARKERS = 200
+local PAGE_BYTES = 8192
+local PAGES_IN_FLIGHT = 4
+-- Past this many changes, starting again is cheaper.
+local MAX_CHANGES = 16384
+
+---@class keystage.gmod.Watch
+---@field puppets keystage.gmod.Puppet[]
+---@field cursors table<keystage.gmod.Puppet, number> The first frame that has not been sent.
+---@field changed integer[]
+---@field is_changed table<integer, true>
+---@field is_dragged table<integer, true> Markers that the player has just changed themselves.
+---@field is_fresh boolean Whether the next page replaces the whole timeline.
+---@field is_sent boolean Whether every cursor has reached the end.
+
+---@type table<keystage.gmod.Member, keystage.gmod.Watch>
+local watches = {}
+---@type table<keystage.gmod.Member, integer>
+local in_flight = setmetatable({}, { __mode = "k" })
+
+---Replaces what a player's timeline shows.
+---@param member keystage.gmod.Member
+---@param puppets keystage.gmod.Puppet[]
+function timeline.watch(member, puppets)
+  local cursors = {}
+  for _, puppet in ipairs(puppets) do
+    cursors[puppet] = -math.huge
+  end
+  watches[member] = {
+    puppets = puppets,
+    cursors = cursors,
+    changed = {},
+    is_changed = {},
+    is_dragged = {},
+    is_fresh = true,
+    is_sent = false,
+  }
+end
+
+---Sends the whole timeline again, which also puts back a marker whose move was refused.
+---@param member keystage.gmod.Member
+function timeline.refresh(member)
+  if watches[member] then
+    timeline.watch(member, watches[member].puppets)
+  end
+end
+
+---@param member keystage.gmod.Member
+function timeline.forget(member)
+  watches[member] = nil
+end
+
+---Has the player's own marker updated in place, where it stays selected.
+---@param member keystage.gmod.Member
+---@param id integer
+function timeline.note_drag(member, id)
+  if watches[member] then
+    watches[member].is_dragged[id] = true
+  end
+end
+
+function mirror.on_marker(puppet, id, frame)
+  for member, watch in pairs(watches) do
+    local cursor = watch.cursors[puppet]
+    if cursor and frame < cursor and not watch.is_changed[id] then
+      watch.is_changed[id] = true
+      table.insert(watch.changed, id)
+      if #watch.changed > MAX_CHANGES then
+        timeline.refresh(member)
+      end
+    end
+  end
+end
+
+---Markers with the same modifiers and eases share a style, which a page spells out once.
+---@class keystage.gmod.Page
+---@field lines string[]
+---@field styles table<string, integer>
+---@field markers integer
+---@field bytes integer
+
+---@param page keystage.gmod.Page
+---@param line string
+local function put(page, line)
+  page.lines[#page.lines + 1], page.bytes = line, page.bytes + #line
+end
+
+---@param page keystage.gmod.Page
+---@param kind "key"|"dragged"
+---@param keyframe keystage.gmod.Keyframe
+local function put_marker(page, kind, keyframe)
+  ---@type (string|number)[]
+  local fields = { "style" }
+  for name, ease_in in pairs(keyframe.EaseIn) do
+    local key, count = flavour.modifier_key(name), #fields
+    if key then
+      fields[count + 1], fields[count + 2], fields[count + 3] = key, ease_in, keyframe.EaseOut[name]
+    end
+  end
+  local style = rows.line(unpack(fields))
+  if not page.styles[style] then
+    put(page, style)
+    page.styles[style] = #page.lines
+  end
+  put(page, rows.line(kind, keyframe.ID, keyframe.Entity:EntIndex(), keyframe.Frame, page.styles[style]))
+  page.markers = page.markers + 1
+end
+
+---@param page keystage.gmod.Page
+---@return boolean
+local function has_room(page)
+  return page.markers < PAGE_MARKERS and page.bytes < PAGE_BYTES
+end
+
+---@param page keystage.gmod.Page
+---@param watch keystage.gmod.Watch
+local function put_changes(page, watch)
+  while #watch.changed > 0 and has_room(page) do
+    local id = table.remove(watch.changed)
+    local keyframe = markers.keyframe(id)
+    if keyframe then
+      put_marker(page, watch.is_dragged[id] and "dragged" or "key", keyframe)
+    else
+      put(page, rows.line("gone", id))
+      page.markers = page.markers + 1
+    end
+    watch.is_changed[id], watch.is_dragged[id] = nil, nil
+  end
+end
+
+---@param page keystage.gmod.Page
+---@param watch keystage.gmod.Watch
+---@return number fraction Of the markers that have been sent.
+local function put_unsent(page, watch)
+  local sent, total = 0, 0
+  for _, puppet in ipairs(watch.puppets) do
+    local list = puppet.list
+    local at = mirror.seek(list, watch.cursors[puppet])
+    while list[at] and has_room(page) do
+      put_marker(page, "key", list[at])
+      watch.cursors[puppet], at = list[at].Frame + 1, at + 1
+    end
+    -- The cursor of an entity that is being filled follows the filling.
+    if not list[at] and #puppet.outdated == 0 then
+      watch.cursors[puppet] = math.huge
+    end
+    sent, total = sent + at - 1, total + #list
+  end
+  watch.is_sent = true
+  for _, cursor in pairs(watch.cursors) do
+    watch.is_sent = watch.is_sent and cursor == math.huge
+  end
+  return total > 0 and sent / total or 1
+end
+
+---@param member keystage.gmod.Member
+---@param watch keystage.gmod.Watch
+local function send_page(member, watch)
+  ---@type keystage.gmod.Page
+  local page = { lines = {}, styles = {}, markers = 0, bytes = 0 }
+  if watch.is_fresh then
+    put(page, rows.line("clear"))
+  end
+  watch.is_fresh = false
+  put_changes(page, watch)
+  local fraction = watch.is_sent and 1 or put_unsent(page, watch)
+  if fraction < 1 then
+    notices.progress(member, "Sending keys", fraction)
+  end
+  local function delivered(result)
+    in_flight[member] = in_flight[member] - 1
+    if not result then
+      timeline.refresh(member)
+    end
+  end
+  if #page.lines > 0 then
+    in_flight[member] = (in_flight[member] or 0) + 1
+    if not server:stream(member.id, channels.TIMELINE, table.concat(page.lines), {}, delivered) then
+      delivered(nil)
+    end
+  end
+end
+
+---@type keystage.gmod.Member[]
+local turns = {}
+
+---Sends a page to each player who lacks one. Those whom the deadline cuts off go first next time.
+---@param deadline number
+function timeline.tick(deadline)
+  if #turns == 0 then
+    for member in pairs(watches) do
+      turns[#turns + 1] = member
+    end
+  end
+  while #turns > 0 do
+    local member = table.remove(turns)
+    local watch = watches[member]
+    local is_behind = watch and (not watch.is_sent or #watch.changed > 0)
+    if is_behind and member.is_linked and (in_flight[member] or 0) < PAGES_IN_FLIGHT then
+      send_page(member, watch)
+      if SysTime() >= deadline then
+        return
+      end
+    end
+  end
+end
+
+return timeline

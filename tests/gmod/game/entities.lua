@@ -1,0 +1,213 @@
+-- Entities and their physics objects, as userdata that can be posed and read back.
+
+local ENTITY, PHYSICS = stand_in.metatable("Entity"), stand_in.metatable("PhysObj")
+local FIRST_INDEX = 129
+
+-- What the engine keeps of each entity, and what scripts have put on it.
+local states, fields, by_index = {}, {}, {}
+local prototypes = {}
+
+local function copy(value)
+  return (isvector(value) or isangle(value)) and value * 1 or value
+end
+
+function stand_in.state(entity)
+  return states[entity] or error("Tried to use a NULL entity!", 3)
+end
+
+local state = stand_in.state
+
+local function instance(kind)
+  if not prototypes[kind] then
+    prototypes[kind] = newproxy(true)
+    local metatable, methods = getmetatable(prototypes[kind]), stand_in.metatable(kind)
+    metatable.MetaName = kind
+    function metatable.__index(self, key)
+      return methods[key] or ENTITY[key] or fields[self][key]
+    end
+    function metatable.__newindex(self, key, value)
+      fields[self][key] = value
+    end
+  end
+  local entity = newproxy(prototypes[kind])
+  fields[entity] = {}
+  return entity
+end
+
+NULL = instance("Entity")
+
+function stand_in.add_entity(class, index)
+  index = index or FIRST_INDEX
+  while by_index[index] do
+    index = index + 1
+  end
+  local entity = instance(class == "player" and "Player" or "Entity")
+  by_index[index], states[entity] = entity, { index = index, Class = class, physics = {} }
+  return entity
+end
+
+-- A client hears of no entities, and believes in any that it is asked about.
+function Entity(index)
+  return by_index[index] or (CLIENT and index > 0 and stand_in.add_entity("prop_physics", index)) or NULL
+end
+
+ents = {}
+
+function ents.Create(class)
+  local entity = stand_in.add_entity(class)
+  hook.Run("OnEntityCreated", entity)
+  return entity
+end
+
+function ents.GetAll()
+  local all = {}
+  for index = 1, table.maxn(by_index) do
+    all[#all + 1] = by_index[index]
+  end
+  return all
+end
+
+function ENTITY:IsValid()
+  return states[self] ~= nil
+end
+
+function ENTITY:EntIndex()
+  return states[self] and states[self].index or 0
+end
+
+function ENTITY:IsPlayer()
+  return type(self) == "Player"
+end
+
+function ENTITY:IsRagdoll()
+  return state(self).Class == "prop_ragdoll"
+end
+
+function ENTITY:Remove()
+  hook.Run("EntityRemoved", self)
+  by_index[self:EntIndex()], states[self] = nil, nil
+end
+
+local PROPERTIES = {
+  Angles = Angle(),
+  Class = "",
+  CollisionGroup = 0,
+  Color = Color(255, 255, 255),
+  Creator = NULL,
+  EyeTarget = Vector(),
+  FlexScale = 1,
+  Material = "",
+  Model = "",
+  ModelScale = 1,
+  Name = "",
+  NotSolid = false,
+  Pos = Vector(),
+  RenderMode = 0,
+  Skin = 0,
+}
+
+for name, default in pairs(PROPERTIES) do
+  ENTITY["Get" .. name] = function(self)
+    return copy(state(self)[name] or default)
+  end
+  ENTITY["Set" .. name] = function(self, value)
+    assert(type(value) == type(default) or name == "Creator", ("Set%s got a %s"):format(name, type(value)))
+    state(self)[name] = copy(value)
+  end
+end
+
+-- Properties with one value for each bone, flex and so on: the getter, the setter and the default.
+local INDEXED = {
+  { "GetManipulateBonePosition", "ManipulateBonePosition", Vector() },
+  { "GetManipulateBoneAngles", "ManipulateBoneAngles", Angle() },
+  { "GetManipulateBoneScale", "ManipulateBoneScale", Vector(1, 1, 1) },
+  { "GetFlexWeight", "SetFlexWeight", 0 },
+  { "GetBodygroup", "SetBodygroup", 0 },
+  { "GetPoseParameter", "SetPoseParameter", 0 },
+  { "GetSubMaterial", "SetSubMaterial", "" },
+  { "GetNW2Float", "SetNW2Float", 0 },
+}
+
+for _, entry in ipairs(INDEXED) do
+  local getter, setter, default = unpack(entry)
+  ENTITY[getter] = function(self, index)
+    return copy((state(self)[getter] or {})[index] or default)
+  end
+  ENTITY[setter] = function(self, index, value)
+    state(self)[getter] = state(self)[getter] or {}
+    state(self)[getter][index or -1] = copy(value)
+  end
+end
+
+-- What a prop has, and what a ragdoll has.
+local COUNTS = { BoneCount = { 1, 60 }, PhysicsObjectCount = { 1, 15 }, FlexNum = { 0, 40 } }
+
+for name, counts in pairs(COUNTS) do
+  ENTITY["Get" .. name] = function(self)
+    return counts[self:IsRagdoll() and 2 or 1]
+  end
+end
+
+local CONSTANTS = {
+  GetBodyGroups = { { id = 0, num = 2 } },
+  GetMaterials = { "models/plain" },
+  GetNumPoseParameters = 0,
+  GetSaveTable = {},
+  LookupAttachment = 0,
+  LookupBone = false,
+  SetKeyValue = false,
+  SetNW2Vector = false,
+  Spawn = false,
+}
+
+for name, value in pairs(CONSTANTS) do
+  ENTITY[name] = function()
+    return value or nil
+  end
+end
+
+function ENTITY:MapCreationID()
+  return state(self).map_id or -1
+end
+
+function ENTITY.TranslatePhysBoneToBone(_, bone)
+  return bone
+end
+
+function ENTITY.GetBoneParent(_, bone)
+  return math.max(bone - 1, -1)
+end
+
+function ENTITY:GetPhysicsObjectNum(index)
+  local objects = state(self).physics
+  if index >= 0 and index < self:GetPhysicsObjectCount() and not objects[index] then
+    objects[index] =
+      setmetatable({ Pos = Vector(0, 0, index), Angles = Angle(), is_moveable = true }, PHYSICS)
+  end
+  return objects[index]
+end
+
+PHYSICS.__index = PHYSICS
+
+for _, name in ipairs({ "Pos", "Angles" }) do
+  PHYSICS["Get" .. name] = function(self)
+    return copy(self[name])
+  end
+  PHYSICS["Set" .. name] = function(self, value)
+    self[name] = value * 1
+  end
+end
+
+function PHYSICS:EnableMotion(is_moveable)
+  self.is_moveable = is_moveable
+end
+
+function PHYSICS:IsMoveable()
+  return self.is_moveable
+end
+
+function PHYSICS.IsValid()
+  return true
+end
+
+function PHYSICS.Wake() end

@@ -1,0 +1,233 @@
+-- The glue between the game and the session.
+
+local harness = require("harness")
+local t = require("t")
+local studio = require("tests.gmod.support.studio")
+
+t.case("without the binary it names the file and the folder, and SMH goes on as before", function()
+  local world = studio.open({ binary = false })
+  t.contains(world.server:take("printed"), "Put gmsv_keystage_linux64.dll in the folder garrysmod/lua/bin")
+  local ada, crate = world:arrive("Ada", { group = "admin" }), world:spawn(studio.CRATE)
+  ada:key(crate, 0, 10)
+  ada:key(crate, 10, 20)
+  t.near(ada:scrub(5, crate), 15)
+  ada:save("take")
+  assert(harness.stat(world:path("take.txt")))
+  ada:hears("chat", "gmsv_keystage_linux64.dll")
+end)
+
+t.case("a binary for another platform, or one that does not load, is named", function()
+  local printed =
+    studio.open({ binary = "gmsv_keystage_linux.dll", is_windows = true }).server:take("printed")
+  t.contains(printed, "Put gmsv_keystage_win64.dll")
+  t.contains(printed, "cannot use gmsv_keystage_linux.dll")
+  printed = studio.open({ binary = "gmsv_keystage_linux64.dll" }).server:take("printed")
+  t.contains(printed, "garrysmod/lua/bin/gmsv_keystage_linux64.dll did not load")
+end)
+
+t.case("with no SMH another addon has the session and the links", function()
+  local world = studio.open({ smh = false })
+  local ada = world:join("Ada")
+  ada:run(function()
+    Keystage.client:on("stream", function(event)
+      stand_in.log("got", event.channel .. " " .. #event.data)
+    end)
+  end)
+  world:session("stream", ada.id, "theirs", ("x"):rep(400000))
+  ada:hears("got", "theirs 400000")
+  assert(ada.down.most_queued < 100000)
+end)
+
+t.case("nothing is sent to a player who is still loading", function()
+  local world = studio.open()
+  local ada = world:arrive("Ada", { is_loading = true })
+  world:pass(3)
+  t.eq({ world:member(ada).is_linked, ada.down.carried }, { false, 0 })
+  world.finish_loading(ada)
+  world:wait("the link", function()
+    return world:member(ada).is_linked
+  end)
+end)
+
+t.case("work finishes on a hibernating server", function()
+  local world = studio.open()
+  world.server:run(function()
+    local host = Keystage.server:host()
+    host:set_key(host:spawn({ name = "door" }), "open", 0, 1)
+    host:save("alone", {}, function(result)
+      print(result.path)
+    end)
+  end)
+  world:wait("the save", function()
+    return world.server:take("printed"):find("alone.dat")
+  end)
+end)
+
+t.case("only a confirmed SteamID64 is durable, and no id is ever shared", function()
+  local world = studio.open()
+  local players = {
+    world:arrive("Ada"),
+    world:arrive("Twin", { steam_id = "76561198000000001" }),
+    world:arrive("One", { steam_id = "0" }),
+    world:arrive("Two", { steam_id = "0" }),
+    world:connect({ nick = "Bot", steam_id = "90071996842377216", is_bot = true }),
+    world:arrive("Host", { steam_id = "0", is_host = true }),
+    world:arrive("Cy", { is_unverified = true }),
+  }
+  world:pass(1)
+  t.eq(world:member(players[7]), nil)
+  world:pass(15)
+  local kinds, is_taken = {}, {}
+  for i, player in ipairs(players) do
+    local id = world:member(player).id
+    assert(not is_taken[id])
+    kinds[i], is_taken[id] = id:match("^[^_]*"), true
+  end
+  table.sort(kinds)
+  t.eq(kinds, { "76561198000000001", "bot", "guest", "guest", "guest", "guest", "local" })
+end)
+
+t.case("a nickname that is cut in mid-letter still joins", function()
+  local world = studio.open()
+  t.eq(world:member(world:join("Ада\208", { steam_id = "76561198000000009" })).name, "Ада\239\191\189")
+end)
+
+t.case("convars reach the running session, and a bad value changes nothing", function()
+  local world = studio.open()
+  local ada = world:join("Ada")
+  ada:key(world:spawn(), 0)
+  world.server:command("keystage_save_to", "player")
+  world.server:command("keystage_save_to", "moon")
+  t.contains(world.server:take("printed"), "keystage_save_to is ignored")
+  ada:control("Save", "take")
+  ada:hears("refusals", "does not let players save")
+end)
+
+t.case("the manual lists every convar and command", function()
+  local world, manual = studio.open(), assert(harness.read("docs/garrys-mod.md"))
+  local function names()
+    local all = {}
+    for _, list in ipairs({ stand_in.convars, concommand.GetTable() }) do
+      for name in pairs(list) do
+        all[#all + 1] = name:match("^keystage_.*")
+      end
+    end
+    return all
+  end
+  for _, realm in ipairs({ world.server, world:join("Ada") }) do
+    for _, name in ipairs(realm:run(names)) do
+      assert(manual:find("`" .. name .. "[` ]"), name)
+    end
+  end
+end)
+
+t.case("roles follow the game's groups", function()
+  local world = studio.open()
+  for nick, group in pairs({ Ada = "user", Bo = "admin", Cy = "superadmin" }) do
+    t.eq(world:member(world:join(nick, { group = group })).role, group)
+  end
+end)
+
+t.case("CAMI's late answers set roles, and can put a player out", function()
+  local world = studio.open({
+    prepare = function()
+      CAMI = { registered = {}, has = { keystage_use = true, keystage_admin = true } }
+      function CAMI.RegisterPrivilege(privilege)
+        CAMI.registered[privilege.Name] = privilege.MinAccess
+      end
+      function CAMI.PlayerHasAccess(ply, name, answer)
+        timer.Simple(0.1, function()
+          answer(not IsValid(ply) or CAMI.has[name] == true)
+        end)
+      end
+    end,
+  })
+  t.eq(
+    world.server:run(function()
+      return CAMI.registered
+    end),
+    { keystage_use = "user", keystage_admin = "admin", keystage_superadmin = "superadmin" }
+  )
+  local ada, bo = world:join("Ada", { group = "superadmin" }), world:arrive("Bo")
+  world:step()
+  world:disconnect(bo)
+  world:pass(1)
+  t.eq({ world:member(ada).role, world:session("players") }, { "admin", { ada.id } })
+  world.server:run(function(index)
+    CAMI.has = {}
+    hook.Run("CAMI.PlayerUsergroupChanged", Entity(index))
+  end, ada.index)
+  ada:hears("chat", "you lack the privilege keystage_use")
+  t.eq(world:member(ada), nil)
+  world.server:run(function()
+    CAMI.has.keystage_use = true
+  end)
+  world:wait("the link to come back", function()
+    return (world:member(ada) or {}).is_linked
+  end)
+end)
+
+local function install_protection()
+  local entity = FindMetaTable("Entity")
+  CPPI = { CPPI_DEFER = 100100, CPPI_NOTIMPLEMENTED = 7080 }
+  function entity.CPPICanTool()
+    return CPPI.CPPI_NOTIMPLEMENTED
+  end
+  function entity:CPPICanPhysgun(ply)
+    return self.Spawner == ply:Nick() or CPPI.CPPI_DEFER
+  end
+  FindMetaTable("Player").CPPIGetFriends = function(ply)
+    return ply:Nick() == "Ada" and { Entity(3) } or CPPI.CPPI_DEFER
+  end
+end
+
+t.case("prop protection decides who may start on an entity, and a friend inherits", function()
+  local world = studio.open({ prepare = install_protection, convars = { keystage_grace = 1 } })
+  local ada, bo, cy, ragdoll = world:join("Ada"), world:join("Bo"), world:join("Cy"), world:spawn()
+  world.server:run(function(index)
+    Entity(index).Spawner = "Ada"
+  end, ragdoll)
+  bo:select(ragdoll)
+  bo:hears("refusals", "prop protection")
+  ada:key(ragdoll, 0)
+  ada:say("keystage_share", "Bo")
+  bo:key(ragdoll, 5)
+  t.eq(ada:frames(), { 0, 5 })
+  world:disconnect(ada)
+  cy:hears("news", "kleiner.mdl is yours now")
+end)
+
+t.case("each of the session's hooks is one of the game's", function()
+  local world = studio.open({ convars = { keystage_grace = 1 } })
+  local ada, crate = world:join("Ada"), world:spawn(studio.CRATE)
+  ada:key(crate, 0)
+  ada:save("take")
+  world.server:run(function()
+    for _, name in ipairs({ "CanJoin", "CanSelect", "CanKeyframe", "CanLoad", "CanSave", "ValidateState" }) do
+      hook.Add("Keystage" .. name, "test", function(asked)
+        if asked.ply:Nick() ~= "Cy" then
+          return false, ("%s says no to %s%s"):format(name, asked.ply:Nick(), asked.frame or asked.name or "")
+        end
+      end)
+    end
+    hook.Add("KeystageIsFriend", "test", function(asked)
+      return asked.ply:Nick() == "Cy"
+    end)
+  end)
+  world:arrive("Bo"):hears("chat", "CanJoin says no to Bo")
+  ada:control("Record", 7)
+  ada:hears("refusals", "CanKeyframe says no to Ada7")
+  ada:control("Save", "other")
+  ada:hears("refusals", "CanSave says no to Adaother")
+  ada:control("Load", "take", "crate.mdl")
+  ada:hears("refusals", "CanLoad says no to Adatake")
+  ada:select(crate)
+  ada:hears("refusals", "CanSelect says no to Ada")
+  local _, reason = world.server:run(function(id)
+    return Keystage.server:player(id):set_state(Keystage.server:find("crate.mdl"), 1)
+  end, ada.id)
+  t.contains(reason, "ValidateState says no")
+  local cy = world:join("Cy")
+  world:disconnect(ada)
+  cy:hears("news", "crate.mdl is yours now")
+end)

@@ -1,0 +1,199 @@
+-- SMH's saves, through the session.
+
+local harness = require("harness")
+local t = require("t")
+local studio = require("tests.gmod.support.studio")
+
+local function scene(options)
+  local world = studio.open(options)
+  local ada, ragdoll = world:join("Ada"), world:spawn()
+  ada:key(ragdoll, 0)
+  ada:key(ragdoll, 10)
+  return world, ada, ragdoll
+end
+
+local function names_in(player, save)
+  return player:ask("GetModelListResponse", "Send", "GetModelList", save)[1]
+end
+
+local function listing(player)
+  return player:ask("GetServerSavesResponse", "Send", "GetServerSaves")
+end
+
+t.case("a save leaves a .txt that SMH itself reads, with no copy or JSON on the game's thread", function()
+  local world, ada = scene()
+  world.server:run(function()
+    stand_in.counts = {}
+  end)
+  t.eq(ada:ask("SaveResponse", "RequestSave", "Take 1"), { false, "Take 1" })
+  t.eq(
+    world.server:run(function()
+      return stand_in.counts
+    end),
+    {}
+  )
+  local root = world.server:run(function(index)
+    return SMH.Saves.Load("take 1", Entity(index))
+  end, ada.index)
+  local saved = root.Entities[1]
+  t.eq({ root.Map, saved.Model, #saved.Frames }, { "gm_flatgrass", "kleiner.mdl", 2 })
+  t.eq(saved.Properties, { Name = "kleiner.mdl", Class = "prop_ragdoll", Model = studio.RAGDOLL })
+  t.eq({ saved.Frames[2].Position, saved.Frames[2].EntityData.physbones[0].Pos }, { 10, Vector(10, 0, 0) })
+  t.eq(ada:take("news"):match("Keystage: [^\n]*$"), "Keystage: saved take 1.txt")
+end)
+
+t.case("a save holds what the player's SMH lists and they may save", function()
+  local world, ada = scene()
+  local bo, crate = world:join("Bo", { group = "superadmin" }), world:spawn(studio.CRATE)
+  bo:control("Save", "empty")
+  bo:hears("refusals", "nothing that you may save")
+  bo:key(crate, 0)
+  bo:say("keystage_share", "Ada", "play")
+  bo:save("his")
+  ada:save("hers")
+  t.eq({ names_in(ada, "his"), names_in(ada, "hers") }, { { "crate.mdl" }, { "kleiner.mdl" } })
+  bo:say("keystage_share", "Ada", "edit")
+  ada:save("hers")
+  t.eq(names_in(ada, "hers"), { "crate.mdl", "kleiner.mdl" })
+end)
+
+t.case("overwriting asks first, and nobody overwrites, hides or deletes another's save", function()
+  local world, ada = scene()
+  local bo = world:join("Bo")
+  ada:save("take")
+  local bytes = harness.read(world:path("take.txt"))
+  bo:key(world:spawn(studio.CRATE), 0)
+  t.eq(bo:ask("SaveExists", "RequestSave", "take"), { { "kleiner.mdl" } })
+  world.server:command("keystage_smh_txt", 0)
+  bo:control("Save", "take")
+  bo:hears("refusals", "take is not your save")
+  bo:control("Send", "DeleteSave", false, "take")
+  bo:hears("refusals", "may not delete")
+  t.eq({ harness.read(world:path("take.txt")), (harness.stat(world:path("take.dat"))) }, { bytes })
+end)
+
+t.case("of a save's two formats the newer loads, and deleting removes both", function()
+  local world, ada, ragdoll = scene()
+  ada:save("take")
+  ada:ask("ApplyEntityNameResponse", "Rename", "native")
+  world.server:command("keystage_smh_txt", 0)
+  harness.sleep(0.02)
+  ada:save("take")
+  t.eq({ listing(ada)[2], names_in(ada, "take") }, { { "take" }, { "native" } })
+  harness.sleep(0.02)
+  world:put_save("take.txt", studio.crate_save("edited", 3))
+  ada:load("take", "edited", ragdoll)
+  t.eq(ada:frames(), { 0, 1, 2 })
+  ada:save("gone")
+  world.server:command("keystage_smh_txt", 1)
+  ada:save("gone")
+  ada:ask("DeleteSaveResponse", "Send", "DeleteSave", false, "gone")
+  t.eq(listing(ada)[2], { "take" })
+end)
+
+t.case("quicksaves work for any nickname, and for two players with the same one", function()
+  local world, ada = scene()
+  local bo = world:join("Bo")
+  bo:key(world:spawn(studio.CRATE), 0)
+  ada:save("quicksave_a|b/c?.")
+  bo:save("quicksave_a|b/c?.")
+  t.eq(listing(ada)[2], { "quicksave_a_b_c__", "quicksave_a_b_c___" .. bo.id })
+end)
+
+t.case("folders are made, entered, saved in and left", function()
+  local world, ada = scene()
+  ada:ask("AddFolderResponse", "RequestSave", "shots", false, true)
+  t.eq(listing(ada), { { "shots" }, {}, "smh/" })
+  t.eq(ada:ask("GetServerSavesResponse", "Send", "RequestGoToFolder", false, "shots")[3], "smh/shots/")
+  ada:save("one")
+  t.eq({ listing(ada)[2], (harness.stat(world:path("shots/one.txt"))) }, { { "one" }, "file" })
+  t.eq(ada:ask("GetServerSavesResponse", "Send", "RequestGoToFolder", false, "..")[3], "smh/")
+  ada:control("Send", "DeleteSave", true, "shots")
+  ada:hears("refusals", "shots is not empty")
+end)
+
+t.case("append keeps the chosen entities of the save, and adds the chosen ones of the game", function()
+  local world, ada, ragdoll = scene()
+  ada:save("take")
+  world:remove(ragdoll)
+  ada:key(world:spawn(studio.CRATE), 0)
+  local offered = ada:ask("RequestAppendResponse", "Send", "RequestAppend", "take")
+  t.eq(offered, { { "kleiner.mdl" }, { "crate.mdl" } })
+  ada:ask("SaveResponse", "Append", "take", { "kleiner.mdl" }, { "crate.mdl" })
+  t.eq(names_in(ada, "take"), { "crate.mdl", "kleiner.mdl" })
+  local entities = world:session("entities")
+  ada:ask("SaveResponse", "Append", "take", { "crate.mdl" }, { "crate.mdl" })
+  t.eq({ names_in(ada, "take"), world:session("entities") }, { { "crate.mdl", "crate.mdl1" }, entities })
+end)
+
+t.case("a player who saves too often is told how long to wait", function()
+  local _, ada = scene({ convars = { keystage_player_save_delay = 100000 } })
+  ada:save("one")
+  ada:control("Save", "two")
+  ada:hears("refusals", "may save again in")
+end)
+
+t.case("autosaves come in multiplayer too, in place of PEAK's", function()
+  local world, ada = scene()
+  t.eq(
+    ada:run(function()
+      return timer.Exists("SMH_Autosave_Timer")
+    end),
+    false
+  )
+  world.server:command("keystage_autosave_interval", 1)
+  world:wait("an autosave", function()
+    return harness.stat(
+      world:path("autosave/" .. ((harness.list(world:path("autosave")) or {})[1] or "none"))
+    )
+  end)
+  local saves = ada:ask("GetServerSavesResponse", "Send", "RequestGoToFolder", false, "autosave")[2]
+  t.eq(names_in(ada, saves[1]), { "kleiner.mdl" })
+end)
+
+t.case(
+  "the end of a map finishes a pending save, and leaves an exit save for each player with keys",
+  function()
+    local world = studio.open()
+    world:join("Cy")
+    local ada, bo = world:join("Ada"), world:join("Ada", { steam_id = "76561198000000002" })
+    ada:key(world:spawn(), 0)
+    bo:key(world:spawn(studio.CRATE), 0)
+    world.server:run(function(id)
+      Keystage.server:player(id):save("last", {})
+    end, ada.id)
+    world:close()
+    local exits, files = harness.list(world:path("exit")), harness.list(world:path(""))
+    table.sort(exits)
+    table.sort(files)
+    t.eq(exits, { ada.id .. "-000001.dat", bo.id .. "-000001.dat" })
+    t.eq(files, { ".keystage", "exit", "last.dat" })
+    local next_map = studio.open({ root = world.server.root })
+    t.eq(next_map:join("Ada"):take("news"), "")
+  end
+)
+
+t.case("packing into a dupe gets the keyframes with no copy", function()
+  local world, ada = scene()
+  local frames, copies = world.server:run(function(index)
+    stand_in.counts = {}
+    local keyframes = SMH.KeyframeManager.GetAll(Entity(index))
+    return { keyframes[1].Frame, keyframes[2].Frame, keyframes[3] }, stand_in.counts
+  end, ada.index)
+  t.eq({ frames, copies }, { { 0, 10 }, {} })
+end)
+
+t.case("PEAK's settings for an entity are saved and loaded", function()
+  local world, ada, ragdoll = scene()
+  ada:run(function(index)
+    SMH.State.EntitySettings = { [Entity(index)] = { FreezeAll = true, Junk = { 1 } } }
+  end, ragdoll)
+  ada:save("take")
+  ada:load("take", "kleiner.mdl", ragdoll)
+  t.eq(
+    ada:run(function()
+      return SMH.Replies.LoadResponse
+    end),
+    { world.is_peak and { FreezeAll = true } or nil }
+  )
+end)
