@@ -6,6 +6,8 @@ HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 JIT := $(OUT)/luajit/src
 WIDTH := $(if $(BITS),-m$(BITS))
 COMPILE := $(if $(CROSS),$(CROSS)gcc,$(CC)) $(WIDTH) -O2 -Wall -Wextra -I$(JIT)
+# The 32-bit game unwinds by itself, which runs no destructor.
+UNWIND := $(if $(filter 32,$(BITS)),-DLUAJIT_UNWIND_INTERNAL)
 SOURCES := $(addprefix $(HERE),game.c vectors.c harness.c)
 HEADERS := $(wildcard $(HERE)*.h)
 
@@ -45,4 +47,4 @@ $(JIT)/libluajit.a:
 	cp "$(LUAJIT)/luajit_relver.txt" $(OUT)/luajit/.relver
 	sed 's/^#define LUA_IDSIZE.*/#define LUA_IDSIZE 128/' "$(LUAJIT)/luajit2/src/luaconf.h" > $(JIT)/luaconf.h
 	$(MAKE) -C $(JIT) libluajit.a BUILDMODE=static $(JIT_FLAGS) \
-	  XCFLAGS="-DLUAJIT_DISABLE_FFI -Dlua_typename=stock_typename"
+	  XCFLAGS="-DLUAJIT_DISABLE_FFI -Dlua_typename=stock_typename $(UNWIND)"

@@ -1,6 +1,7 @@
 /* The `harness` module: the clocks and files that test scripts may use on any host. */
 
 #define _GNU_SOURCE
+#define _FILE_OFFSET_BITS 64
 #include "harness.h"
 
 #include <dirent.h>
@@ -14,6 +15,8 @@
 
 #ifdef _WIN32
 #include <windows.h>
+
+#include <tlhelp32.h>
 #define make_folder(path) mkdir(path)
 
 static double wall_seconds(void) {
@@ -31,6 +34,24 @@ static double cpu_seconds(void) {
 }
 
 static void pause_for(double seconds) { Sleep((DWORD)(seconds * 1e3 + 0.999)); }
+
+static int count_threads(void) {
+    HANDLE snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0);
+    THREADENTRY32 thread = {.dwSize = sizeof thread};
+    int count = 0;
+    for (BOOL found = Thread32First(snapshot, &thread); found; found = Thread32Next(snapshot, &thread)) {
+        count += thread.th32OwnerProcessID == GetCurrentProcessId();
+    }
+    CloseHandle(snapshot);
+    return count;
+}
+
+static int resize_file(const char *path, long long size) {
+    HANDLE file = CreateFileA(path, GENERIC_WRITE, 0, NULL, OPEN_EXISTING, 0, NULL);
+    int worked = SetFilePointerEx(file, (LARGE_INTEGER){.QuadPart = size}, NULL, FILE_BEGIN) && SetEndOfFile(file);
+    CloseHandle(file);
+    return worked;
+}
 #else
 #define make_folder(path) mkdir(path, 0777)
 
@@ -43,6 +64,17 @@ static double seconds_on(clockid_t clock) {
 static double wall_seconds(void) { return seconds_on(CLOCK_MONOTONIC); }
 static double cpu_seconds(void) { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
 static void pause_for(double seconds) { usleep((useconds_t)(seconds * 1e6)); }
+
+static int count_threads(void) {
+    DIR *folder = opendir("/proc/self/task");
+    int count = 0;
+    if (!folder) return 0;
+    for (struct dirent *entry; (entry = readdir(folder));) count += entry->d_name[0] != '.';
+    closedir(folder);
+    return count;
+}
+
+static int resize_file(const char *path, long long size) { return truncate(path, size) == 0; }
 #endif
 
 /* Gives true, or nil and the system's reason. */
@@ -70,6 +102,13 @@ static int harness_cpu(lua_State *L) {
 static int harness_sleep(lua_State *L) {
     pause_for(luaL_checknumber(L, 1));
     return 0;
+}
+
+static int harness_threads(lua_State *L) {
+    int count = count_threads();
+    if (count == 0) return luaL_error(L, "this system's threads cannot be counted");
+    lua_pushinteger(L, count);
+    return 1;
 }
 
 static int harness_getenv(lua_State *L) {
@@ -121,6 +160,11 @@ static int harness_write(lua_State *L) {
     if (!file) return outcome(L, 0, path);
     int whole = fwrite(bytes, 1, length, file) == length;
     return outcome(L, fclose(file) == 0 && whole, path);
+}
+
+static int harness_resize(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    return outcome(L, resize_file(path, (long long)luaL_checknumber(L, 2)), path);
 }
 
 static int harness_stat(lua_State *L) {
@@ -175,7 +219,7 @@ int luaopen_harness(lua_State *L) {
         {"tempdir", harness_tempdir}, {"read", harness_read},     {"write", harness_write},
         {"stat", harness_stat},       {"list", harness_list},     {"mkdir", harness_mkdir},
         {"remove", harness_remove},   {"rename", harness_rename}, {"userdata", harness_userdata},
-        {NULL, NULL},
+        {"threads", harness_threads}, {"resize", harness_resize}, {NULL, NULL},
     };
     lua_newtable(L);
     set_functions(L, functions);
