@@ -124,8 +124,13 @@ public:
     using Hook = std::function<ks_verdict(ks_question &)>;
 
     // A closure takes the place of the desc's `send` and `user`. A failure leaves this as it was.
-    ks_status start_server(ks_session_desc desc, Send send = nullptr) { return start(ks_server_new, desc, std::move(send)); }
-    ks_status start_client(ks_session_desc desc, Send send = nullptr) { return start(ks_client_new, desc, std::move(send)); }
+    ks_status start_server(ks_session_desc desc, Send send = nullptr) {
+        return start(ks_server_new, desc, std::move(send));
+    }
+
+    ks_status start_client(ks_session_desc desc, Send send = nullptr) {
+        return start(ks_client_new, desc, std::move(send));
+    }
 
     operator ks_session *() const { return state_ ? state_->session : nullptr; }
 

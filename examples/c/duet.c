@@ -96,7 +96,8 @@ static void await_request(game *g) {
 
 static ks_entity record_a_walk(game *g) {
     ks_entity hero;
-    check(ks_player_spawn(g->server, "ada", &(ks_spawn_desc){.size = sizeof(ks_spawn_desc), .name = "hero"}, &hero, NULL));
+    ks_spawn_desc desc = {.size = sizeof desc, .name = "hero"};
+    check(ks_player_spawn(g->server, "ada", &desc, &hero, NULL));
 
     // Build the pose once. From then on only its floats change: Ang's and then Pos's, as names go in order.
     ks_builder_begin_table(g->builder);
@@ -154,11 +155,15 @@ int main(int argc, char **argv) {
     check(ks_server_add_player(g.server, "bo", NULL));
 
     ks_entity hero = record_a_walk(&g), ball;
-    check(ks_player_spawn(g.server, KS_HOST, &(ks_spawn_desc){.size = sizeof(ks_spawn_desc), .name = "ball"}, &ball, NULL));
+    ks_spawn_desc ball_desc = {.size = sizeof ball_desc, .name = "ball"};
+    check(ks_player_spawn(g.server, KS_HOST, &ball_desc, &ball, NULL));
     check(ks_player_release(g.server, KS_HOST, ball, NULL));
 
-    for (ks_client_phase phase = KS_CLIENT_CONNECTING; phase != KS_CLIENT_LIVE; check(ks_client_state(g.client, &phase)))
+    ks_client_phase phase;
+    do {
         run_frame(&g);
+        check(ks_client_state(g.client, &phase));
+    } while (phase != KS_CLIENT_LIVE);
 
     // The hero is Ada's, so Bo's attempt shows at once and is then taken back.
     check(ks_player_delete_keys(g.client, NULL, hero, NULL, &g.awaited));
@@ -166,7 +171,8 @@ int main(int argc, char **argv) {
 
     throw_the_ball(&g, ball);
 
-    check(ks_player_grant(g.server, "ada", hero, "bo", &(ks_grant){.size = sizeof(ks_grant), .rights = KS_RIGHT_SAVE}, NULL));
+    ks_grant may_save = {.size = sizeof may_save, .rights = KS_RIGHT_SAVE};
+    check(ks_player_grant(g.server, "ada", hero, "bo", &may_save, NULL));
     check(ks_player_save(g.client, NULL, "duet", NULL, &g.awaited));
     await_request(&g);
 

@@ -75,7 +75,8 @@ static unsafe class Program
         ks_item item;
         Ok(ks_session_sample(client, hero, "position", 2.5, value));
         Ok(ks_value_read(value, KS_ROOT, &item));
-        Check(joined == "zoë" && item.kind == ks_kind.KS_KIND_VECTOR && item.floats[0] == 2.5f, "the client has the keys");
+        Check(joined == "zoë" && item.kind == ks_kind.KS_KIND_VECTOR && item.floats[0] == 2.5f,
+            "the client has the keys");
 
         ks_value_free(value);
         ks_builder_free(builder);

@@ -7,7 +7,8 @@
 #include "keystage.hpp"
 
 #define CHECK(condition) \
-    ((condition) ? (void)0 : (std::fprintf(stderr, "line %d: %s: %s\n", __LINE__, #condition, ks_last_error()), std::exit(1)))
+    ((condition) ? (void)0 \
+                 : (std::fprintf(stderr, "line %d: %s: %s\n", __LINE__, #condition, ks_last_error()), std::exit(1)))
 #define OK(call) CHECK((call) == KS_OK)
 
 static void values() {

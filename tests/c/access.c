@@ -23,7 +23,8 @@ static void a_grant_binds_every_key_that_an_edit_touches(void) {
     PLAIN_SERVER();
     ks_entity hero = spawn(S, "ada", "hero");
     OK(key(S, "ada", hero, 5, 1));
-    OK(ks_player_grant(S, "ada", hero, "bo", RECORD(.own_keys = true, .tracks = NAMES("x"), .range = RANGE(0, 10)), NULL));
+    OK(ks_player_grant(S, "ada", hero, "bo", RECORD(.own_keys = true, .tracks = NAMES("x"), .range = RANGE(0, 10)),
+        NULL));
     OK(key(S, "bo", hero, 0, 2));
     FAILS(DENIED, "", key(S, "bo", hero, 11, 2));
     FAILS(DENIED, "", key(S, "bo", hero, 5, 2));
@@ -34,7 +35,8 @@ static void a_grant_binds_every_key_that_an_edit_touches(void) {
 
     const ks_entity_info *it = info(S, hero);
     const ks_grant *grant = it->grants[0].grant;
-    CHECK(it->grant_count == 1 && same(it->grants[0].player, "bo") && grant->rights == (KS_RIGHT_VIEW | KS_RIGHT_RECORD));
+    CHECK(it->grant_count == 1 && same(it->grants[0].player, "bo") &&
+        grant->rights == (KS_RIGHT_VIEW | KS_RIGHT_RECORD));
     CHECK(grant->own_keys && grant->track_count == 1 && same(grant->tracks[0], "x") && grant->range->to == 10);
     OK(ks_player_grant(S, "ada", hero, "cy", grant, NULL));
     OK(key(S, "cy", hero, 1, 3));

@@ -21,12 +21,13 @@ static void entities_have_names_props_and_parents(void) {
     const ks_entity *ids;
     size_t count;
     ks_entity hero = three_keys();
-    OK(ks_player_spawn(S, "ada", DESC(ks_spawn_desc, .name = "hero", .props = text("hat"), .parent = hero), &hat, &edit));
+    OK(ks_player_spawn(S, "ada", DESC(ks_spawn_desc, .name = "hero", .props = text("hat"), .parent = hero), &hat,
+        &edit));
     CHECK(answer(&server, edit)->event.kind == KS_EVENT_ACCEPTED);
     const ks_entity_info *it = info(S, hat);
     CHECK(it->id == hat && !same(it->name, "hero") && it->parent == hero && equal(it->props, text("hat")));
     CHECK(same(it->owner, "ada") && !it->authority && it->track_count == 0);
-    CHECK(ks_player_set_parent(S, "ada", hero, hat, NULL) != KS_OK);
+    FAILS(CONFLICT, "", ks_player_set_parent(S, "ada", hero, hat, NULL));
 
     OK(ks_player_rename(S, "ada", hat, "hat", NULL));
     OK(ks_player_set_props(S, "ada", hat, NULL, NULL));
@@ -52,7 +53,8 @@ static void keys_are_listed_in_pages(void) {
     ks_entity hero = three_keys();
     OK(ks_player_set_pose(S, "ada", hero, 10, LIST(ks_track_value, {"a", number(1)}, {"z", pose(1, 2)}), NULL, NULL));
     OK(ks_session_keys(S, hero, DESC(ks_key_filter, .limit = 3), &keys, &count));
-    CHECK(count == 3 && keys[2].frame == 10 && same(keys[2].track, "x") && same(keys[2].author, "ada") && !keys[2].value);
+    CHECK(count == 3 && keys[2].frame == 10 && same(keys[2].track, "x") && same(keys[2].author, "ada") &&
+        !keys[2].value);
     OK(ks_session_keys(S, hero, DESC(ks_key_filter, .range = RANGE(10, 19), .after_track = "x"), &keys, &count));
     CHECK(count == 1 && same(keys[0].track, "z"));
 
@@ -116,16 +118,17 @@ static void selections_move_copy_stretch_and_go(void) {
     OK(ks_player_stretch(S, "ada", hero, NULL, DESC(ks_stretch_desc, .scale = 0.5, .origin = &(ks_frame){0}), NULL));
     TIMELINE(S, hero, "5=0 15=1 25=1 35=0");
     OK(ks_player_delete_keys(S, "ada", hero, early, NULL));
-    ks_player_delete_keys(S, "ada", hero, DESC(ks_selection, .tracks = NAMES("y")), NULL);
-    ks_player_delete_keys(S, "ada", hero, DESC(ks_selection, .frames = &(ks_frame){15}, .frame_count = 0), NULL);
+    OK(ks_player_delete_keys(S, "ada", hero, DESC(ks_selection, .tracks = NAMES("y")), NULL));
+    OK(ks_player_delete_keys(S, "ada", hero, DESC(ks_selection, .frames = &(ks_frame){15}, .frame_count = 0), NULL));
     TIMELINE(S, hero, "15=1 25=1 35=0");
 
     const ks_selection *both = DESC(ks_selection, .range = RANGE(0, 1), .frames = LIST(ks_frame, 1));
     FAILS(MISUSE, "not both", ks_player_delete_keys(S, "ada", hero, both, NULL));
-    FAILS(MISUSE, "not both", ks_player_move_keys(S, "ada", hero, NULL, DESC(ks_destination, .by = 1, .to = LIST(ks_frame, 1)), NULL));
+    FAILS(MISUSE, "not both",
+        ks_player_move_keys(S, "ada", hero, NULL, DESC(ks_destination, .by = 1, .to = LIST(ks_frame, 1)), NULL));
     FAILS(MISUSE, "destination", ks_player_copy_keys(S, "ada", hero, NULL, NULL, NULL));
     FAILS(MISUSE, "scale", ks_player_stretch(S, "ada", hero, NULL, DESC(ks_stretch_desc, .scale = 0), NULL));
-    CHECK(ks_player_move_keys(S, "ada", hero, NULL, DESC(ks_destination, .by = INT32_MAX), NULL) != KS_OK);
+    FAILS(LIMIT, "", ks_player_move_keys(S, "ada", hero, NULL, DESC(ks_destination, .by = INT32_MAX), NULL));
     TIMELINE(S, hero, "15=1 25=1 35=0");
 }
 
@@ -141,14 +144,17 @@ static void keys_are_smoothed_and_offset(void) {
     double first = sample(hero, 0);
 
     OK(ks_player_set_key(S, "ada", hero, "body", 0, pose(2, 0), NULL, NULL));
-    const ks_offset_desc *turn = DESC(ks_offset_desc, .move = {0, 0, 7}, .turn_angle = {0, 90, 0}, .pivot = {1, 0, 0}, .add = 3);
+    const ks_offset_desc *turn =
+        DESC(ks_offset_desc, .move = {0, 0, 7}, .turn_angle = {0, 90, 0}, .pivot = {1, 0, 0}, .add = 3);
     OK(ks_player_offset(S, "ada", hero, NULL, turn, NULL));
-    OK(ks_player_offset(S, "ada", hero, NULL, DESC(ks_offset_desc, .turn_quat = {0, 0, 1, 0}, .fields = NAMES("Pos")), NULL));
+    OK(ks_player_offset(S, "ada", hero, NULL, DESC(ks_offset_desc, .turn_quat = {0, 0, 1, 0}, .fields = NAMES("Pos")),
+        NULL));
     OK(ks_session_get_key(S, hero, "body", 0, value, NULL));
     OK(ks_value_get_floats(value, floats, 6, NULL));
     for (int i = 0; i < 6; i++) CHECK(fabs(floats[i] - (float[]){0, 90, 0, -1, -1, 7}[i]) < 1e-4);
     CHECK(sample(hero, 0) == first + 3);
-    FAILS(MISUSE, "not both", ks_player_offset(S, "ada", hero, NULL, DESC(ks_offset_desc, .turn_angle = {1}, .turn_quat = {1}), NULL));
+    FAILS(MISUSE, "not both",
+        ks_player_offset(S, "ada", hero, NULL, DESC(ks_offset_desc, .turn_angle = {1}, .turn_quat = {1}), NULL));
 }
 
 static void undo_spares_what_others_changed(void) {

@@ -78,10 +78,10 @@ static void a_join_may_be_answered_later(void) {
     CHECK(asked == 2 && phase(bo) == KS_CLIENT_CONNECTING);
     OK(ks_server_answer_join(S, "bo", true, NULL));
     OK(ks_server_answer_join(S, "cy", false, "the stage is full"));
-    CHECK(ks_server_answer_join(S, "ada", true, NULL) != KS_OK);
+    FAILS(NOT_FOUND, "", ks_server_answer_join(S, "ada", true, NULL));
     UNTIL(phase(bo) == KS_CLIENT_LIVE && phase(cy) == KS_CLIENT_CLOSED);
     settle();
-    const note *why = last(cy, KS_EVENT_ERROR) ? last(cy, KS_EVENT_ERROR) : last(cy, KS_EVENT_LEFT);
+    const note *why = last(cy, KS_EVENT_ERROR);
     CHECK(why && why->event.status == KS_ERR_REJECTED && strstr(why->message, "the stage is full"));
     CHECK(find(bo->session, "hero") != 0 && stats(cy->session)->entities == 0);
 }
@@ -136,7 +136,8 @@ static ks_verdict free_it(void *calls, ks_question *question) {
 static void a_hook_may_free_the_session_inside_a_call(void) {
     int calls = 0;
     ks_entity hero = hero_with(KS_HOOK_CAN_KEYFRAME, free_it, &calls);
-    FAILS(DENIED, "", ks_player_set_pose(S, "ada", hero, 0, LIST(ks_track_value, {"a", number(1)}, {"b", number(2)}), NULL, NULL));
+    FAILS(DENIED, "", ks_player_set_pose(S, "ada", hero, 0, LIST(ks_track_value, {"a", number(1)}, {"b", number(2)}),
+        NULL, NULL));
     CHECK(calls == 1);
 }
 

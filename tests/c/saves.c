@@ -1,6 +1,9 @@
 // Saves, loads, and the server's rules for them.
 #include "support.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 static ks_entity hero, hat;
 
 static void make_scene(void) {
@@ -64,7 +67,8 @@ static void saves_are_listed_described_and_deleted(void) {
     const ks_save_info *file = describe("a/take");
     CHECK(same(file->owner, "ada") && file->version == 1 && file->precision == 0 && has_digest(S, file->digest));
     const ks_saved_entity *first = file->entities;
-    CHECK(file->entity_count == 2 && same(first->name, "hat") && same(first->parent, "hero") && equal(first->props, text("red")));
+    CHECK(file->entity_count == 2 && same(first->name, "hat") && same(first->parent, "hero") &&
+        equal(first->props, text("red")));
     CHECK(first[1].track_count == 1 && first[1].tracks[0].key_count == 2 && first[1].tracks[0].range.to == 10);
 
     OK(ks_player_delete_save(S, "bo", "a/take", &request));
@@ -89,7 +93,8 @@ static void a_save_takes_its_options(void) {
     CHECK(describe("old")->version == 0);
     FAILS(MISUSE, "precision", ks_player_save(S, "ada", "take", DESC(ks_save_desc, .precision = -1), NULL));
     FAILS(MISUSE, "format cannot be 1", ks_player_save(S, "ada", "take", DESC(ks_save_desc, .format = 1), NULL));
-    FAILS(DENIED, "hero", ks_player_save(S, "bo", "theft", DESC(ks_save_desc, .entities = LIST(ks_entity, hero)), NULL));
+    FAILS(DENIED, "hero",
+        ks_player_save(S, "bo", "theft", DESC(ks_save_desc, .entities = LIST(ks_entity, hero)), NULL));
     CHECK(save("bo", "nothing", NULL)->status == KS_ERR_EMPTY);
 }
 
@@ -102,16 +107,15 @@ static void a_load_takes_its_options(void) {
     load("bo", "take", DESC(ks_load_desc, .only = NAMES("hero"), .onto = crate, .offset_frames = 100));
     TIMELINE(S, crate, "1=7 100=1 110=2");
     const ks_offset_desc *plus = DESC(ks_offset_desc, .add = 10);
-    load("bo", "take", DESC(ks_load_desc, .onto_named = LIST(ks_named_entity, {"hero", crate}), .offset = plus, .replace = true));
+    load("bo", "take", DESC(ks_load_desc, .onto_named = LIST(ks_named_entity, {"hero", crate}), .offset = plus,
+        .replace = true));
     TIMELINE(S, crate, "0=11 10=12");
     CHECK(stats(S)->entities == 4);
     OK(ks_player_undo(S, "bo", NULL));
     settle();
     TIMELINE(S, crate, "1=7 100=1 110=2");
 
-    ks_request request;
-    ks_status status = ks_player_load(S, "cy", "take", DESC(ks_load_desc, .only = NAMES("hero"), .onto = crate), &request);
-    CHECK((status == KS_OK ? done(&server, request)->status : status) == KS_ERR_DENIED);
+    FAILS(DENIED, "crate", ks_player_load(S, "cy", "take", DESC(ks_load_desc, .onto = crate), NULL));
     const ks_load_desc *both = DESC(ks_load_desc, .onto = crate, .onto_named = LIST(ks_named_entity, {"hero", crate}));
     FAILS(MISUSE, "not both", ks_player_load(S, "bo", "take", both, NULL));
 }
@@ -128,7 +132,8 @@ static void bytes_go_out_and_in_with_no_disk(void) {
         OK(ks_player_export(S, "ada", DESC(ks_save_desc, .format = formats[i]), &request));
         const ks_result *file = result(&server, request);
         CHECK(i == 0 ? file->warning_count == 0 : file->data[0] == '{' && strlen(file->warnings[0]) > 0);
-        OK(ks_player_import(S, "bo", file->data, (size_t)file->bytes, DESC(ks_load_desc, .only = NAMES("hero")), &request));
+        OK(ks_player_import(S, "bo", file->data, (size_t)file->bytes, DESC(ks_load_desc, .only = NAMES("hero")),
+            &request));
         ks_entity copy = result(&server, request)->entities[0].entity;
         TIMELINE(S, copy, "0=1 10=2");
     }
@@ -209,24 +214,38 @@ static void a_client_saves_to_either_disk_and_outlives_the_server(void) {
     CHECK(load(KS_HOST, "rescue", NULL)->status == KS_OK && has_digest(S, scene));
 }
 
-static void one_session_holds_the_journal(void) {
-    ks_session *second;
-    ks_request request;
-    const ks_event *events;
-    size_t count = 0;
-    SERVER(DISK, KS_FLAG("journal", true));
-    ks_status status = ks_server_recover(S, &request);
-    CHECK((status == KS_OK ? done(&server, request)->status : status) == KS_ERR_EMPTY);
+#ifdef __linux__
+static int disk_failure;
+
+// The library's workers call this in place of the system's.
+int fsync(int file) {
+    errno = __atomic_load_n(&disk_failure, __ATOMIC_SEQ_CST);
+    return errno ? -1 : fdatasync(file);
+}
+#endif
+
+static void a_disk_that_fails_says_how_and_keeps_the_earlier_file(void) {
+#ifdef __linux__
+    int failures[][2] = {{ENOSPC, KS_ERR_DISK_FULL}, {EROFS, KS_ERR_READ_ONLY}, {EIO, KS_ERR_IO}};
+    SERVER(DISK);
     make_scene();
-    settle();
-    OK(ks_server_new(DESC(ks_session_desc, .dir = path_to("server"), .journal = true), &second));
-    UNTIL(ks_session_tick(second, now) == KS_OK && ks_session_events(second, &events, &count) == KS_OK && count > 0);
-    CHECK(events[0].kind == KS_EVENT_ERROR && events[0].status == KS_ERR_LOCKED);
-    ks_session_free(second);
+    ks_digest earlier = digest(S);
+    save("ada", "take", NULL);
+    OK(key(S, "ada", hero, 20, 3));
+    for (size_t i = 0; i < COUNT(failures); i++) {
+        __atomic_store_n(&disk_failure, failures[i][0], __ATOMIC_SEQ_CST);
+        CHECK(save("ada", "take", NULL)->status == failures[i][1]);
+        CHECK(same(describe("take")->digest.text, earlier.text));
+    }
+    __atomic_store_n(&disk_failure, 0, __ATOMIC_SEQ_CST);
+#else
+    puts("skipped: only Linux's flushes can be made to fail");
+#endif
 }
 
 CASES(CASE(a_save_is_the_scene_as_it_was_at_the_call), CASE(saves_are_listed_described_and_deleted),
       CASE(a_save_takes_its_options), CASE(a_load_takes_its_options), CASE(bytes_go_out_and_in_with_no_disk),
       CASE(a_damaged_file_is_loaded_only_when_asked), CASE(no_name_leaves_the_folder),
       CASE(players_wait_their_turn_and_keep_to_their_quota), CASE(autosaves_skip_an_unchanged_scene),
-      CASE(a_client_saves_to_either_disk_and_outlives_the_server), CASE(one_session_holds_the_journal));
+      CASE(a_client_saves_to_either_disk_and_outlives_the_server),
+      CASE(a_disk_that_fails_says_how_and_keeps_the_earlier_file));

@@ -1,6 +1,8 @@
 // Starting and ending sessions, and the rules that every call shares.
 #include "support.h"
 
+#include <pthread.h>
+
 static void statuses_keep_their_numbers_and_names(void) {
     const char *names[] = {"ok", "misuse", "internal", "closed", "denied", "not_found", "exists", "limit", "busy",
                            "stale", "conflict", "empty", "bad_name", "no_disk", "too_soon", "quota", "disk_full",
@@ -42,7 +44,8 @@ static void a_running_session_takes_some_options(void) {
     OK(ks_session_configure(S, LIST(ks_option, KS_NUMBER("grace", 1), KS_NUMBER("max_entities", 1))));
     spawn(S, "ada", "hero");
     FAILS(LIMIT, "max_entities", ks_player_spawn(S, "ada", NULL, NULL, NULL));
-    FAILS(MISUSE, "window cannot be changed", ks_session_configure(S, LIST(ks_option, KS_NUMBER("max_entities", 2), KS_NUMBER("window", 999))));
+    FAILS(MISUSE, "window cannot be changed",
+        ks_session_configure(S, LIST(ks_option, KS_NUMBER("max_entities", 2), KS_NUMBER("window", 999))));
     FAILS(LIMIT, "max_entities", ks_player_spawn(S, "ada", NULL, NULL, NULL));
 }
 
@@ -108,7 +111,7 @@ static void each_side_refuses_the_others_calls(void) {
     FAILS(MISUSE, "only a client", ks_client_receive(S, "x", 1));
     FAILS(MISUSE, "only a server", ks_server_add_player(bo->session, "dee", NULL));
     FAILS(MISUSE, "only a server", ks_player_history(bo->session, NULL, NULL, NULL));
-    CHECK(ks_player_spawn(bo->session, "ada", NULL, NULL, NULL) != KS_OK);
+    FAILS(MISUSE, "", ks_player_spawn(bo->session, "ada", NULL, NULL, NULL));
 }
 
 static void players_come_and_go(void) {
@@ -119,7 +122,8 @@ static void players_come_and_go(void) {
     PLAIN_SERVER();
     OK(ks_server_add_player(S, "dee", DESC(ks_player_desc, .name = "Dee", .role = KS_ROLE_ADMIN)));
     FAILS(EXISTS, "dee", ks_server_add_player(S, "dee", NULL));
-    CHECK(ks_server_add_player(S, KS_HOST, NULL) != KS_OK && ks_server_add_player(S, KS_EVERYONE, NULL) != KS_OK);
+    FAILS(MISUSE, "", ks_server_add_player(S, KS_HOST, NULL));
+    FAILS(MISUSE, "", ks_server_add_player(S, KS_EVERYONE, NULL));
     OK(ks_server_set_player(S, "dee", DESC(ks_player_desc, .name = "Deirdre")));
     OK(ks_server_remove_player(S, "cy"));
     OK(ks_session_player_info(S, "dee", &dee));
@@ -210,9 +214,25 @@ static void send_may_free_its_session(void) {
     CHECK(self.calls == 1);
 }
 
+static void *key_and_fail(void *session) {
+    OK(ks_player_set_key(session, "ada", find(session, "hero"), "x", 0, number(1), NULL, NULL));
+    FAILS(NOT_FOUND, "eve", ks_server_remove_player(session, "eve"));
+    return NULL;
+}
+
+static void a_session_may_change_threads_and_messages_do_not(void) {
+    pthread_t thread;
+    PLAIN_SERVER();
+    ks_entity hero = spawn(S, "ada", "hero");
+    FAILS(NOT_FOUND, "dee", ks_server_remove_player(S, "dee"));
+    CHECK(pthread_create(&thread, NULL, key_and_fail, S) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(strstr(ks_last_error(), "dee") != NULL);
+    TIMELINE(S, hero, "0=1");
+}
+
 CASES(CASE(statuses_keep_their_numbers_and_names), CASE(bad_options_are_named),
       CASE(a_running_session_takes_some_options), CASE(descs_from_older_and_newer_headers_work),
       CASE(bad_arguments_are_named_and_leave_outputs_alone), CASE(each_side_refuses_the_others_calls),
       CASE(players_come_and_go), CASE(what_is_lent_lasts_until_the_next_tick), CASE(events_can_be_turned_off),
       CASE(a_close_finishes_saves_and_says_goodbye), CASE(a_close_reports_what_is_unsaved),
-      CASE(send_may_free_its_session));
+      CASE(send_may_free_its_session), CASE(a_session_may_change_threads_and_messages_do_not));

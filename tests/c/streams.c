@@ -53,7 +53,8 @@ static void a_clients_stream_reaches_everyone(void) {
         const note *got = last(peers[i], KS_EVENT_STREAM);
         CHECK(got && same(got->player, "bo") && got->event.size == 0);
     }
-    FAILS(MISUSE, "to_all", ks_server_stream(S, NAMES("bo"), "chat", "x", 1, DESC(ks_stream_desc, .to_all = true), NULL));
+    FAILS(MISUSE, "to_all",
+        ks_server_stream(S, NAMES("bo"), "chat", "x", 1, DESC(ks_stream_desc, .to_all = true), NULL));
 }
 
 static void a_message_that_found_no_room_is_offered_again(void) {
@@ -72,7 +73,8 @@ static void a_stream_ends_once_however_it_fails(void) {
     bo->is_full = true;
     FAILS(LIMIT, "max_stream", ks_server_stream(S, NAMES("bo"), "map", noise(), SIZE, NULL, NULL));
     FAILS(NOT_FOUND, "", ks_server_stream(S, NAMES("dee"), "map", "x", 1, NULL, NULL));
-    FAILS(MISUSE, "timeout", ks_server_stream(S, NAMES("bo"), "map", "x", 1, DESC(ks_stream_desc, .timeout = -1), NULL));
+    FAILS(MISUSE, "timeout",
+        ks_server_stream(S, NAMES("bo"), "map", "x", 1, DESC(ks_stream_desc, .timeout = -1), NULL));
     OK(ks_server_stream(S, NAMES("bo"), "map", "x", 1, NULL, &request));
     OK(ks_session_cancel(S, request));
     CHECK(done(&server, request)->status == KS_ERR_CANCELLED);

@@ -79,7 +79,8 @@ void wait_seconds(double seconds);
 void settle(void);
 double real_time(void);
 #define UNTIL(condition) \
-    for (double give_up = real_time() + 60; !(condition); step()) check(real_time() < give_up, #condition, __FILE__, __LINE__)
+    for (double give_up = real_time() + 60; !(condition); step()) \
+    check(real_time() < give_up, #condition, __FILE__, __LINE__)
 
 // The latest event of a kind, or NULL.
 const note *last(const peer *, ks_event_kind);
@@ -104,7 +105,8 @@ ks_entity spawn(ks_session *, const char *player, const char *name);
 ks_status key(ks_session *, const char *player, ks_entity, ks_frame, double value);
 // The track "x" as "frame=value" pairs. It lasts until the next call.
 const char *timeline(ks_session *, ks_entity);
-#define TIMELINE(session, entity, wanted) check(same(timeline(session, entity), wanted), timeline(session, entity), __FILE__, __LINE__)
+#define TIMELINE(session, entity, wanted) \
+    check(same(timeline(session, entity), wanted), timeline(session, entity), __FILE__, __LINE__)
 const ks_entity_info *info(ks_session *, ks_entity);
 ks_entity find(ks_session *, const char *name);
 ks_digest digest(ks_session *);

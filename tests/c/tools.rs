@@ -24,7 +24,7 @@ pub fn c_compiler() -> Command {
 /// Links a program to the library, and gives its path in `folder`.
 pub fn link(compiler: &mut Command, folder: &Path) -> PathBuf {
     let program = folder.join("program");
-    passes(compiler.arg(library()).arg("-lm").arg("-o").arg(&program));
+    passes(compiler.arg(library()).args(["-lm", "-pthread"]).arg("-o").arg(&program));
     program
 }
 
