@@ -36,7 +36,7 @@ function love.load(args)
     editor = Editor.new(link.session, link.session:player())
   else
     print(USAGE)
-    return love.event.quit(2)
+    os.exit(2)
   end
   link.session:on("error", function(event)
     print(event.message)
