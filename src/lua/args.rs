@@ -32,7 +32,7 @@ pub struct Copier<'a> {
 
 /// A table of options, or nil in its place.
 pub struct Fields<'a> {
-    table: Option<Table>,
+    given: Vec<(&'static str, mlua::Value)>,
     copier: Copier<'a>,
 }
 
@@ -76,16 +76,21 @@ impl<'a> Arg<'a> {
     }
 
     /// Refuses a table that has any field but the `known`.
-    pub fn fields(&self, known: &[&str]) -> Result<Fields<'a>> {
-        let table = self.get::<Option<Table>>()?;
-        for entry in table.iter().flat_map(Table::pairs::<mlua::Value, mlua::Value>) {
-            let (key, _) = entry?;
-            let is_named = |name: &&str| key.as_string().is_some_and(|key| key == name);
-            if !known.iter().any(is_named) {
-                return Err(error!(Misuse, "{}; {self} takes {}", unknown_option(&key), known.join(", ")));
-            }
+    pub fn fields(&self, known: &[&'static str]) -> Result<Fields<'a>> {
+        let (mut given, mut unknown) = (Vec::new(), None);
+        if let Some(table) = self.get::<Option<Table>>()? {
+            table.for_each(|key: mlua::Value, value| {
+                match known.iter().find(|name| key.as_string().is_some_and(|key| key == *name)) {
+                    Some(&name) => given.push((name, value)),
+                    None => unknown = Some(key),
+                }
+                Ok(())
+            })?;
         }
-        Ok(Fields { table, copier: self.copier })
+        match unknown {
+            Some(key) => Err(error!(Misuse, "{}; {self} takes {}", unknown_option(&key), known.join(", "))),
+            None => Ok(Fields { given, copier: self.copier }),
+        }
     }
 
     /// Reads a table from names to anything.
@@ -139,14 +144,14 @@ impl Copier<'_> {
 }
 
 impl<'a> Fields<'a> {
-    pub fn arg(&self, name: &'a str) -> Result<Arg<'a>> {
-        let value = self.table.as_ref().map_or(Ok(mlua::Nil), |table| table.raw_get(name))?;
-        Ok(Arg::new(name, value, self.copier))
+    pub fn arg(&self, name: &'a str) -> Arg<'a> {
+        let given = self.given.iter().find(|(own, _)| *own == name);
+        Arg::new(name, given.map_or(mlua::Nil, |(_, value)| value.clone()), self.copier)
     }
 
     /// `None` if it is left out.
     pub fn get<T: FromArg>(&self, name: &'a str) -> Result<Option<T>> {
-        self.arg(name)?.get()
+        self.arg(name).get()
     }
 }
 
@@ -159,7 +164,11 @@ impl<T: FromArg> FromArg for Option<T> {
 impl<T: FromArg> FromArg for Vec<T> {
     fn from_arg(arg: &Arg<'_>) -> Result<Self> {
         let table = arg.value.as_table().ok_or_else(|| arg.must_be("a list"))?;
-        let count = table.pairs::<mlua::Value, mlua::Value>().count();
+        let mut count = 0_usize;
+        table.for_each(|_: mlua::Value, _: mlua::Value| {
+            count += 1;
+            Ok(())
+        })?;
         let item = |place| {
             let value: mlua::Value = table.raw_get(place)?;
             ensure!(!value.is_nil(), Misuse, "{arg} must be a list, with no gaps and no other keys");

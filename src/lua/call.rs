@@ -5,20 +5,19 @@
 
 use std::array;
 use std::cell::RefCell;
-use std::ffi::c_int;
 
 use mlua::ffi::{self, lua_State};
 use mlua::{Function, IntoLua, IntoLuaMulti, LightUserData, Lua, MultiValue, Nil};
 
-use super::Module;
 use super::args::{Arg, Copier, FromArg};
-use super::object::{Class, Object};
+use super::object::{Class, Object, Slot};
 use super::script::Script;
+use super::values::Out;
+use super::{Count, Module, c_function};
 use crate::error::{Code, Error, Result};
 use crate::host::{Session, catch};
 use crate::name::PlayerId;
 use crate::session::{Command, RequestId};
-use crate::value::Value;
 
 /// The results of a call. A failure becomes a Lua error if it is misuse, and otherwise `nil, message, code`.
 pub type Reply = Result<MultiValue>;
@@ -69,17 +68,26 @@ impl<'a> Call<'a> {
         self.arg(name).get()
     }
 
-    /// Makes a Lua value, by refilling `into` if it can.
-    pub fn value(&self, value: Option<&Value>, into: &mlua::Value) -> Result<mlua::Value> {
-        Ok(value.map_or(Ok(Nil), |value| self.module.values.write(value, into))?)
-    }
-
     pub fn submit(&self, command: Command) -> Result<RequestId> {
         self.session().submit(self.player(), command, &mut self.script())
     }
 
-    pub fn reply(&self, results: impl IntoLuaMulti) -> Reply {
-        Ok(results.into_lua_multi(self.lua)?)
+    pub fn reply(&self, result: impl Into<Out>) -> Reply {
+        match result.into() {
+            // The commonest results need no walk.
+            Out::Bool(flag) => Ok(flag.into_lua_multi(self.lua)?),
+            Out::Integer(integer) => Ok(integer.into_lua_multi(self.lua)?),
+            result => self.reply_all(&[result]),
+        }
+    }
+
+    pub fn reply_all(&self, results: &[Out]) -> Reply {
+        self.refill(results, &Nil)
+    }
+
+    /// The first result goes into `into`, if it fits.
+    pub fn refill(&self, results: &[Out], into: &mlua::Value) -> Reply {
+        Ok(self.module.values.write(results, into)?)
     }
 
     /// For a call that has no result but `true`.
@@ -89,12 +97,12 @@ impl<'a> Call<'a> {
 
     /// For a call that ends in a later tick.
     pub fn promise(&self, request: RequestId, done: Option<Function>) -> Reply {
-        self.object.callbacks()?.raw_set(request, done)?;
+        self.object.set(Slot::Done(request), done)?;
         self.reply(request)
     }
 
     pub fn player_object(&self, player: Option<PlayerId>) -> Reply {
-        self.reply(self.object.player_object(self.lua, self.module, player)?)
+        Ok(self.object.player_object(self.lua, self.module, player)?.into_lua_multi(self.lua)?)
     }
 }
 
@@ -107,8 +115,14 @@ pub fn function(
     let inner = lua.create_function(move |lua, args| {
         Ok(catch(|| body(lua, args)).flatten().unwrap_or_else(|error| failure(lua, name, error)))
     })?;
-    // SAFETY: the function is on the stack, and becomes the upvalue that the trampoline expects.
-    unsafe { lua.exec_raw(inner, |state| ffi::lua_pushcclosure(state, trampoline, 1)) }
+    // SAFETY: the function is on the stack. It is a C closure with one upvalue, in the mlua that is pinned.
+    unsafe {
+        lua.exec_raw(inner, |state| {
+            ffi::lua_getupvalue(state, -1, 1);
+            ffi::lua_insert(state, -2);
+            ffi::lua_pushcclosure(state, c_function(trampoline), 2);
+        })
+    }
 }
 
 /// The results that raise a script's own error again.
@@ -123,25 +137,24 @@ fn marker(kind: usize) -> mlua::Value {
 fn failure(lua: &Lua, name: &str, error: Error) -> MultiValue {
     let results = match error.code {
         Code::Misuse => (marker(LOCATED), error.context(name).message).into_lua_multi(lua),
-        code => (Nil, error.message, code).into_lua_multi(lua),
+        code => (Nil, error.message, code.as_str()).into_lua_multi(lua),
     };
     // Lua always has this string, so it needs no memory.
     results.unwrap_or_else(|_| rethrow("not enough memory".into_lua(lua).unwrap_or_default()))
 }
 
-unsafe extern "C-unwind" fn trampoline(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua is calling, this frame owns nothing, and a C function has room for one more value.
+/// Stands in for mlua's closure, which is its second upvalue and whose own upvalue is its first.
+unsafe extern "C-unwind" fn trampoline(state: *mut lua_State) -> Count {
+    // SAFETY: Lua is calling, this frame owns nothing, and mlua's function finds the upvalue that it expects.
     unsafe {
-        ffi::lua_pushvalue(state, ffi::lua_upvalueindex(1));
-        ffi::lua_insert(state, 1);
-        ffi::lua_call(state, ffi::lua_gettop(state) - 1, ffi::LUA_MULTRET);
-        let results = ffi::lua_gettop(state);
-        if results != 2 || ffi::lua_type(state, 1) != ffi::LUA_TLIGHTUSERDATA {
-            return results;
+        let results = ffi::lua_tocfunction(state, ffi::lua_upvalueindex(2)).map_or(0, |inner| inner(state));
+        if results != 2 || ffi::lua_type(state, -2) != ffi::LUA_TLIGHTUSERDATA {
+            return results as Count;
         }
-        if ffi::lua_touserdata(state, 1).cast_const() == (&raw const MARKERS[LOCATED]).cast() {
+        if ffi::lua_touserdata(state, -2).cast_const() == (&raw const MARKERS[LOCATED]).cast() {
+            ffi::luaL_checkstack(state, 1, c"no room to raise an error".as_ptr());
             ffi::luaL_where(state, 1);
-            ffi::lua_insert(state, 2);
+            ffi::lua_insert(state, -2);
             ffi::lua_concat(state, 2);
         }
         ffi::lua_error(state)

@@ -18,10 +18,11 @@ mod symbols;
 mod tables;
 mod values;
 
-use std::ffi::c_int;
+use std::mem::transmute;
 use std::rc::Rc;
 
-use mlua::{Function, Lua, Table, lua_State};
+use mlua::ffi::lua_CFunction;
+use mlua::{Function, IntoLuaMulti, Lua, Table, lua_State};
 
 use self::symbols::Loader;
 use self::values::Values;
@@ -35,12 +36,26 @@ struct Module {
     classes: [Table; 3],
 }
 
+/// How many results a C function has.
+///
+/// Lua's header says `int`, but 64-bit LuaJIT reads the whole register, and Rust may leave anything in the
+/// upper half of an `int`. For the same reason LuaJIT is kept from calling mlua's callbacks and finalizers
+/// itself.
+type Count = usize;
+
+type Counting = unsafe extern "C-unwind" fn(*mut lua_State) -> Count;
+
+fn c_function(function: Counting) -> lua_CFunction {
+    // SAFETY: only Lua calls the result, and every platform returns both types in the same register.
+    unsafe { transmute::<Counting, lua_CFunction>(function) }
+}
+
 /// What `require("keystage")` calls.
 ///
 /// # Safety
 /// Only Lua may call this.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn luaopen_keystage(state: *mut lua_State) -> c_int {
+pub unsafe extern "C-unwind" fn luaopen_keystage(state: *mut lua_State) -> Count {
     // SAFETY: Lua is calling.
     unsafe { open(state, Loader::Require) }
 }
@@ -51,7 +66,7 @@ pub unsafe extern "C-unwind" fn luaopen_keystage(state: *mut lua_State) -> c_int
 /// Only the game may call this.
 #[cfg(not(feature = "lua54"))]
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn gmod13_open(state: *mut lua_State) -> c_int {
+pub unsafe extern "C-unwind" fn gmod13_open(state: *mut lua_State) -> Count {
     // SAFETY: Lua is calling.
     unsafe { open(state, Loader::Game) }
 }
@@ -62,7 +77,7 @@ pub unsafe extern "C-unwind" fn gmod13_open(state: *mut lua_State) -> c_int {
 /// Only the game may call this.
 #[cfg(not(feature = "lua54"))]
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn gmod13_close(state: *mut lua_State) -> c_int {
+pub unsafe extern "C-unwind" fn gmod13_close(state: *mut lua_State) -> Count {
     // The state may be closing, with mlua's part of it gone, so only its registry's address is used.
     if symbols::bind(Loader::Game).is_ok() {
         // SAFETY: the game is calling, and every state has a registry.
@@ -72,9 +87,9 @@ pub unsafe extern "C-unwind" fn gmod13_close(state: *mut lua_State) -> c_int {
     0
 }
 
-unsafe fn open(state: *mut lua_State, loader: Loader) -> c_int {
+unsafe fn open(state: *mut lua_State, loader: Loader) -> Count {
     // SAFETY: this is the C function that `state` is calling, and it owns nothing.
-    unsafe {
+    let results = unsafe {
         match symbols::bind(loader) {
             Ok(()) => {
                 let realm = mlua::ffi::lua_topointer(state, mlua::ffi::LUA_REGISTRYINDEX);
@@ -82,13 +97,15 @@ unsafe fn open(state: *mut lua_State, loader: Loader) -> c_int {
             }
             Err(unbound) => unbound.raise(state),
         }
-    }
+    };
+    results as Count
 }
 
 fn module(lua: &Lua, loader: Loader, realm: object::Realm) -> mlua::Result<Table> {
     let ks = lua.create_table()?;
-    let to_float =
-        lua.create_function(|_, number: mlua::Value| Ok(args::number(&number).map(|n| n as f32)))?;
+    let to_float = call::function(lua, "to_float", |lua, (number, ..)| {
+        Ok(args::number(&number).map(|number| number as f32).into_lua_multi(lua)?)
+    })?;
     let vectors = lua.load(include_str!("prelude/vectors.lua")).set_name("=keystage");
     let module = Rc::new(Module {
         realm,
@@ -96,6 +113,7 @@ fn module(lua: &Lua, loader: Loader, realm: object::Realm) -> mlua::Result<Table
         pcall: lua.globals().get("pcall")?,
         classes: [lua.create_table()?, lua.create_table()?, lua.create_table()?],
     });
+    object::prepare(lua)?;
     methods::define(lua, &module, &ks)?;
     ks.raw_set("later", script::LATER)?;
     ks.raw_set("version", env!("CARGO_PKG_VERSION"))?;

@@ -8,22 +8,21 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::rc::{Rc, Weak};
 
-use mlua::{AnyUserData, Lua, Table};
+use mlua::ffi::{self, lua_State};
+use mlua::{AnyUserData, FromLua, Function, IntoLua, Lua, Table};
 
-use super::Module;
 use super::script::Faults;
+use super::{Count, Module, c_function};
 use crate::error::{Result, error};
 use crate::host::Session;
 use crate::link::Role;
 use crate::name::PlayerId;
+use crate::session::{EventKind, Hook, RequestId};
 use crate::value::Builder;
 
 /// The places in an object's metatable.
 const IDENTITY: u8 = 1;
 const CALLBACKS: u8 = 2;
-
-/// The field of the callbacks' table that has the players' objects, so that one id gives one object.
-const PLAYERS: &str = "players";
 
 /// Tells Lua states apart: the address of a registry.
 pub type Realm = *const c_void;
@@ -37,6 +36,17 @@ pub enum Class {
     Server,
     Client,
     Player,
+}
+
+/// A place in the table of a session's callbacks.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Send,
+    /// The players' objects, weakly, so that one id gives one object.
+    Players,
+    Listeners(EventKind),
+    Hook(Hook),
+    Done(RequestId),
 }
 
 /// What a session's object shares with its players'.
@@ -68,9 +78,22 @@ impl Class {
     }
 }
 
+impl Slot {
+    /// A number, since mlua makes garbage to look up a string.
+    fn key(self) -> i64 {
+        match self {
+            Self::Done(request) => request.0 as i64,
+            Self::Send => -1,
+            Self::Players => -2,
+            Self::Listeners(kind) => -100 - kind as i64,
+            Self::Hook(hook) => -200 - hook as i64,
+        }
+    }
+}
+
 impl Object {
     /// Makes a session's object.
-    pub fn create(lua: &Lua, module: &Module, session: Session, callbacks: &Table) -> Result<Table> {
+    pub fn create(lua: &Lua, module: &Module, session: Session, send: Option<Function>) -> Result<Table> {
         let class = if session.role() == Role::Server { Class::Server } else { Class::Client };
         let handle = Rc::new(Handle { session, builder: Cell::new(None), faults: RefCell::default() });
         SESSIONS.with_borrow_mut(|sessions| {
@@ -79,8 +102,9 @@ impl Object {
         });
         let players = lua.create_table()?;
         players.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
-        callbacks.raw_set(PLAYERS, players)?;
-        wrap(lua, module, Identity { class, handle, player: None }, callbacks)
+        let callbacks = lua.create_table_from([(Slot::Players.key(), players)])?;
+        callbacks.raw_set(Slot::Send.key(), send)?;
+        wrap(lua, module, Identity { class, handle, player: None }, &callbacks)
     }
 
     /// Checks the `self` of a call.
@@ -89,22 +113,30 @@ impl Object {
             let mlua::Value::Table(table) = value else { return None };
             let metatable = table.metatable()?;
             let identity = metatable.raw_get::<AnyUserData>(IDENTITY).ok()?;
-            let Identity { class: found, handle, player } = identity.borrow::<Identity>().ok()?.clone();
+            let Identity { class: found, handle, player } =
+                identity.borrow::<Option<Identity>>().ok()?.clone()?;
             (found == class).then_some(Self { table, handle, player, metatable })
         };
         let class = class.name();
         open().ok_or_else(|| error!(Misuse, "self must be a {class}: write {class}:{method}(...)"))
     }
 
-    /// `send`, and each hook and list of listeners, by name; each `done` by its request's number.
-    pub fn callbacks(&self) -> mlua::Result<Table> {
+    pub fn get<T: FromLua>(&self, slot: Slot) -> Result<T> {
+        Ok(self.callbacks()?.raw_get(slot.key())?)
+    }
+
+    pub fn set(&self, slot: Slot, value: impl IntoLua) -> Result<()> {
+        Ok(self.callbacks()?.raw_set(slot.key(), value)?)
+    }
+
+    fn callbacks(&self) -> mlua::Result<Table> {
         self.metatable.raw_get(CALLBACKS)
     }
 
     /// The object of one of this session's players.
     pub fn player_object(&self, lua: &Lua, module: &Module, player: Option<PlayerId>) -> Result<Table> {
         let (callbacks, player) = (self.callbacks()?, player.filter(|player| !player.is_host()));
-        let players: Table = callbacks.raw_get(PLAYERS)?;
+        let players: Table = self.get(Slot::Players)?;
         let key = player.as_deref().unwrap_or(PlayerId::HOST);
         if let Some(known) = players.raw_get(key)? {
             return Ok(known);
@@ -119,11 +151,33 @@ impl Object {
 fn wrap(lua: &Lua, module: &Module, identity: Identity, callbacks: &Table) -> Result<Table> {
     let methods = &module.classes[identity.class as usize];
     let metatable = lua.create_table_from([("__index", methods), ("__metatable", methods)])?;
-    metatable.raw_set(IDENTITY, lua.create_any_userdata(identity)?)?;
+    metatable.raw_set(IDENTITY, lua.create_any_userdata(Some(identity))?)?;
     metatable.raw_set(CALLBACKS, callbacks)?;
     let object = lua.create_table()?;
     object.set_metatable(Some(metatable))?;
     Ok(object)
+}
+
+/// Puts [`finalize`] in front of mlua's finalizer for identities. [`Count`] says why.
+pub fn prepare(lua: &Lua) -> mlua::Result<()> {
+    // SAFETY: the userdata is on the stack, and mlua has given it a metatable with a C function for `__gc`.
+    unsafe {
+        lua.exec_raw(lua.create_any_userdata(None::<Identity>)?, |state| {
+            ffi::lua_getmetatable(state, -1);
+            ffi::lua_getfield(state, -1, c"__gc".as_ptr());
+            // The module may have been loaded into this state before.
+            if ffi::lua_getupvalue(state, -1, 1).is_null() {
+                ffi::lua_pushcclosure(state, c_function(finalize), 1);
+                ffi::lua_setfield(state, -2, c"__gc".as_ptr());
+            }
+        })
+    }
+}
+
+unsafe extern "C-unwind" fn finalize(state: *mut lua_State) -> Count {
+    // SAFETY: the upvalue is mlua's finalizer, which has no upvalue of its own and takes the same argument.
+    unsafe { ffi::lua_tocfunction(state, ffi::lua_upvalueindex(1)).map(|inner| inner(state)) };
+    0
 }
 
 /// Closes the sessions of one Lua state, without touching that state.

@@ -1,176 +1,146 @@
 //! The tables that scripts are given: results, events and questions.
 
-use mlua::{IntoLua, IntoLuaMulti, Lua, MultiValue, Nil, Result, Table};
-
-use super::values::Values;
+use super::values::{Out, record};
 use crate::access::{Grant, Right, Role};
-use crate::error::Code;
+use crate::block::Key;
+use crate::error::{Code, Error};
 use crate::name::{EntityId, Name, PlayerId};
-use crate::scene::{Blend, Cause};
-use crate::session::{Activity, Answer, Event, ProgressReport, Question, RequestId};
-use crate::store::Saved;
-use crate::store::file::Info;
-use crate::value::Value;
+use crate::scene::{Blend, Cause, Digest};
+use crate::session::{
+    Activity, Answer, EntityView, Event, Profile, ProgressReport, Question, RequestId, Warnings,
+};
+use crate::store::file::EntityInfo;
+use crate::store::{Listed, Saved};
 
-/// Makes a table from `field = value` pairs. A field alone takes the variable of its name.
-macro_rules! record {
-    ($lua:expr; $($field:ident $(= $value:expr)?),* $(,)?) => {{
-        let record = $lua.create_table_with_capacity(0, [$(stringify!($field)),*].len())?;
-        $(record.raw_set(stringify!($field), record!(@value $field $($value)?))?;)*
-        record
-    }};
-    (@value $field:ident) => { $field };
-    (@value $field:ident $value:expr) => { $value };
-}
-
-pub(super) use record;
-
-macro_rules! into_lua {
+macro_rules! into_out {
     ($($($type:ty),* => |$it:ident| $plain:expr;)*) => {
-        $($(impl IntoLua for $type {
-            fn into_lua(self, lua: &Lua) -> Result<mlua::Value> {
-                let $it = self;
-                $plain.into_lua(lua)
+        $($(impl From<$type> for Out {
+            fn from($it: $type) -> Self {
+                $plain.into()
             }
         })*)*
     };
 }
 
-into_lua! {
-    Name, &Name, PlayerId, &PlayerId => |text| text[..];
-    EntityId, &EntityId, RequestId, &RequestId => |id| id.0;
+into_out! {
+    PlayerId => |id| id.0;
+    EntityId, RequestId => |id| id.0;
     Code, Role, Blend, Cause, Activity => |word| word.as_str();
+    Digest => |digest| digest.to_string();
+    Warnings => |warnings| warnings.0;
+    Grant => |it| grant(it);
+    Listed => |it| listed(it);
+    EntityInfo => |it| entity_info(it);
+    EntityView<'_> => |it| entity(&it);
+    Profile => |it| profile(it);
+    Question => |it| question(it);
+    Event => |it| event(it);
 }
 
-/// Makes a list one item at a time, since Lua lets mlua hold only a few thousand objects at once.
-pub fn list<T, V: IntoLua>(
-    lua: &Lua,
-    items: impl IntoIterator<Item = T>,
-    mut make: impl FnMut(T) -> Result<V>,
-) -> Result<Table> {
-    let items = items.into_iter();
-    let list = lua.create_table_with_capacity(items.size_hint().0, 0)?;
-    items.zip(1_usize..).try_for_each(|(item, place)| list.raw_set(place, make(item)?))?;
-    Ok(list)
+pub fn refusal(error: Error) -> [Out; 3] {
+    [Out::Nil, error.message.into(), error.code.into()]
 }
 
-/// A grant, as the `rights` that would make it.
-pub fn grant(lua: &Lua, grant: &Grant) -> Result<Table> {
-    let table = record!(lua;
-        tracks = grant.tracks.clone(),
-        frames = grant.frames.map(<[_; 2]>::from),
-        own_keys = grant.own_keys,
-    );
-    Right::ALL.into_iter().try_for_each(|right| table.raw_set(right.as_str(), grant.rights.has(right)))?;
-    Ok(table)
-}
-
-pub struct Records<'a> {
-    pub lua: &'a Lua,
-    pub values: &'a Values,
-}
-
-impl Records<'_> {
-    fn value(&self, value: Option<&Value>) -> Result<mlua::Value> {
-        value.map_or(Ok(Nil), |value| self.values.write(value, &Nil))
-    }
-
-    pub fn question(&self, question: &Question) -> Result<Table> {
-        let Question { hook: _, player, entity, track, frame, name, state, owner } = question;
-        Ok(record!(self.lua;
-            player,
-            entity = *entity,
-            track = track.as_ref(),
-            frame = *frame,
-            name = name.as_ref().map(|name| name.as_str()),
-            state = self.value(state.as_ref())?,
-            owner = owner.as_ref(),
-        ))
-    }
-
-    pub fn event(&self, event: &Event) -> Result<Table> {
-        let lua = self.lua;
-        let table = match event.clone() {
-            Event::Keys { entity, span, player, cause } => {
-                let tracks = lua.create_sequence_from(&span.tracks)?;
-                record!(lua; entity, tracks, from = span.from, to = span.to, player, cause)
-            }
-            Event::Entity { entity, player, reason, .. } => record!(lua; entity, player, reason),
-            Event::Settled { edit, player, result } => {
-                let (code, message) = result.err().map(|error| (error.code, error.message)).unzip();
-                record!(lua; edit, player, code, message)
-            }
-            Event::Player { player, why, .. } => {
-                let (code, message) = why.map(|error| (error.code, error.message)).unzip();
-                record!(lua; player, code, message)
-            }
-            Event::Stream { from, channel, data, offset, total } => {
-                record!(lua; from, channel, data = lua.create_string(data)?, offset, total)
-            }
-            Event::Progress(ProgressReport { what, done, total, request, player, channel }) => {
-                record!(lua; what, done, total, request, player, channel)
-            }
-            Event::Saved { what, player, file: Saved { path, bytes } } => {
-                record!(lua; what, player, path, bytes)
-            }
-            Event::Error { player, error } => {
-                record!(lua; player, code = error.code, message = error.message)
-            }
-            Event::Recoverable | Event::Done { .. } => lua.create_table()?,
-        };
-        table.raw_set("event", event.kind().as_str())?;
-        Ok(table)
-    }
-
-    /// What a `done` callback gets.
-    pub fn answer(&self, answer: &Answer) -> Result<MultiValue> {
-        let lua = self.lua;
-        let table = match answer {
-            Answer::Saved(file, warnings) => {
-                record!(lua; path = &*file.path, bytes = file.bytes, warnings = warnings.0.clone())
-            }
-            Answer::Exported(bytes, warnings) => {
-                return (lua.create_string(bytes)?, warnings.0.clone()).into_lua_multi(lua);
-            }
-            Answer::Loaded(entities, warnings) => {
-                let entities = lua.create_table_from(entities.iter().map(|(name, id)| (name, id)))?;
-                record!(lua; entities, warnings = warnings.0.clone())
-            }
-            Answer::Listing(entries) => list(lua, entries, |entry| {
-                Ok(record!(lua;
-                    name = &*entry.name,
-                    path = &*entry.path,
-                    folder = entry.is_folder,
-                    bytes = entry.bytes,
-                    modified = entry.modified,
-                    owner = entry.owner.as_ref(),
-                ))
-            })?,
-            Answer::Info { file, owner, info } => self.save_info(file, owner.as_ref(), info)?,
-            Answer::Deleted(file) => record!(lua; path = &*file.path, bytes = file.bytes),
-            Answer::Sent(bytes) => record!(lua; bytes = *bytes),
-        };
-        table.into_lua_multi(lua)
-    }
-
-    fn save_info(&self, file: &Saved, owner: Option<&PlayerId>, info: &Info) -> Result<Table> {
-        let lua = self.lua;
-        let entities = list(lua, &info.entities, |entity| {
-            Ok(record!(lua;
-                name = &entity.name,
-                parent = entity.parent.as_ref(),
-                props = self.value(entity.props.as_ref())?,
-                tracks = lua.create_table_from(entity.tracks.iter().map(|track| (&track.name, track.keys)))?,
-            ))
-        })?;
-        Ok(record!(lua;
-            path = &*file.path,
-            bytes = file.bytes,
+/// What a `done` callback gets.
+pub fn answer(answer: Answer) -> Vec<Out> {
+    vec![match answer {
+        Answer::Saved(Saved { path, bytes }, warnings) => record! { path, bytes, warnings },
+        Answer::Exported(bytes, warnings) => return vec![bytes.into(), warnings.into()],
+        Answer::Loaded(entities, warnings) => record! { entities = Out::map(entities), warnings },
+        Answer::Listing(entries) => entries.into(),
+        Answer::Info { file: Saved { path, bytes }, owner, info } => record! {
+            path,
+            bytes,
             owner,
             version = info.version,
-            digest = info.digest.to_string(),
+            digest = info.digest,
             precision = info.precision,
-            entities,
-        ))
+            entities = info.entities,
+        },
+        Answer::Deleted(Saved { path, bytes }) => record! { path, bytes },
+        Answer::Sent(bytes) => record! { bytes },
+    }]
+}
+
+/// Keys without their values.
+pub fn keys(keys: Vec<(&Name, &Key)>) -> Out {
+    Out::list(keys.into_iter().map(|(track, Key { frame, ease_in, ease_out, author, .. })| {
+        record! { frame, track, ease_in, ease_out, author }
+    }))
+}
+
+pub fn event_keys(keys: Vec<(&Name, &Key)>) -> Out {
+    Out::list(keys.into_iter().map(|(track, Key { frame, value, author, .. })| {
+        record! { frame, track, value, author }
+    }))
+}
+
+fn entity(&EntityView { entity, claim, parent, authority }: &EntityView<'_>) -> Out {
+    let tracks = entity.tracks().iter();
+    let spans = tracks.clone().filter_map(|(_, track)| track.keys.span());
+    record! {
+        name = &entity.name,
+        owner = &claim.owner,
+        epoch = claim.epoch,
+        authority,
+        parent,
+        props = &entity.props,
+        tracks = Out::map(tracks.clone().map(|(name, track)| (name, track.keys.len()))),
+        blends = Out::map(tracks.map(|(name, track)| (name, track.blend))),
+        grants = Out::map(&claim.grants),
+        rooms = &claim.rooms,
+        from = spans.clone().map(|(from, _)| from).min(),
+        to = spans.map(|(_, to)| to).max(),
     }
+}
+
+/// As the `rights` that would make it.
+fn grant(Grant { rights, tracks, frames, own_keys }: Grant) -> Out {
+    let limits = record! { tracks, frames = frames.map(|(first, last)| vec![first, last]), own_keys };
+    Right::ALL.into_iter().fold(limits, |table, right| table.with(right.as_str(), rights.has(right)))
+}
+
+fn profile(Profile { actor, linked, lite, selection, .. }: Profile) -> Out {
+    record! { id = actor.id, name = actor.name, role = actor.role, linked, lite, selection = selection.to_vec() }
+}
+
+fn listed(Listed { name, path, is_folder, bytes, modified, owner }: Listed) -> Out {
+    record! { name, path, folder = is_folder, bytes, modified, owner }
+}
+
+fn entity_info(EntityInfo { name, parent, props, tracks }: EntityInfo) -> Out {
+    record! { name, parent, props, tracks = Out::map(tracks.into_iter().map(|track| (track.name, track.keys))) }
+}
+
+fn question(Question { hook: _, player, entity, track, frame, name, state, owner }: Question) -> Out {
+    record! { player, entity, track, frame, name = name.map(|name| name.as_str().to_owned()), state, owner }
+}
+
+fn event(event: Event) -> Out {
+    let name = event.kind().as_str();
+    let split = |error: Option<Error>| error.map(|error| (error.code, error.message)).unzip();
+    let fields = match event {
+        Event::Keys { entity, span, player, cause } => {
+            record! { entity, tracks = span.tracks, from = span.from, to = span.to, player, cause }
+        }
+        Event::Entity { entity, player, reason, .. } => record! { entity, player, reason },
+        Event::Settled { edit, player, result } => {
+            let (code, message) = split(result.err());
+            record! { edit, player, code, message }
+        }
+        Event::Player { player, why, .. } => {
+            let (code, message) = split(why);
+            record! { player, code, message }
+        }
+        Event::Stream { from, channel, data, offset, total } => {
+            record! { from, channel, data, offset, total }
+        }
+        Event::Progress(ProgressReport { what, done, total, request, player, channel }) => {
+            record! { what, done, total, request, player, channel }
+        }
+        Event::Saved { what, player, file: Saved { path, bytes } } => record! { what, player, path, bytes },
+        Event::Error { player, error: Error { code, message } } => record! { player, code, message },
+        Event::Recoverable | Event::Done { .. } => record! {},
+    };
+    fields.with("event", name)
 }

@@ -1,11 +1,11 @@
 //! Runs a script's callbacks, and sees that no error of theirs is lost.
 
-use mlua::{Function, IntoLuaMulti, Lua, Nil, Table};
+use mlua::{Function, IntoLuaMulti, Lua, MultiValue, Nil, Table};
 
 use super::args::{Arg, Copier, type_name};
-use super::object::Object;
-use super::records::Records;
-use super::values::Values;
+use super::object::{Object, Slot};
+use super::records;
+use super::values::{Out, Values};
 use crate::error::{Code, Error, Result, error};
 use crate::host::{Callbacks, catch};
 use crate::link::Role;
@@ -14,9 +14,6 @@ use crate::session::{Answer, Event, EventKind, Hook, Question, RequestId, Verdic
 
 /// What `can_join` returns to answer later.
 pub const LATER: &str = "later";
-
-/// The name under which a session keeps its `send`.
-pub const SEND: &str = "send";
 
 /// Of more errors than this between two ticks, only the number is told.
 const MAX_FAULTS: usize = 8;
@@ -54,11 +51,11 @@ pub struct Script<'a> {
 impl Callbacks for Script<'_> {
     fn send(&mut self, peer: &PlayerId, bytes: &[u8], reliable: bool) -> bool {
         self.guard(None, || {
-            let Some(send) = self.find::<Function>(SEND)? else { return Ok(true) };
+            let Some(send) = self.object.get::<Option<Function>>(Slot::Send)? else { return Ok(true) };
             let bytes = self.lua.create_string(bytes)?;
             let (taken, _) = match self.object.handle.session.role() {
-                Role::Server => run(SEND, &send, (peer.clone(), bytes, reliable)),
-                Role::Client => run(SEND, &send, (bytes, reliable)),
+                Role::Server => run("send", &send, (&**peer, bytes, reliable)),
+                Role::Client => run("send", &send, (bytes, reliable)),
             }?;
             Ok(taken.as_boolean() != Some(false))
         })
@@ -68,8 +65,10 @@ impl Callbacks for Script<'_> {
     fn ask(&mut self, question: &Question) -> Verdict {
         self.guard(Some(&question.player), || {
             let name = question.hook.as_str();
-            let Some(hook) = self.find::<Function>(name)? else { return Ok(Verdict::Abstain) };
-            let results = run(name, &hook, self.records().question(question)?)?;
+            let Some(hook) = self.object.get::<Option<Function>>(Slot::Hook(question.hook))? else {
+                return Ok(Verdict::Abstain);
+            };
+            let results = run(name, &hook, self.make(&[question.into()])?)?;
             self.verdict(question.hook, results).map_err(|e| error!(Misuse, "the {name} hook's {e}"))
         })
         .unwrap_or(Verdict::Refuse(None))
@@ -84,43 +83,39 @@ impl Callbacks for Script<'_> {
 }
 
 impl Script<'_> {
-    fn records(&self) -> Records<'_> {
-        Records { lua: self.lua, values: self.values }
+    fn make(&self, args: &[Out]) -> Result<MultiValue> {
+        Ok(self.values.write(args, &Nil)?)
     }
 
-    fn find<T: mlua::FromLua>(&self, name: &str) -> Result<Option<T>> {
-        Ok(self.object.callbacks()?.raw_get(name)?)
+    fn listeners(&self, kind: EventKind) -> Result<Option<Table>> {
+        self.object.get(Slot::Listeners(kind))
     }
 
     fn complete(&self, request: RequestId, result: &Result<Answer>) -> Result<()> {
-        let callbacks = self.object.callbacks()?;
-        let Some(done) = callbacks.raw_get::<Option<Function>>(request)? else {
+        let Some(done) = self.object.get::<Option<Function>>(Slot::Done(request))? else {
             // A failure that no callback owns is an event.
             let Some(error) = result.clone().err().filter(|e| e.code != Code::Cancelled) else {
                 return Ok(());
             };
             return self.announce(&Event::Error { player: None, error });
         };
-        callbacks.raw_set(request, Nil)?;
-        let results = match result {
-            Ok(answer) => self.records().answer(answer).map_err(Error::from),
-            Err(error) => Err(error.clone()),
-        };
-        let results = results.or_else(|error| (Nil, error.message, error.code).into_lua_multi(self.lua))?;
+        self.object.set(Slot::Done(request), Nil)?;
+        let results = result.clone().and_then(|answer| self.make(&records::answer(answer)));
+        let results = results.or_else(|error| self.make(&records::refusal(error)))?;
         run("done", &done, results).map(drop)
     }
 
     /// A list of listeners is replaced, never changed, so they may come and go meanwhile.
     fn announce(&self, event: &Event) -> Result<()> {
         let kind = event.kind();
-        let Some(listeners) = self.find::<Table>(kind.as_str())? else {
+        let Some(listeners) = self.listeners(kind)? else {
             // The listener that a callback's error was meant for has gone.
             return match event {
                 Event::Error { error, .. } if error.code == Code::Misuse => Err(error.clone()),
                 _ => Ok(()),
             };
         };
-        let fields = self.records().event(event)?;
+        let fields = self.make(&[event.into()])?;
         for listener in listeners.sequence_values() {
             match run(kind.as_str(), &listener?, &fields) {
                 Ok(_) => {}
@@ -154,7 +149,7 @@ impl Script<'_> {
 
     fn report(&self, player: Option<&PlayerId>, error: Error) {
         let handle = &self.object.handle;
-        let is_heard = matches!(self.find::<Table>(EventKind::Error.as_str()), Ok(Some(_)));
+        let is_heard = matches!(self.listeners(EventKind::Error), Ok(Some(_)));
         let queue = || {
             handle.session.base(|base| {
                 base.events.error(player, error.clone());

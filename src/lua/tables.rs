@@ -158,7 +158,7 @@ fn key_filter(arg: &Arg<'_>) -> Result<KeyFilter> {
 }
 
 fn trust(arg: &Arg<'_>) -> Result<Trust> {
-    let trust = arg.fields(&["trust"])?.arg("trust")?;
+    let trust = arg.fields(&["trust"])?.arg("trust");
     match trust.value {
         mlua::Nil | mlua::Value::Boolean(false) => Ok(Trust::Nobody),
         mlua::Value::Boolean(true) => Ok(Trust::Everyone),
@@ -218,7 +218,7 @@ fn save_options(arg: &Arg<'_>) -> Result<SaveOptions> {
 
 fn load_options(arg: &Arg<'_>) -> Result<LoadOptions> {
     let fields = arg.fields(&["only", "onto", "replace", "offset", "salvage"])?;
-    let (only, offset) = (fields.arg("only")?, fields.arg("offset")?);
+    let (only, offset) = (fields.arg("only"), fields.arg("offset"));
     let (shift, transform) = if offset.value.is_table() {
         let offset = offset.fields(&[&["frames"], &TRANSFORM[..]].concat())?;
         (offset.get("frames")?, Some(transform(&offset)?).filter(|moves| *moves != Transform::default()))

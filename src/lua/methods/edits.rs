@@ -30,7 +30,8 @@ fn edit_keys(call: &Call<'_>, op: impl FnOnce() -> Result<KeyOp>) -> Reply {
 
 fn spawn(call: &Call<'_>) -> Reply {
     let spawn = spoiling(call, || call.next("opts"))?;
-    call.reply(call.session().spawn(call.player(), spawn, &mut call.script())?)
+    let (id, edit) = call.session().spawn(call.player(), spawn, &mut call.script())?;
+    call.reply_all(&[id.into(), edit.into()])
 }
 
 fn despawn(call: &Call<'_>) -> Reply {
@@ -65,7 +66,7 @@ fn set_pose(call: &Call<'_>) -> Reply {
 
 fn set_track(call: &Call<'_>) -> Reply {
     edit(call, || {
-        Ok(Op::SetTrack(call.next("track")?, call.arg("opts").fields(&["blend"])?.arg("blend")?.get()?))
+        Ok(Op::SetTrack(call.next("track")?, call.arg("opts").fields(&["blend"])?.arg("blend").get()?))
     })
 }
 
@@ -88,7 +89,7 @@ fn delete_keys(call: &Call<'_>) -> Reply {
 fn stretch(call: &Call<'_>) -> Reply {
     edit_keys(call, || {
         let fields = call.arg("opts").fields(&["scale", "origin"])?;
-        Ok(KeyOp::Stretch { scale: fields.arg("scale")?.get()?, origin: fields.get("origin")? })
+        Ok(KeyOp::Stretch { scale: fields.arg("scale").get()?, origin: fields.get("origin")? })
     })
 }
 

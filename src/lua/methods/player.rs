@@ -1,9 +1,9 @@
 //! A player's history, rights and live state.
 
-use super::reads::event_keys;
 use super::{Methods, methods};
 use crate::error::Result;
 use crate::lua::call::{Call, Reply};
+use crate::lua::records::event_keys;
 use crate::session::{ClaimOp, Command};
 
 pub const METHODS: Methods = methods![
@@ -27,7 +27,8 @@ fn redo(call: &Call<'_>) -> Reply {
 }
 
 fn history(call: &Call<'_>) -> Reply {
-    call.reply(call.session().server(|server| server.history(call.player()))?)
+    let (undo, redo) = call.session().server(|server| server.history(call.player()))?;
+    call.reply_all(&[undo.into(), redo.into()])
 }
 
 /// For a call that takes an id, and then whatever `op` reads.
@@ -63,7 +64,7 @@ fn can(call: &Call<'_>) -> Reply {
     let (right, id) = (call.next("right")?, call.next("id")?);
     match call.session().read(|reader| reader.can(call.player(), right, id)) {
         Ok(()) => call.reply(true),
-        Err(why) => call.reply((false, why.message, why.code)),
+        Err(why) => call.reply_all(&[false.into(), why.message.into(), why.code.into()]),
     }
 }
 
@@ -89,5 +90,7 @@ fn subscribe(call: &Call<'_>) -> Reply {
 
 fn events_between(call: &Call<'_>) -> Reply {
     let (id, span, trust) = (call.next("id")?, (call.next("from")?, call.next("to")?), call.next("opts")?);
-    call.reply(event_keys(call, |reader| reader.events_for(call.player(), id, span, &trust))?)
+    call.reply(
+        call.session().read(|reader| reader.events_for(call.player(), id, span, &trust).map(event_keys))?,
+    )
 }

@@ -4,6 +4,7 @@ use mlua::{Function, LuaString};
 
 use super::{Methods, methods};
 use crate::lua::call::{Call, Reply};
+use crate::lua::object::Slot;
 use crate::lua::tables::stream_options;
 use crate::name::PlayerId;
 use crate::session::{Hook, Server, Verdict};
@@ -53,7 +54,7 @@ fn stream(call: &Call<'_>) -> Reply {
 
 fn hook(call: &Call<'_>) -> Reply {
     let (hook, answer): (Hook, Option<Function>) = (call.next("name")?, call.next("fn")?);
-    call.object.callbacks()?.raw_set(hook.as_str(), answer.as_ref())?;
+    call.object.set(Slot::Hook(hook), answer.as_ref())?;
     call.confirm(call.session().server(|server| {
         server.set_hook(hook, answer.is_some());
         Ok(())

@@ -9,10 +9,9 @@ use crate::link::Role;
 use crate::lua::Module;
 use crate::lua::args::type_name;
 use crate::lua::call::{Call, Reply};
-use crate::lua::object::Object;
-use crate::lua::records::record;
-use crate::lua::script::SEND;
+use crate::lua::object::{Object, Slot};
 use crate::lua::tables::Settings;
+use crate::lua::values::{Out, record};
 use crate::session::{EventKind, Options, Stats};
 
 pub const METHODS: Methods = methods![tick close stats configure on off cancel];
@@ -23,13 +22,15 @@ pub fn create(lua: &Lua, module: &Module, role: Role, given: mlua::Value) -> Rep
         mlua::Value::Table(table) => table,
         other => return Err(error!(Misuse, "options must be a table, got {}", type_name(&other))),
     };
-    let send: mlua::Value = given.raw_get(SEND)?;
+    let send: mlua::Value = given.raw_get("send")?;
     let is_sound = send.is_function() || (send.is_nil() && role == Role::Server);
     ensure!(is_sound, Misuse, "send must be a function, got {}", type_name(&send));
     let mut options = Options::new(role);
-    Settings::read(&given, Some(SEND))?.iter().try_for_each(|(name, setting)| options.set(name, setting))?;
-    let callbacks = record!(lua; send);
-    Ok(Object::create(lua, module, Session::new(options)?, &callbacks)?.into_lua_multi(lua)?)
+    Settings::read(&given, Some("send"))?
+        .iter()
+        .try_for_each(|(name, setting)| options.set(name, setting))?;
+    Ok(Object::create(lua, module, Session::new(options)?, send.as_function().cloned())?
+        .into_lua_multi(lua)?)
 }
 
 fn tick(call: &Call<'_>) -> Reply {
@@ -59,7 +60,7 @@ fn stats(call: &Call<'_>) -> Reply {
         pending_updates,
         link,
     } = stats;
-    call.reply(record!(call.lua;
+    call.reply(record! {
         entities,
         players,
         memory,
@@ -73,7 +74,7 @@ fn stats(call: &Call<'_>) -> Reply {
         messages_received = link.messages_received,
         bytes_queued = link.bytes_queued,
         longest_tick = longest_tick.as_secs_f64(),
-    ))
+    })
 }
 
 fn configure(call: &Call<'_>) -> Reply {
@@ -93,8 +94,7 @@ fn off(call: &Call<'_>) -> Reply {
 
 /// Makes a new list of listeners, since the old one may be being called.
 fn relist(call: &Call<'_>, kind: EventKind, removed: Option<Function>, added: Option<Function>) -> Reply {
-    let (callbacks, new) = (call.object.callbacks()?, call.lua.create_table()?);
-    let old: Option<Table> = callbacks.raw_get(kind.as_str())?;
+    let (old, new): (Option<Table>, _) = (call.object.get(Slot::Listeners(kind))?, call.lua.create_table()?);
     for listener in old.iter().flat_map(Table::sequence_values).chain(added.map(Ok)) {
         let listener: Function = listener?;
         if Some(&listener) != removed.as_ref() {
@@ -102,7 +102,7 @@ fn relist(call: &Call<'_>, kind: EventKind, removed: Option<Function>, added: Op
         }
     }
     let new = (new.raw_len() > 0).then_some(new);
-    callbacks.raw_set(kind.as_str(), new.as_ref())?;
+    call.object.set(Slot::Listeners(kind), new.as_ref())?;
     call.confirm(call.session().base(|base| {
         base.events.listen(kind, new.is_some());
         Ok(())

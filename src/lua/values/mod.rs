@@ -3,6 +3,7 @@
 //! Every walk runs under a protected call, and borrows whatever it builds. A Lua error, such as running out
 //! of memory, therefore crosses no frame that owns anything.
 
+mod out;
 mod read;
 mod write;
 
@@ -11,6 +12,10 @@ use std::ptr::NonNull;
 
 use mlua::ffi::{self, lua_State};
 use mlua::{FromLuaMulti, Function, LightUserData, Lua, Table};
+
+pub use self::out::Out;
+pub(super) use self::out::record;
+use super::{Count, c_function};
 
 /// Where a walk finds the kit and the Lua value that it was given.
 const KIT: c_int = 2;
@@ -89,9 +94,9 @@ struct Stack<'a> {
     values: &'a Values,
 }
 
-type Walk<'a> = &'a mut dyn FnMut(*mut lua_State) -> c_int;
+type Walk<'a> = &'a mut dyn FnMut(*mut lua_State) -> Count;
 
-unsafe extern "C-unwind" fn run_walk(state: *mut lua_State) -> c_int {
+unsafe extern "C-unwind" fn run_walk(state: *mut lua_State) -> Count {
     // SAFETY: only `Values::protect` calls this, with a pointer to a walk that outlives the call.
     let walk = unsafe { &mut *ffi::lua_touserdata(state, 1).cast::<Walk<'_>>() };
     walk(state)
@@ -103,7 +108,7 @@ impl Values {
         let plain = [pointer(kit::PLAIN)?, pointer(kit::PLAIN + 1)?, pointer(kit::PLAIN + 2)?];
         let metatables = [pointer(kit::GAME_METATABLE)?, pointer(kit::GAME_METATABLE + 1)?];
         // SAFETY: scripts never see the function, and `protect` gives it what it expects.
-        let protected = unsafe { lua.create_c_function(run_walk)? };
+        let protected = unsafe { lua.create_c_function(c_function(run_walk))? };
         let mut values = Self { kit, protected, plain, game: None };
         if !metatables[0].is_null() {
             let direct = values.has_known_layout(Tuple::Vector)? && values.has_known_layout(Tuple::Angle)?;
@@ -130,7 +135,7 @@ impl Values {
     fn protect<R: FromLuaMulti>(
         &self,
         subject: &mlua::Value,
-        mut walk: impl FnMut(Stack<'_>) -> c_int,
+        mut walk: impl FnMut(Stack<'_>) -> Count,
     ) -> mlua::Result<R> {
         let mut walk: Walk<'_> = &mut |state| walk(Stack { state, values: self });
         self.protected.call((LightUserData((&raw mut walk).cast()), &self.kit, subject))

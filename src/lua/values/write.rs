@@ -2,25 +2,73 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
+use mlua::{MultiValue, ffi};
 
-use super::{Stack, Tuple, Values, kit};
+use super::{Out, Stack, Tuple, Values, kit};
 use crate::value::{Entries, Field, Item, Value, View};
 
 impl Values {
-    /// Makes a Lua value. The tables and vectors of `into` are refilled wherever the kinds agree.
-    pub fn write(&self, value: &Value, into: &mlua::Value) -> mlua::Result<mlua::Value> {
-        let room = 3 * value.shape().depth() as c_int + 10;
+    /// Makes Lua objects. If the first is a value, the tables and vectors of `into` are refilled wherever
+    /// the kinds agree.
+    pub fn write(&self, results: &[Out], into: &mlua::Value) -> mlua::Result<MultiValue> {
         self.protect(into, |stack| {
-            // SAFETY: the call is protected, `into` is on top, and room is made for every level.
+            // SAFETY: the call is protected, and `into` is on top until the first result has had its turn.
             unsafe {
-                ffi::luaL_checkstack(stack.state, room, c"no room to make a value".as_ptr());
-                if !stack.refill(value.view()) {
-                    stack.push(value.view());
+                let is_refilled =
+                    matches!(results, [Out::Value(first), ..] if stack.refill(stack.fit(first)));
+                results[is_refilled.into()..].iter().for_each(|result| stack.push_out(result));
+            }
+            results.len()
+        })
+    }
+}
+
+/// # Safety
+/// The call is protected.
+impl Stack<'_> {
+    /// Makes room for every level of a value.
+    unsafe fn fit<'v>(self, value: &'v Value) -> View<'v> {
+        // SAFETY: see above.
+        unsafe { self.make_room(3 * value.shape().depth() as c_int + 10) };
+        value.view()
+    }
+
+    unsafe fn make_room(self, slots: c_int) {
+        // SAFETY: see above.
+        unsafe { ffi::luaL_checkstack(self.state, slots, c"no room to make a value".as_ptr()) };
+    }
+
+    unsafe fn push_out(self, out: &Out) {
+        let size = |length: usize| length.try_into().unwrap_or(0);
+        // SAFETY: there is room for a table and a key, and each key and value go into the table below them.
+        unsafe {
+            self.make_room(2);
+            match out {
+                Out::Nil => ffi::lua_pushnil(self.state),
+                Out::Bool(flag) => ffi::lua_pushboolean(self.state, (*flag).into()),
+                Out::Integer(integer) => self.push_field(Field::Int(*integer)),
+                Out::Number(number) => self.push_number(*number),
+                Out::Word(word) => self.push_bytes(word.as_bytes()),
+                Out::Name(name) => self.push_bytes(name.as_bytes()),
+                Out::Bytes(bytes) => self.push_bytes(bytes),
+                Out::Value(value) => self.push(self.fit(value)),
+                Out::List(items) => {
+                    ffi::lua_createtable(self.state, size(items.len()), 0);
+                    for (item, place) in items.iter().zip(1..) {
+                        self.push_out(item);
+                        ffi::lua_rawseti(self.state, -2, place);
+                    }
+                }
+                Out::Table(entries) => {
+                    ffi::lua_createtable(self.state, 0, size(entries.len()));
+                    for (key, value) in entries.iter().filter(|(_, value)| !matches!(value, Out::Nil)) {
+                        self.push_out(key);
+                        self.push_out(value);
+                        ffi::lua_rawset(self.state, -3);
+                    }
                 }
             }
-            1
-        })
+        }
     }
 }
 
