@@ -1,7 +1,7 @@
 //! Runs each file in `tests/lua` against the shared library, on every host.
 //!
 //! `KEYSTAGE_LUA=luajit` puts that interpreter in place of the plain one, and `KEYSTAGE_CASE=TEXT` runs only
-//! the cases whose names contain the text.
+//! the cases whose names contain the text. `KEYSTAGE_PATIENCE` is the seconds that a case waits for anything.
 
 use std::process::Command;
 use std::{env, fs};
@@ -59,8 +59,10 @@ macro_rules! files {
 }
 
 files! {
-    everywhere: vectors;
-    in the game: stand_in;
+    everywhere:
+        access annotations callbacks calls closing data editing hooks live sampling saves smh_files streams sync
+        values vectors;
+    in the game: realms stand_in;
 }
 
 #[test]
@@ -69,6 +71,26 @@ fn every_file_is_listed() {
         let name = path.file_stem().unwrap().to_str().unwrap();
         assert!(path.is_dir() || FILES.contains(&name), "tests/lua.rs does not list {name}");
     }
+}
+
+#[test]
+fn the_relay_game_keeps_each_player_to_their_stretch() {
+    for host in [plain(), game()].into_iter().flatten() {
+        let printed = passes(&mut host.script("examples/relay.lua"));
+        let expected = [
+            "bo is refused: bo may record on runner only from frame 30 to 59, not at 15",
+            "frame 15: the runner is at 15, in ada's lane",
+            "frame 45: the runner is at 45, in bo's lane",
+            "frame 75: the runner is at 75, in cy's lane",
+        ];
+        assert_eq!(printed.lines().collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn the_demo_ends_with_equal_digests() {
+    let mut demo = plain().unwrap().script("examples/demo/demo.lua");
+    assert!(passes(demo.arg("tests/fixtures/smh/v4.txt")).contains("digests match"));
 }
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86", target_arch = "x86_64")))]

@@ -1,0 +1,269 @@
+-- Each edit, as a player on the server makes it and as one on a client does.
+
+local new_stage = require("stage")
+local t = require("t")
+local ks = t.ks
+
+local ALL = {}
+
+-- `body` gets a player, their hero, a function that checks a track on every side, and the stage.
+local function both(name, body)
+  for _, side in ipairs({ "server", "client" }) do
+    t.case(("%s (%s)"):format(name, side), function()
+      local stage = new_stage()
+      local client, bo = stage:join("bo")
+      local player = side == "client" and bo or stage:player("ada")
+      local hero = assert(player:spawn({ name = "hero" }))
+      local function holds(track, values)
+        stage:converge()
+        t.eq(t.track(stage.server, hero, track), values)
+        t.eq(t.track(client, hero, track), values)
+      end
+      body(player, hero, holds, stage)
+    end)
+  end
+end
+
+both("recording over a key keeps its eases and the other tracks", function(player, hero, holds, stage)
+  player:set_pose(hero, 1, { a = 1, b = 1 }, { ease_in = 0.25, ease_out = 0.5 })
+  player:set_key(hero, "a", 1, 2, { ease_out = 1 })
+  player:set_ease(hero, { tracks = { "b" } }, { ease_in = 0 })
+  holds("b", { 1 })
+  t.eq({ stage.server:get_key(hero, "a", 1) }, { 2, 0.25, 1, player:id() })
+  t.eq({ stage.server:get_key(hero, "b", 1) }, { 1, 0, 0.5, player:id() })
+end)
+
+both("keys that move together do not overwrite each other", function(player, hero, holds)
+  t.key(player, hero, "a", { "x", "y", "z" })
+  assert(player:move_keys(hero, { frames = { 1, 2, 3 } }, { by = 1 }))
+  holds("a", { nil, "x", "y", "z" })
+  assert(player:move_keys(hero, { frames = { 2, 4 } }, { to = { 4, 2 } }))
+  holds("a", { nil, "z", "y", "x" })
+end)
+
+both("the mover wins, track by track", function(player, hero, holds)
+  player:set_pose(hero, 1, { a = "mover", b = "stays" })
+  player:set_pose(hero, 2, { a = "occupant", c = "inherited" })
+  assert(player:move_keys(hero, { tracks = { "a" }, to = 1 }, { by = 1 }))
+  holds("a", { [2] = "mover" })
+  holds("b", { "stays" })
+  holds("c", { [2] = "inherited" })
+end)
+
+both("keys are copied and deleted", function(player, hero, holds, stage)
+  t.key(player, hero, "a", { "x", "y", "z" })
+  assert(player:copy_keys(hero, { from = 1, to = 2 }, { by = 2 }))
+  holds("a", { "x", "y", "x", "y" })
+  assert(player:delete_keys(hero, { from = 2, to = 3 }))
+  holds("a", { "x", nil, nil, "y" })
+  assert(player:delete_keys(hero, ALL))
+  holds("a", {})
+  t.eq(stage.server:entity(hero).tracks, {})
+end)
+
+both("a stretch floors, from the first key or an origin", function(player, hero, holds)
+  t.key(player, hero, "a", { [10] = 1, [11] = 2, [13] = 3 })
+  assert(player:stretch(hero, ALL, { scale = 1.5 }))
+  holds("a", { [10] = 1, [11] = 2, [14] = 3 })
+  assert(player:stretch(hero, ALL, { scale = 0.5, origin = 0 }))
+  holds("a", { [5] = 1, [7] = 3 })
+end)
+
+both("smoothing cuts corners, or averages", function(player, hero, holds)
+  t.key(player, hero, "a", { [0] = 0, [4] = 8, [8] = 0 })
+  assert(player:smooth(hero, { frames = { 4 } }))
+  holds("a", { [0] = 0, [3] = 6, [5] = 6, [8] = 0 })
+  t.key(player, hero, "b", { 0, 8, 0 })
+  assert(player:smooth(hero, { tracks = { "b" } }, { method = "average", passes = 2 }))
+  holds("b", { 0, 2, 0 })
+end)
+
+both("an offset moves, turns and adds", function(player, hero, holds, stage)
+  player:set_pose(hero, 1, { a = { Pos = ks.vector(2, 0, 0), Scale = ks.vector(1, 1, 1), n = 1 }, b = 1 })
+  assert(player:offset(hero, ALL, { move = ks.vector(0, 0, 5), add = 2 }))
+  holds("a", { { Pos = ks.vector(2, 0, 5), Scale = ks.vector(1, 1, 1), n = 1 } })
+  holds("b", { 3 })
+  assert(player:offset(hero, ALL, { turn = ks.angle(0, 90, 0), pivot = ks.vector(1, 0, 0) }))
+  assert(player:offset(hero, ALL, { add = 1, fields = { "n" } }))
+  stage:converge()
+  local value = stage.server:get_key(hero, "a", 1)
+  t.near(value.Pos.x, 1)
+  t.near(value.Pos.y, 1)
+  t.eq(value.n, 2)
+end)
+
+both("a long edit lands whole, before the edits after it", function(player, hero, holds, stage)
+  local expected = { [0] = "after" }
+  for frame = 1, 3000 do
+    expected[frame + 1] = frame
+  end
+  t.ramp(player, hero, "a", 3000)
+  stage:converge()
+  assert(player:move_keys(hero, ALL, { by = 1 }))
+  assert(player:set_key(hero, "a", 0, "after"))
+  stage:wait(function()
+    local entity = stage.server:entity(hero)
+    t.eq({ entity.to - entity.from }, { entity.from == 0 and 3001 or 2999 })
+    return entity.from == 0
+  end)
+  holds("a", expected)
+end)
+
+both("entities are renamed, described, parented and despawned", function(player, hero, _, stage)
+  local server = stage.server
+  local twin = player:spawn({ name = "hero", props = { skin = 1 } })
+  stage:converge()
+  assert(server:entity(twin).name:match("^hero%d+$"))
+  local changed, despawned = t.record(server, "changed"), t.record(server, "despawned")
+  assert(player:rename(twin, "hat"))
+  assert(player:set_parent(twin, hero))
+  assert(player:set_props(twin, nil))
+  stage:converge()
+  t.eq({ server:find("hat"), server:entity(twin).parent, server:entity(twin).props }, { twin, hero })
+  t.eq(t.pluck(changed, "entity"), { twin, twin, twin })
+  local refused =
+    t.record(player == stage.links.bo.client:player() and stage.links.bo.client or server, "refused")
+  local edit, _, code = player:set_parent(hero, twin)
+  t.eq(edit and stage:hear(refused).code or code, "conflict")
+  assert(player:despawn(hero))
+  stage:converge()
+  t.eq({ server:entities(), server:entity(twin).parent }, { { twin } })
+  t.eq({ despawned[1].entity, despawned[1].player }, { hero, player:id() })
+  assert(player:spawn() > twin)
+end)
+
+both(
+  "a batch is one edit, one event for each entity, and one step of undo",
+  function(player, hero, holds, stage)
+    stage:converge()
+    local keys, hat = t.record(stage.server, "keys"), nil
+    local edit, inner
+    edit = player:batch(function(same)
+      hat = same:spawn({ name = "hat" })
+      inner = player:set_key(hat, "a", 0, 1)
+      player:batch(function()
+        t.key(player, hero, "a", { 1, 2 })
+      end)
+    end)
+    holds("a", { 1, 2 })
+    t.eq({ inner, #keys, stage.server:find("hat") }, { edit, 2, hat })
+    assert(player:undo())
+    holds("a", {})
+    t.eq(stage.server:find("hat"), nil)
+  end
+)
+
+both("a batch that fails in any part does nothing", function(player, hero, holds)
+  local thrown = {}
+  local function batch(rest)
+    return player:batch(function()
+      player:set_key(hero, "a", 1, 1)
+      rest()
+    end)
+  end
+  local passed, raised = pcall(batch, function()
+    error(thrown)
+  end)
+  assert(not passed and raised == thrown)
+  t.refused(
+    "not_found",
+    batch(function()
+      player:set_key(hero + 1e6, "a", 1, 1)
+    end)
+  )
+  t.refused(
+    "limit",
+    batch(function()
+      player:set_key(hero, "a", 2, ("x"):rep(2 ^ 20 + 1))
+    end)
+  )
+  t.contains(
+    select(
+      2,
+      pcall(batch, function()
+        player:undo()
+      end)
+    ),
+    "undo: a batch can hold only"
+  )
+  holds("a", {})
+end)
+
+both("undo and redo walk a player's history", function(player, hero, holds)
+  t.key(player, hero, "a", { "x" })
+  player:move_keys(hero, ALL, { by = 1 })
+  player:despawn(hero)
+  assert(player:undo())
+  holds("a", { [2] = "x" })
+  assert(player:undo())
+  holds("a", { "x" })
+  assert(player:redo())
+  holds("a", { [2] = "x" })
+end)
+
+t.case("history is bounded, and a new edit ends what could be redone", function()
+  local ada, hero, server = new_stage({ undo_steps = 3 }):cast()
+  t.ramp(ada, hero, "a", 5)
+  t.eq({ ada:history() }, { 3, 0 })
+  assert(ada:undo() and ada:undo() and ada:undo())
+  t.refused("empty", ada:undo())
+  t.eq({ t.track(server, hero, "a"), ada:history() }, { { 1, 2 }, 0, 3 })
+  ada:set_key(hero, "b", 0, 1)
+  t.refused("empty", ada:redo())
+end)
+
+t.case("undo leaves alone a key that someone else has changed", function()
+  local ada, hero, server = new_stage():cast()
+  ada:set_pose(hero, 1, { a = "ada", b = "ada" })
+  server:host():set_key(hero, "a", 1, "host")
+  assert(ada:undo())
+  t.eq({ t.track(server, hero, "a"), t.track(server, hero, "b") }, { { "host" }, {} })
+end)
+
+t.case("events say what each edit did", function()
+  local stage = new_stage()
+  local ada, hero, server = stage:cast()
+  local keys, accepted = t.record(server, "keys"), t.record(server, "accepted")
+  local edits = {
+    ada:set_key(hero, "a", 1, 1),
+    ada:set_ease(hero, ALL, { ease_in = 1 }),
+    ada:copy_keys(hero, ALL, { by = 4 }),
+    ada:move_keys(hero, ALL, { by = 1 }),
+    ada:stretch(hero, ALL, { scale = 2 }),
+    ada:offset(hero, ALL, { add = 1 }),
+    ada:smooth(hero, ALL),
+    ada:delete_keys(hero, ALL),
+    ada:undo(),
+    ada:redo(),
+  }
+  stage:settle()
+  local causes = { "set", "ease", "copy", "move", "stretch", "offset", "smooth", "delete", "undo", "redo" }
+  t.eq({ t.pluck(keys, "cause"), t.pluck(accepted, "edit") }, { causes, edits })
+  t.eq({ keys[4].from, keys[4].to }, { 1, 6 })
+end)
+
+t.case("a move past the end of time, or onto one frame twice, is refused whole", function()
+  local ada, hero, server = new_stage():cast()
+  t.key(ada, hero, "a", { 1, 2 })
+  t.refused("limit", ada:move_keys(hero, ALL, { by = 2 ^ 31 - 2 }))
+  t.refused("conflict", ada:move_keys(hero, ALL, { to = { 5, 5 } }))
+  t.eq(t.track(server, hero, "a"), { 1, 2 })
+end)
+
+t.case("equal content has an equal digest, whatever its history", function()
+  local ada, hero, server = new_stage():cast()
+  local other = new_stage().server
+  other:host():despawn((other:host():spawn()))
+  local twin = other:host():spawn({ name = "hero" })
+  t.key(ada, hero, "a", { "x", "y" })
+  t.key(other:host(), twin, "a", { [8] = "x", [9] = "y" })
+  assert(server:digest() ~= other:digest())
+  other:host():move_keys(twin, ALL, { by = -7 })
+  t.eq(server:digest(), other:digest())
+end)
+
+t.case("tracks and memory are limited by name", function()
+  local ada, hero = new_stage({ max_tracks = 2, max_memory = 1e6 }):cast()
+  t.contains(t.refused("limit", ada:set_pose(hero, 0, { a = 1, b = 1, c = 1 })), "max_tracks")
+  t.contains(t.refused("limit", ada:set_key(hero, "a", 0, ("x"):rep(6e5))), "player_share")
+end)
