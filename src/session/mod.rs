@@ -17,6 +17,8 @@ mod options;
 mod protocol;
 mod reader;
 mod server;
+#[cfg(test)]
+mod tests;
 
 use std::any::Any;
 

@@ -158,6 +158,22 @@ impl Server {
     }
 }
 
+#[cfg(test)]
+impl Server {
+    pub fn shows(&self, player: &PlayerId, id: EntityId) -> bool {
+        let sees = |claim: &Arc<_>| self.seats[player].sight.sees(&self.base.roster[player].actor, id, claim);
+        self.base.world.claim(id).is_some_and(sees)
+    }
+
+    /// Whether nothing is held for anyone but the host.
+    pub fn is_vacant(&self) -> bool {
+        let queues =
+            self.inquiries.len() + self.proposals.len() + self.streams.len() + self.to_bequeath.len();
+        let players = self.seats.len() + self.base.roster.len() + self.departures.len();
+        (queues, players, self.base.live.len()) == (0, 2, 0) && self.edits.is_idle()
+    }
+}
+
 impl Core for Server {
     fn base(&self) -> &Base {
         &self.base

@@ -1,0 +1,15 @@
+//! Whole sessions on a simulated link and disk, with their jobs run inline. All that is random comes from a seed.
+
+mod abuse;
+mod access;
+mod access_model;
+mod edit_model;
+mod joining;
+mod live;
+mod long_edits;
+mod recovery;
+mod saves;
+mod simulation;
+mod stage;
+mod succession;
+mod words;
