@@ -60,10 +60,11 @@ pub enum Move {
     Nothing,
     /// The peer holds this entity as it is.
     Kept(EntityId),
+    /// `is_first` is false only if this mirror has surely brought the entity up to date before.
     Update {
         entity: EntityId,
         message: Bytes,
-        is_new: bool,
+        is_first: bool,
     },
     /// `last` may be the only thing that keeps a large entity alive.
     Gone {
@@ -263,8 +264,8 @@ impl Mirror {
             _ => None,
         };
         if let Some((message, hash)) = update {
-            let is_new = self.held.put(id, Held::Exact(new), hash).is_none();
-            return Move::Update { entity: id, message, is_new };
+            let is_first = self.held.put(id, Held::Exact(new), hash).is_none() || self.sweep.is_some();
+            return Move::Update { entity: id, message, is_first };
         }
         let old = self.held.put(id, Held::Exact(new.clone()), new.hash(id));
         self.aboard.insert(id, Aboard { since: mark.since, again: None });

@@ -128,6 +128,18 @@ impl Client {
     }
 }
 
+#[cfg(test)]
+impl Client {
+    /// Takes a key out of the replica behind the server's back.
+    pub fn tamper(&mut self, id: EntityId) {
+        let mut record = self.replica.world().record(id).unwrap();
+        Arc::make_mut(&mut record.entity)
+            .write(crate::scene::Write::Clear(crate::name::Name::new("x").unwrap(), 0));
+        self.base.world.put(id, Some(record.clone()));
+        self.replica.put(id, Some(record));
+    }
+}
+
 fn different_scene() -> Error {
     error!(
         DifferentScene,

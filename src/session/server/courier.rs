@@ -34,6 +34,8 @@ struct Courier<'a> {
     room: usize,
     is_costly: bool,
     cargo: Option<Vec<Cargo>>,
+    /// The entities that the peer has just lost sight of.
+    gone: Vec<EntityId>,
 }
 
 impl Server {
@@ -59,9 +61,11 @@ impl Server {
             room,
             is_costly: false,
             cargo: None,
+            gone: Vec::new(),
         };
         let has_more = courier.take_turn();
-        let (answer, is_synced, cargo) = (courier.next_answer(), courier.report(), courier.cargo);
+        let (answer, is_synced) = (courier.next_answer(), courier.report());
+        let Courier { cargo, gone, .. } = courier;
         if has_more || answer.is_some() {
             peer.line_up(&player, &mut self.to_serve);
         }
@@ -75,6 +79,7 @@ impl Server {
             });
         }
         answer.into_iter().for_each(|answer| self.send_any_size(&player, answer));
+        gone.into_iter().for_each(|id| self.cut_off(id, &player));
         if is_synced {
             self.joined(&player, false);
         }
@@ -191,12 +196,13 @@ impl Courier<'_> {
         match next {
             Move::Nothing => {}
             Move::Kept(id) => self.owe_slot(id),
-            Move::Update { entity, message, is_new } => {
+            Move::Update { entity, message, is_first } => {
                 self.send_packed(message);
-                is_new.then(|| self.owe_slot(entity));
+                is_first.then(|| self.owe_slot(entity));
             }
             Move::Gone { entity, notes, last } => {
                 self.send(&Down::Gone(entity, notes));
+                self.gone.push(entity);
                 self.base.jobs.release(last.as_ref().map_or(0, |last| last.entity.weight()), last);
             }
             Move::Ship(cargo) => {

@@ -55,9 +55,24 @@ impl Server {
         steered.into_iter().flatten().for_each(|id| self.hand_over(id, None, Cause::Left));
     }
 
+    /// A player who loses sight of an entity forgets its state, so their updates in flight must not count.
+    pub(super) fn cut_off(&mut self, id: EntityId, player: &PlayerId) {
+        if self.seats.get(player).is_some_and(|seat| seat.steers.contains(&id)) {
+            self.new_epoch(id.into(), |_| ());
+        }
+    }
+
     pub(super) fn forget_live(&mut self, id: EntityId) {
-        let authority = self.base.live.remove(&id.into()).and_then(|slot| slot.authority);
-        authority.and_then(|player| self.seats.get_mut(&player)).map(|seat| seat.steers.remove(&id));
+        let Some(slot) = self.base.live.remove(&id.into()) else { return };
+        self.forgotten_epoch = self.forgotten_epoch.max(Some(slot.epoch));
+        slot.authority.and_then(|player| self.seats.get_mut(&player)).map(|seat| seat.steers.remove(&id));
+    }
+
+    /// An undo has brought an entity back, and a peer that never heard it go still has its old live state.
+    pub(super) fn revive_live(&mut self, id: EntityId) {
+        if let Some(epoch) = self.forgotten_epoch {
+            self.new_epoch(id.into(), |slot| slot.epoch = slot.epoch.max(epoch + 1));
+        }
     }
 
     /// Changes a slot so that nothing in flight can undo it, and sends it whole to every peer.

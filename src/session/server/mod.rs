@@ -41,6 +41,7 @@ use crate::access::{Actor, World};
 use crate::error::Result;
 use crate::link::StreamId;
 use crate::name::{EntityId, PlayerId};
+use crate::scene::Cause;
 use crate::store::Disk;
 use crate::sync::{Dirty, Impact, Note, Notes, Subject, Updates};
 
@@ -59,6 +60,8 @@ pub struct Server {
     streams: BTreeMap<StreamId, (PlayerId, u64)>,
     /// Live states that wait for `validate_state`.
     proposals: Dirty<Subject, Proposal>,
+    /// The highest epoch of any live state that has gone with its entity.
+    forgotten_epoch: Option<u64>,
     /// The players whose inboxes may move, whose peers may be owed something, and whose entities are passing on.
     to_start: Dirty<PlayerId>,
     to_serve: VecDeque<PlayerId>,
@@ -100,6 +103,7 @@ impl Server {
             updates: Updates::new(|update| protocol::pack_quickly(&Down::Update(update))),
             streams: BTreeMap::new(),
             proposals: Dirty::default(),
+            forgotten_epoch: None,
             to_start: Dirty::default(),
             to_serve: VecDeque::new(),
             to_bequeath: Dirty::default(),
@@ -130,6 +134,9 @@ impl Server {
             && let Some(owner) = self.base.world.claim(id).and_then(|claim| claim.owner.clone())
         {
             self.note_if_absent(&owner);
+        }
+        if impact.spawned && matches!(note.cause, Cause::Undo | Cause::Redo) {
+            self.revive_live(id);
         }
         self.base.events.impact(impact, &notes);
     }

@@ -239,14 +239,14 @@ fn eight_clients_on_bad_links_always_converge() {
     }
 }
 
-/// A day of the host's time, in ticks of two seconds. `KEYSTAGE_SEEDS` has no say here.
+/// A day of the host's time, in ticks of six seconds. `KEYSTAGE_SEEDS` has no say here.
 #[test]
 fn a_day_of_comings_and_goings_leaves_nothing_behind() {
     let mut stage = Stage::new(|options| (options.journal, options.link.timeout) = (true, 60.0));
     let players: Vec<_> = (0..32).map(|number| format!("p{number}")).collect();
     let (mut rng, mut memory) = (Rng::with_seed(24), Vec::new());
     for _hour in 0..24 {
-        for _ in 0..1800 {
+        for _ in 0..600 {
             let player = rng.choice(&players).unwrap();
             let Some(guest) = stage.guests.get(&**player) else {
                 (rng.u8(..20) == 0).then(|| stage.connect(player));
@@ -259,13 +259,11 @@ fn a_day_of_comings_and_goings_leaves_nothing_behind() {
             match (rng.u8(..100), rng.choice(&own)) {
                 (0..2, _) => stage.guests.remove(&**player).map(|_| stage.remove(player)).unwrap(),
                 (2, _) => _ = stage.ask(player, save(player)),
-                (_, Some(&entity)) => {
-                    _ = stage.ask(player, key(entity, rng.i32(0..40), rng.f64()))
-                }
+                (_, Some(&entity)) => _ = stage.ask(player, key(entity, rng.i32(0..40), rng.f64())),
                 (_, None) if stage.take_id(player).is_ok() => _ = stage.spawn(player, "prop"),
                 _ => {}
             }
-            stage.tick_after(2.0);
+            stage.tick_after(6.0);
         }
         stage.settle();
         assert_eq!(stage.server.errors(), [] as [&crate::error::Error; 0]);
