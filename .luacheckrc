@@ -14,11 +14,12 @@ stds.gmod = {
     utf8 = { fields = { "force" } },
   },
 }
-for name in
-  ([[AddCSLuaFile Angle CAMI CLIENT CPPI CreateClientConVar CreateConVar Entity ErrorNoHalt FCVAR_ARCHIVE
-  GAMEMODE IsValid NOTIFY_ERROR NOTIFY_GENERIC NULL RunConsoleCommand SysTime Vector concommand cvars duplicator
-  ents file game hook include net notification spawnmenu system timer undo util vgui]]):gmatch("%S+")
-do
+local game_globals = [[
+  AddCSLuaFile Angle CAMI CLIENT CPPI CreateClientConVar CreateConVar Entity ErrorNoHalt FCVAR_ARCHIVE
+  GAMEMODE IsValid NOTIFY_ERROR NOTIFY_GENERIC NULL RunConsoleCommand SysTime Vector concommand cvars
+  duplicator ents file game hook include net notification spawnmenu system timer undo util vgui
+]]
+for name in game_globals:gmatch("%S+") do
   table.insert(stds.gmod.read_globals, name)
 end
 files["lua/gmod/lua"] = { std = "luajit+gmod" }

@@ -1,7 +1,7 @@
 -- A blocking save and load at their best: blocking.lua SAVE_FILE RUNS
 --
--- Only the JSON, by lua-cjson, and the file. SMH also copies every key twice to save, makes vectors of strings
--- to load, and searches the entity's keys for each one that it adds.
+-- Only the JSON, by lua-cjson, and the file. SMH also copies every key twice to save, makes vectors of
+-- strings to load, and searches the entity's keys for each one that it adds.
 
 local cjson = require("cjson")
 

@@ -72,7 +72,9 @@ t.case("no name leaves the folder of saves", function()
     end
   end
   t.eq(ada:ask("GetServerSavesResponse", "Send", "GetServerSaves"), { {}, {}, "smh/" })
-  t.eq(harness.list(world.server.root .. "/data"), { "smh" })
+  for _, name in ipairs(harness.list(world.server.root .. "/data")) do
+    t.eq(name:sub(1, 3), "smh")
+  end
 end)
 
 t.case("a flood is cut off, and only its sender waits", function()

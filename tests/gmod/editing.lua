@@ -46,6 +46,43 @@ t.case("copy, delete and ease", function()
   t.near(ada:scrub(25, crate), 2.5)
 end)
 
+t.case("a copy onto a marker leaves one there, though only its value has changed", function()
+  local _, ada, crate = animated(0, 10)
+  ada:control("Copy", { 0 }, { 10 })
+  t.eq({ ada:frames(), ada:scrub(10, crate) }, { { 0, 10 }, 0 })
+end)
+
+t.case("a long physics recording of many entities loses no frame", function()
+  local world, ada = animated()
+  local crates = {}
+  for i = 1, 25 do
+    crates[i] = world:spawn(studio.CRATE)
+  end
+  for frame = 0, 199 do
+    world.server:run(function(ply, entities, at)
+      for _, index in ipairs(entities) do
+        SMH.KeyframeManager.Create(Entity(ply), { Entity(index) }, at, 1)
+      end
+    end, ada.index, crates, frame)
+    world:step()
+  end
+  t.eq({ world:entity("crate.mdl24").tracks.position, ada:take("refusals") }, { 200, "" })
+end)
+
+t.case("one recording can start many entities", function()
+  local world, ada = animated()
+  local crates = {}
+  for i = 1, 120 do
+    crates[i] = world:spawn(studio.CRATE)
+  end
+  ada:select(unpack(crates))
+  ada:control("Record", 3)
+  world:wait("the keys", function()
+    return (world:entity("crate.mdl119") or {}).to == 3
+  end)
+  ada:await_markers(120)
+end)
+
 t.case("an edit touches only the modifiers of the timeline in use", function()
   local world, ada, crate = animated(0, 10)
   ada:control("SetTimelines", { { "position", "physbones" }, { "skin" } })

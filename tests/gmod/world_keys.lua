@@ -39,7 +39,7 @@ t.case("shared, they fire only for a player who trusts the author", function()
   bo:say("keystage_trust_world", "76561198000000003")
   t.eq(fired(bo), "")
   ada:say("keystage_transfer", "Bo")
-  t.eq(fired(bo), "")
+  ada:hears("refusals", "not given away")
 end)
 
 t.case("inherited, they neither fire nor bind", function()

@@ -74,6 +74,10 @@ function HANDLERS.info(message, ply)
   stand_in.state(ply).profile.info[message.name] = message.value
 end
 
+function HANDLERS.removal(message)
+  Entity(message.index):Remove()
+end
+
 function HANDLERS.chat(message)
   stand_in.log("chat", message.text)
 end

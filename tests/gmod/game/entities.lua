@@ -46,7 +46,7 @@ function stand_in.add_entity(class, index)
   return entity
 end
 
--- A client hears of no entities, and believes in any that it is asked about.
+-- A client hears only of removals, and believes in any entity that it is asked about.
 function Entity(index)
   return by_index[index] or (CLIENT and index > 0 and stand_in.add_entity("prop_physics", index)) or NULL
 end
@@ -85,6 +85,9 @@ end
 
 function ENTITY:Remove()
   hook.Run("EntityRemoved", self)
+  for _, ply in ipairs(SERVER and player.GetAll() or {}) do
+    stand_in.post({ kind = "removal", to = ply:EntIndex(), index = self:EntIndex(), bytes = 4 })
+  end
   by_index[self:EntIndex()], states[self] = nil, nil
 end
 

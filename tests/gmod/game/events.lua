@@ -108,6 +108,10 @@ CONVAR.__index = CONVAR
 stand_in.convars = convars
 cvars = {}
 
+function CONVAR:GetName()
+  return self.name
+end
+
 function CONVAR:GetString()
   return self.value
 end
@@ -170,6 +174,10 @@ end
 
 function concommand.Add(name, run)
   commands[name] = run
+end
+
+function concommand.Remove(name)
+  commands[name] = nil
 end
 
 function stand_in.run_command(ply, name, arguments)

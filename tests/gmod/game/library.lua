@@ -104,6 +104,10 @@ function string.Split(text, separator)
   return string.Explode(separator, text)
 end
 
+function string.TrimRight(text, letter)
+  return (text:gsub((letter and letter:gsub("%p", "%%%0") or "%s") .. "+$", ""))
+end
+
 function math.Round(number)
   return math.floor(number + 0.5)
 end

@@ -22,7 +22,7 @@ end
 function net.Start(name)
   assert(pool[name:lower()], "the message name " .. name .. " is not pooled")
   assert(not writing, "a message was started before the last was sent")
-  writing = { kind = "net", name = name:lower(), bits = 0, fields = {} }
+  writing = { name = name:lower(), bits = 0, fields = {} }
 end
 
 local function write(kind, bits, value)
@@ -100,19 +100,33 @@ function net.ReadTable()
   return (stand_in.codec.decode(read("Table", "{}")))
 end
 
-local function send(to)
-  local message = writing
-  writing, message.to, message.bytes = nil, to, math.ceil(message.bits / 8) + HEADER_BYTES
-  assert(message.bytes <= MAX_BYTES, ("%s has %d bytes"):format(message.name, message.bytes))
-  stand_in.post(message)
+local function send(receivers)
+  local name, bits, fields = writing.name, writing.bits, writing.fields
+  local bytes = math.ceil(bits / 8) + HEADER_BYTES
+  writing = nil
+  assert(bytes <= MAX_BYTES, ("%s has %d bytes"):format(name, bytes))
+  for _, ply in ipairs(receivers) do
+    stand_in.post({
+      kind = "net",
+      name = name,
+      bits = bits,
+      fields = fields,
+      bytes = bytes,
+      to = ply:EntIndex(),
+    })
+  end
 end
 
 function net.Send(ply)
-  send(IsValid(ply) and ply:EntIndex() or 0)
+  send({ ply })
+end
+
+function net.Broadcast()
+  send(player.GetAll())
 end
 
 function net.SendToServer()
-  send(nil)
+  send({ NULL })
 end
 
 function stand_in.receive(message, ply)

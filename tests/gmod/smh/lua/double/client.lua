@@ -100,8 +100,9 @@ end
 
 -- The markers move at once, as they do under the mouse.
 function control.Move(from, to)
-  local entries = {}
-  for i, marker in ipairs(markers_at(from)) do
+  local entries, dragged = {}, markers_at(from)
+  SMH.UI.Displace(to, dragged)
+  for i, marker in ipairs(dragged) do
     entries[i], marker.Frame, marker.IsSelected = { marker.ID, "Frame", to[i] }, to[i], true
   end
   send_in_parts("UpdateKeyframe", entries)
@@ -117,6 +118,7 @@ function control.Copy(from, to)
     entries[i] = { marker.ID, to[i] }
   end
   send_in_parts("CopyKeyframe", entries)
+  SMH.UI.Displace(to, {})
 end
 
 function control.Delete(frames)
@@ -247,6 +249,13 @@ end)
 net.Receive(SMH.MessageTypes.RequestModifiersResponse, function()
   net.ReadTable()
   state.Modifiers = net.ReadTable()
+end)
+
+hook.Add("EntityRemoved", "SMHDouble", function(entity)
+  if state.Entity[entity] then
+    state.Entity[entity] = nil
+    SMH.UI.SetKeyframes({})
+  end
 end)
 
 hook.Add("InitPostEntity", "SMHDouble", function()

@@ -46,7 +46,7 @@ end
 local function refuse(ply, reason)
   if visits[ply].refusal ~= reason then
     visits[ply].refusal = reason
-    ply:ChatPrint("Keystage: " .. reason)
+    ply:ChatPrint("Keystage: " .. reason:sub(1, 240))
   end
 end
 

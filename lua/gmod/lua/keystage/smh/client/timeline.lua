@@ -25,30 +25,38 @@ local function keyframe_of(row, style)
   return keyframe
 end
 
+---When a marker is dropped on another, SMH removes the lower one's panel but remembers its id, and raises an
+---error at the next word of it. Appending that id again mends this.
+---@param name "DeleteKeyframe"|"UpdateKeyframe"
+---@param argument any
+---@return boolean
+local function try(name, argument)
+  return (pcall(SMH.UI[name], argument))
+end
+
 ---@param data string
 function timeline.apply(data)
-  local ui, page, added = SMH.UI, rows.parse(data), {}
+  local page, added, place_of = rows.parse(data), {}, {}
   for _, row in ipairs(page) do
     local kind = row[1]
     if kind == "clear" then
-      ui.SetKeyframes({})
+      SMH.UI.SetKeyframes({})
     elseif kind == "gone" then
-      ui.DeleteKeyframe(tonumber(row[2]))
+      try("DeleteKeyframe", tonumber(row[2]))
     elseif kind == "key" or kind == "dragged" then
       local keyframe = keyframe_of(row, page[tonumber(row[5])])
       -- The page may have been on its way when the player selected something else.
       local is_selected = SMH.State.Entity[keyframe.Entity]
-      if is_selected and kind == "dragged" then
-        ui.UpdateKeyframe(keyframe)
-      elseif is_selected then
+      if is_selected and not (kind == "dragged" and try("UpdateKeyframe", keyframe)) then
         -- Only appending leaves out the markers of the player's other timelines.
-        ui.DeleteKeyframe(keyframe.ID)
-        added[#added + 1] = keyframe
+        try("DeleteKeyframe", keyframe.ID)
+        place_of[keyframe.ID] = place_of[keyframe.ID] or #added + 1
+        added[place_of[keyframe.ID]] = keyframe
       end
     end
   end
   if #added > 0 then
-    ui.SetKeyframes(added, true)
+    SMH.UI.SetKeyframes(added, true)
   end
 end
 

@@ -99,8 +99,17 @@ server:on("request", function(event)
   end
 end)
 
--- A new role may give or take rights.
-server:on("roster", cast.review_all)
+---A newcomer has rights to be shown, and a new role may give or take some.
+---@type table<keystage.gmod.Member, string>
+local reviewed_roles = setmetatable({}, { __mode = "k" })
+
+server:on("roster", function(event)
+  local member = roster.by_id[event.player]
+  if member and reviewed_roles[member] ~= member.role then
+    reviewed_roles[member] = member.role
+    cast.review_all()
+  end
+end)
 
 for _, name in ipairs({ "spawned", "despawned", "changed", "owner", "access", "roster", "recoverable" }) do
   server:on(name, function()
@@ -120,10 +129,7 @@ hook.Add("KeystageTick", "KeystageSMH", function()
   status.tick()
 end)
 
-hook.Add("KeystagePlayerAdded", "KeystageSMH", function(member)
-  cast.review_all()
-  strays.match_by_name(member)
-end)
+hook.Add("KeystagePlayerAdded", "KeystageSMH", strays.match_by_name)
 
 hook.Add("KeystagePlayerLinked", "KeystageSMH", function(member)
   timeline.refresh(member)

@@ -81,6 +81,8 @@ local function for_targets(member, news, method, ...)
   for _, entity in ipairs(targets(member)) do
     local puppet = cast.by_entity[entity]
     is_animated = is_animated or puppet ~= nil
+    local is_parting = method == "transfer" or method == "release"
+    need(not (is_parting and puppet and puppet.is_world), "world keys can be shared, but not given away")
     if puppet and notices.attempt(member, method, puppet.id, ...) then
       notices.tell(member, news, puppet.name)
     end

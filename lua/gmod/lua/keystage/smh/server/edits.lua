@@ -18,8 +18,8 @@ local edits = {}
 
 local LAST_FRAME = 2 ^ 31 - 1
 local BLENDS = { world = "event", skin = "step", bodygroup = "step", material = "step", submaterial = "step" }
--- Recording one entity, in keys' worth of work.
-local POSE_COST = 20
+-- In keys' worth of work. The physics recorder can keep up thirty entities on every tick.
+local POSE_COST = 10
 
 ---@param frame any
 ---@return boolean
@@ -95,13 +95,12 @@ function edits.record(member, entities, frame, index)
   elseif not throttle.charge(member, POSE_COST * #entities) then
     return {}
   end
-  local poses, newcomers, keyframes = {}, {}, {}
+  local poses, is_new, keyframes = {}, {}, {}
   for _, entity in ipairs(entities) do
-    local puppet, is_new = claims.take(member, entity)
-    if puppet then
+    local puppet, is_claimed = claims.take(member, entity)
+    if puppet and is_new[puppet] == nil then
       local pose = capture(member, puppet, frame, index)
-      poses[puppet] = next(pose) and pose or nil
-      newcomers[#newcomers + 1] = is_new and puppet or nil
+      poses[puppet], is_new[puppet] = next(pose) and pose or nil, is_claimed
     end
   end
   local is_recorded = next(poses)
@@ -117,8 +116,10 @@ function edits.record(member, entities, frame, index)
     mirror.copy(puppet, frame, frame)
     keyframes[#keyframes + 1] = puppet.frames[frame]
   end
-  for _, puppet in ipairs(newcomers) do
-    claims.drop_if_empty(puppet)
+  for puppet, is_claimed in pairs(is_new) do
+    if is_claimed and not (is_recorded and poses[puppet]) then
+      claims.drop_if_empty(puppet)
+    end
   end
   return keyframes
 end
@@ -156,6 +157,9 @@ end
 ---@param edit fun(id: integer, selection: table, wishes: any[])
 ---@return table<keystage.gmod.Puppet, keystage.gmod.Group> edited
 local function apply(member, ids, wishes, index, edit)
+  if #ids == 0 then
+    return {}
+  end
   local groups = gather(ids, wishes)
   local objection = not groups and "some of those keys have just changed; try again" or nil
   for puppet in pairs(groups or {}) do
@@ -241,7 +245,18 @@ end
 ---@param frames integer[]
 ---@param index integer The timeline.
 function edits.copy(member, ids, frames, index)
-  apply(member, ids, frames, index, function(id, selection, to)
+  local sources, destinations = {}, {}
+  for i, id in ipairs(ids) do
+    local puppet, frame = markers.find(id)
+    -- SMH has removed the marker that was there, which may not change.
+    if puppet and puppet.markers[frames[i]] then
+      timeline.resend(member, puppet, puppet.markers[frames[i]], frames[i])
+    end
+    if frame ~= frames[i] then
+      sources[#sources + 1], destinations[#sources + 1] = id, frames[i]
+    end
+  end
+  apply(member, sources, destinations, index, function(id, selection, to)
     member.api:copy_keys(id, selection, { to = checked(to) })
   end)
 end

@@ -56,7 +56,7 @@ local function take_in_parts(name, read_wish, make)
     if request and member and request.is_spoilt then
       notices.refuse(member, ("at most %d markers can change at once"):format(MAX_MARKERS))
       timeline.refresh(member)
-    elseif request and member and #request.ids > 0 then
+    elseif request and member then
       make(member, request.ids, request.wishes, request.timeline)
     end
   end)
@@ -78,7 +78,7 @@ local function take_messages()
   messages.take("DeleteKeyframe", function(member, bits)
     local count, index = messages.read_number(), messages.read_number()
     local ids = messages.read_list(bits / 32, messages.read_number, count)
-    if ids and #ids > 0 then
+    if ids then
       edits.delete(member, ids, index)
     end
   end)
@@ -137,7 +137,11 @@ end
 
 local function replace_functions()
   local keyframes, properties = SMH.KeyframeManager, SMH.PropertiesManager
-  replace(keyframes, "Create", edits.record, {})
+  -- The physics recorder calls this for each entity on each frame, so it pays only for its poses.
+  function keyframes.Create(ply, ...)
+    local member = Keystage.server and roster.members[ply] or throttle.admit(ply)
+    return member and edits.record(member, ...) or {}
+  end
   replace(keyframes, "Update", edits.update, {})
   replace(keyframes, "Copy", edits.copy, {})
   replace(keyframes, "Delete", function(member, id, index)

@@ -27,7 +27,11 @@ local selections = {}
 ---@param member keystage.gmod.Member
 ---@return Entity[]
 function selection.entities(member)
-  return selections[member] and selections[member].entities or {}
+  local present = {}
+  for _, entity in ipairs(selections[member] and selections[member].entities or {}) do
+    present[#present + 1] = IsValid(entity) and entity or nil
+  end
+  return present
 end
 
 ---@param member keystage.gmod.Member
@@ -128,7 +132,8 @@ function cast.on_review(entity)
       if problem then
         table.RemoveByValue(held.entities, entity)
         notices.refuse(member, problem)
-        confirm(member, held.entities[1] or NULL, held.entities)
+        local rest = selection.entities(member)
+        confirm(member, rest[1] or NULL, rest)
       elseif not table.HasValue(held.puppets, puppet) then
         hold(member, held.entities)
       end

@@ -83,7 +83,8 @@ end
 ---@return integer fit 2 for the same name, 1 for the same model alone, or 0.
 local function fit(stray, entity)
   local model = props.model_of(entity)
-  if not model or stray.model ~= model or stray.map_id ~= entity:MapCreationID() then
+  local is_alike = stray.model == model and stray.class == entity:GetClass()
+  if not (model and is_alike and stray.map_id == entity:MapCreationID()) then
     return 0
   end
   local name = entity:GetName() ~= "" and entity:GetName() or model:match("[^/]*$")

@@ -76,16 +76,26 @@ function timeline.note_drag(member, id)
   end
 end
 
-function mirror.on_marker(puppet, id, frame)
-  for member, watch in pairs(watches) do
-    local cursor = watch.cursors[puppet]
-    if cursor and frame < cursor and not watch.is_changed[id] then
-      watch.is_changed[id] = true
-      table.insert(watch.changed, id)
-      if #watch.changed > MAX_CHANGES then
-        timeline.refresh(member)
-      end
+---Sends a marker again, unless the player has yet to be sent it at all.
+---@param member keystage.gmod.Member
+---@param puppet keystage.gmod.Puppet
+---@param id integer
+---@param frame integer
+function timeline.resend(member, puppet, id, frame)
+  local watch = watches[member]
+  local cursor = watch and watch.cursors[puppet]
+  if cursor and frame < cursor and not watch.is_changed[id] then
+    watch.is_changed[id] = true
+    table.insert(watch.changed, id)
+    if #watch.changed > MAX_CHANGES then
+      timeline.refresh(member)
     end
+  end
+end
+
+function mirror.on_marker(puppet, id, frame)
+  for member in pairs(watches) do
+    timeline.resend(member, puppet, id, frame)
   end
 end
 
