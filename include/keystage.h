@@ -1054,8 +1054,8 @@ extern "C" {
 // The library's `KS_ABI_VERSION`. A program works with any library whose version is at least its header's.
 uint32_t ks_abi_version(void);
 
-// A sentence about the last call that failed on this thread, fit to show to a player. It lasts until another
-// call fails there. Never NULL.
+// A sentence about the last call that failed on this thread, fit to show to a player. The pointer is good for
+// as long as the thread is, and the next failure there replaces the text.
 const char *ks_last_error(void);
 
 // The permanent name of a status, which is the code that Lua sees: "ok", "denied", "not_found" and so on.

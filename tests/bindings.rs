@@ -100,7 +100,9 @@ fn every_call_survives_nulls() {
     }
     let printed = run_c(&body);
     assert!(printed.lines().count() > 100);
-    printed.lines().for_each(|line| assert!(line.starts_with("misuse "), "{line}"));
+    printed.lines().for_each(|line| {
+        assert!(line.starts_with("misuse ") && line.ends_with("must not be NULL"), "{line}")
+    });
 }
 
 #[test]

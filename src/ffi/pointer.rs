@@ -4,6 +4,7 @@
 //! promise that it is null or points to what its type says, with as many items as the count beside it, until
 //! the call returns. `build.rs` spells these types as plain pointers for cbindgen.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_void};
 use std::rc::Rc;
 use std::{ptr, slice};
@@ -124,6 +125,11 @@ impl In<c_char> {
     /// For C alone to follow.
     pub fn to_text(text: &CStr) -> Self {
         Self(text.as_ptr())
+    }
+
+    /// For C alone to follow, and to go on following as the text is rewritten.
+    pub fn to_cell<const N: usize>(text: &RefCell<[u8; N]>) -> Self {
+        Self(text.as_ptr().cast())
     }
 
     pub fn c_str(&self, name: &str) -> Result<&CStr> {

@@ -100,15 +100,22 @@ mirror!(ks_status = Code {
     KS_ERR_CANCELLED = Cancelled,
 });
 
+/// A longer message is cut.
+const MAX_MESSAGE: usize = 4095;
+
 thread_local! {
-    static LAST_ERROR: RefCell<CString> = RefCell::default();
+    /// It never moves, since C may evaluate `ks_last_error()` before the call beside it in an argument list.
+    static LAST_ERROR: RefCell<[u8; MAX_MESSAGE + 1]> = const { RefCell::new([0; _]) };
 }
 
 /// Runs the body of an export.
 pub fn guard(call: impl FnOnce() -> Result<()>) -> ks_status {
     let Err(error) = catch(call).flatten() else { return ks_status::KS_OK };
-    // A thread that is ending may have no message left to set.
-    _ = LAST_ERROR.try_with(|last| last.replace(c_string(&error.message)));
+    let length = error.message.floor_char_boundary(MAX_MESSAGE);
+    LAST_ERROR.with_borrow_mut(|last| {
+        last[..length].copy_from_slice(&error.message.as_bytes()[..length]);
+        last[length] = 0;
+    });
     error.code.into()
 }
 
@@ -117,11 +124,11 @@ pub fn c_string(text: &str) -> CString {
     CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
 }
 
-/// A sentence about the last call that failed on this thread, fit to show to a player. It lasts until another
-/// call fails there. Never NULL.
+/// A sentence about the last call that failed on this thread, fit to show to a player. The pointer is good for
+/// as long as the thread is, and the next failure there replaces the text.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_last_error() -> In<c_char> {
-    LAST_ERROR.try_with(|last| In::to_text(&last.borrow())).unwrap_or(In::to_text(c""))
+    LAST_ERROR.with(|last| In::to_cell(last))
 }
 
 /// The permanent name of a status, which is the code that Lua sees: "ok", "denied", "not_found" and so on.

@@ -27,6 +27,9 @@ static void bad_options_are_named(void) {
     OK(start_with((ks_option)KS_FLAG("exit_saves", false)));
     OK(start_with((ks_option)KS_TEXT("save_to", "player")));
     FAILS(MISUSE, "unknown option \"grase\"", start_with((ks_option)KS_NUMBER("grase", 1)));
+    static char endless[9000];
+    FAILS(MISUSE, "unknown option", start_with((ks_option)KS_NUMBER(memset(endless, 'a', sizeof endless - 1), 1)));
+    CHECK(strlen(ks_last_error()) == 4095);
     FAILS(MISUSE, "grace must be a number", start_with((ks_option)KS_TEXT("grace", "1")));
     FAILS(MISUSE, "grace must be 0 or more", start_with((ks_option)KS_NUMBER("grace", NAN)));
     FAILS(MISUSE, "kind", start_with((ks_option){.name = "grace"}));
