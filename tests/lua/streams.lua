@@ -132,7 +132,7 @@ both(
 
 both(
   "an upload that stops expires, and a retry works",
-  { bytes_per_second = 48000 },
+  { bytes_per_second = 48000, timeout = 8 },
   function(stage, server, client, link)
     stage:expect_errors()
     local got, idle = t.record(server, "stream"), server:stats().memory

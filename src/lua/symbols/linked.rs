@@ -14,6 +14,7 @@ pub enum Loader {
 pub enum Unbound {}
 
 pub fn bind(_: Loader) -> Result<(), &'static Unbound> {
+    crate::ffi::pin::ourselves();
     Ok(())
 }
 
