@@ -128,7 +128,7 @@ pub fn c_string(text: &str) -> CString {
 /// as long as the thread is, and the next failure there replaces the text.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_last_error() -> In<c_char> {
-    LAST_ERROR.with(|last| In::to_cell(last))
+    LAST_ERROR.with(In::to_cell)
 }
 
 /// The permanent name of a status, which is the code that Lua sees: "ok", "denied", "not_found" and so on.

@@ -65,7 +65,7 @@ fn the_server_says_whose_disks_may_be_used() {
     stage.run("cy", save_to(SaveTo::Player, true)).unwrap();
     assert_eq!((saves(&stage.server), saves(stage.client("cy"))), (vec![], vec!["mine.dat".into()]));
 
-    stage.server.core.base_mut().configure("save_to", Setting::Text("server")).unwrap();
+    stage.server.core.base_mut().configure([("save_to", Setting::Text("server"))].into_iter()).unwrap();
     assert_eq!(code(stage.run("cy", save_to(SaveTo::Player, false))), Some(Code::Denied));
     assert_eq!(code(stage.run("cy", file(FileOp::Export(Contents::default())))), Some(Code::Denied));
 }
@@ -81,10 +81,15 @@ fn autosaves_rotate_skip_an_unchanged_scene_and_may_go_to_players_only() {
     let kept = ["autosave/scene-000002.dat", "autosave/scene-000003.dat"];
     assert_eq!(saves(&stage.server), kept);
 
-    stage.server.core.base_mut().configure("autosave_to", Setting::Text("player")).unwrap();
+    stage.server.core.base_mut().configure([("autosave_to", Setting::Text("player"))].into_iter()).unwrap();
     stage.ask("ada", key(ada, 9, 5.0)).unwrap();
     stage.pass(35.0);
-    stage.server.core.base_mut().configure("autosave_interval", Setting::Number(0.0)).unwrap();
+    stage
+        .server
+        .core
+        .base_mut()
+        .configure([("autosave_interval", Setting::Number(0.0))].into_iter())
+        .unwrap();
     stage.ask("ada", key(ada, 10, 5.0)).unwrap();
     stage.pass(35.0);
     assert_eq!(saves(&stage.server), kept);
