@@ -21,7 +21,7 @@ use self::ledger::Ledger;
 use super::disk::{self, Disk, Kind, Lock, join, lineage, split, total_len};
 use super::format::Format;
 use super::save_name::{EXTENSIONS, SaveName, strip_extension};
-use crate::error::{Result, ensure, error};
+use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::PlayerId;
 use crate::wire;
 
@@ -113,10 +113,11 @@ impl Vault {
     /// Reads the first there is of `name`, `name.dat` and `name.txt`.
     ///
     /// An extension in `name` says which to try first, since [`Self::write`] may have put another in its place.
-    pub fn read(&self, name: &SaveName, max_bytes: u64) -> Result<Stored> {
+    pub fn read(&self, name: &SaveName, max_memory: u64) -> Result<Stored> {
         let paths = [&[name.to_string()][..], &with_extensions(name)].concat();
         let (path, _) = first_file(&*self.disk, name, &paths)?;
-        let bytes = self.disk.read(&path, max_bytes)?;
+        let name_limit = |e: Error| if e.code == Code::Limit { e.context("max_memory") } else { e };
+        let bytes = self.disk.read(&path, max_memory).map_err(name_limit)?;
         let owner = Ledger::load(&*self.disk)?.owner(&path).cloned();
         Ok(Stored { path, bytes, owner })
     }
