@@ -1,0 +1,183 @@
+//! The targets.
+
+use crate::line::Line;
+use crate::line::Target::{AtLeast, AtMost, AtMostTimes, TimesBetter};
+
+pub fn all() -> Vec<Line> {
+    [files(), sizes(), calls(), links(), peers(), crowd(), scale(), heavy(), lite()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// The longest call of something that a script has watched.
+fn stall(row: &'static str, what: &str, watched: &str) -> Line {
+    Line::new(row, what, format!("{watched}.stall"))
+        .note("wall", format!("{watched}.wall"))
+        .note("done in", format!("{watched}.time"))
+        .against("blocking save", "json/save")
+        .target(TimesBetter(1000.0))
+}
+
+fn files() -> Vec<Line> {
+    vec![
+        stall("1", "Stall in a save", "files:scene/save").drawn("Stall in a save"),
+        stall("1", "Stall in an autosave", "files:scene/autosave"),
+        stall("1", "Stall in a load", "files:scene/load").drawn("Stall in a load"),
+        stall("1", "Stall in an SMH import", "import/import"),
+        stall("1", "Stall in a join, either end", "files:scene/join").drawn("Stall in a join"),
+        Line::new("2", "Longest stall, ten times the scene", "files:ten/stall")
+            .against("the scene", "files:scene/stall")
+            .target(AtMostTimes(1.5)),
+        Line::new("3", "Save with nothing cached", "import/save.time")
+            .against("blocking save", "json/save")
+            .target(TimesBetter(6.0))
+            .drawn("Save, nothing cached"),
+        Line::new("4", "Save after one edit, less fsync", "files:scene/resave.work")
+            .note("with fsync", "files:scene/resave.time")
+            .against("blocking save", "json/save")
+            .target(TimesBetter(50.0))
+            .drawn("Save after one edit"),
+    ]
+}
+
+fn sizes() -> Vec<Line> {
+    let size = |row, what, scene: &str, variant: &str| {
+        Line::new(row, what, format!("sizes/{scene}{variant}")).against("LZMA", format!("sizes/{scene}.lzma"))
+    };
+    vec![
+        size("5", "Lossless save", "scene", "")
+            .against("gzip", "sizes/scene.gzip")
+            .against("JSON", "sizes/scene.json")
+            .target(AtMost(2.8e6))
+            .drawn("Lossless save, size"),
+        Line::new("5", "The same on no decimal grid", "sizes/live"),
+        size("5", "Every twentieth pose", "sparse", "").target(TimesBetter(1.0)),
+        size("5", "Generated, eased motion", "eased", "").target(TimesBetter(1.0)),
+        size("6", "Save at precision 0.005", "scene", ".rounded").target(AtMost(1.6e6)),
+        Line::new("6", "The same on no decimal grid", "sizes/live.rounded").target(AtMost(1.6e6)),
+        size("6", "Every twentieth pose", "sparse", ".rounded"),
+        size("6", "Generated, eased motion", "eased", ".rounded"),
+    ]
+}
+
+fn calls() -> Vec<Line> {
+    vec![
+        Line::new("7", "Load of a native save", "files:scene/load.time")
+            .against("cjson decode", "json/decode")
+            .target(TimesBetter(10.0))
+            .drawn("Load"),
+        Line::new("7", "Import of the SMH file", "import/import.time")
+            .against("cjson decode", "json/decode")
+            .target(TimesBetter(2.0))
+            .drawn("Import of the SMH file"),
+        Line::new("8", "Memory held by the scene", "files:scene/memory")
+            .note("resident", "files:scene/resident")
+            .against("Lua tables", "json/memory")
+            .target(TimesBetter(5.0))
+            .drawn("Memory"),
+        Line::new("9", "`set_pose`, the game's vectors", "capture:game/set_pose")
+            .against("deep copy", "capture:game/copy")
+            .target(AtMostTimes(1.25)),
+        Line::new("9", "`set_pose`, plain tables", "capture/set_pose").against("deep copy", "capture/copy"),
+        Line::new("10", "`sample` at 100,000 keys", "sample/long")
+            .against("at 1,000 keys", "sample/short")
+            .target(AtMostTimes(1.5)),
+        Line::new("10", "Its Lua garbage with `into`", "sample/long.garbage").target(AtMost(0.0)),
+    ]
+}
+
+fn links() -> Vec<Line> {
+    let traffic = |what, scene: &str, figure: &str, times| {
+        Line::new("11", what, format!("files:{scene}/{figure}.bytes"))
+            .against("save", format!("files:{scene}/size"))
+            .target(AtMostTimes(times))
+    };
+    vec![
+        traffic("Bytes for a join", "scene", "join", 1.05),
+        traffic("Bytes for a rejoin after one edit", "scene", "rejoin", 0.02),
+        traffic("Bytes for a join, 10,000 props", "props10000", "join", 1.05),
+        traffic("Bytes for a rejoin, 10,000 props", "props10000", "rejoin", 0.02),
+        Line::new("12", "Payload share, 16 kB cap", "streams/share.wide").target(AtLeast(97.0)),
+        Line::new("12", "Payload share, 255 text-safe bytes", "streams/share.narrow").target(AtLeast(72.0)),
+        Line::new("13", "Most delay that bulk adds to an edit", "streams/added")
+            .note("idle link", "streams/idle")
+            .target(AtMost(0.15)),
+        Line::new("14", "1,000 props moved at once", "props/frames")
+            .note("at worst", "props/frames.most")
+            .against("a packet each", "props/frames.unpacked")
+            .target(AtMost(1.0)),
+        Line::new("15", "Overhead for each prop", "props/overhead").target(AtMost(3.0)),
+    ]
+}
+
+fn peers() -> Vec<Line> {
+    let line = |(what, figure)| {
+        let ours = Line::new("16", what, format!("peers:Keystage/{figure}")).target(TimesBetter(2.0));
+        let add = |line: Line, peer| line.against(peer, format!("peers:{peer}/{figure}"));
+        ["yrs", "Loro", "Automerge"].into_iter().fold(ours, add)
+    };
+    [("Edits", "edits"), ("Join", "join"), ("Save", "save"), ("Memory", "memory")].map(line).into()
+}
+
+fn crowd() -> Vec<Line> {
+    vec![
+        Line::new("17", "Server tick, 99th percentile", "crowd/tick.p99")
+            .note("median", "crowd/tick.median")
+            .against("game tick", "crowd/game_tick")
+            .target(AtMostTimes(0.1)),
+        Line::new("17", "Longest lag of any peer", "crowd/lag")
+            .note("each gets", "crowd/rate")
+            .target(AtMost(1.0)),
+    ]
+}
+
+/// Ten times the data may cost ten times as much. The half again is row 2's allowance for noise.
+fn scale() -> Vec<Line> {
+    let figures = [
+        ("load", "load.time", 15.0),
+        ("save", "save.time", 15.0),
+        ("save after one edit", "resave.work", 15.0),
+        ("memory", "memory", 10.5),
+        ("longest stall", "stall", 1.5),
+    ];
+    let scenes = [
+        ("Ten times the scene", "ten", "the scene", "scene"),
+        ("100,000 props", "props100000", "10,000", "props10000"),
+    ];
+    let lines = scenes.into_iter().flat_map(|(scene, large, label, small)| {
+        // Row 2 has that stall.
+        figures.into_iter().filter(move |(_, figure, _)| (large, *figure) != ("ten", "stall")).map(
+            move |(what, figure, times)| {
+                Line::new("scale", format!("{scene}: {what}"), format!("files:{large}/{figure}"))
+                    .against(label, format!("files:{small}/{figure}"))
+                    .target(AtMostTimes(times))
+            },
+        )
+    });
+    lines.collect()
+}
+
+fn heavy() -> Vec<Line> {
+    let edits = [
+        ("Stretching 100,000 keys", "stretch"),
+        ("Despawning their entity", "despawn"),
+        ("Undoing the load of ten scenes", "undo.ten"),
+        ("Freeing them", "free.ten"),
+        ("Undoing the load of 100,000 props", "undo.props100000"),
+        ("Freeing them", "free.props100000"),
+    ];
+    // A tick with work to do runs until its budget of 0.5 ms is spent, and then ends the step that it is in.
+    edits.map(|(what, edit)| stall("heavy", what, &format!("heavy/{edit}")).target(AtMost(0.001))).into()
+}
+
+fn lite() -> Vec<Line> {
+    let line = |(what, case)| {
+        Line::new("lite", what, format!("lite/{case}.longest"))
+            .note("median", format!("lite/{case}.median"))
+            .note("taking", format!("lite/{case}.rate"))
+    };
+    [("Longest call at the default rate", "paced"), ("Longest call with no limit on the rate", "flat_out")]
+        .map(line)
+        .into()
+}
