@@ -86,7 +86,6 @@ extern "C" fn unbound() {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Loader {
     Require,
-    #[cfg_attr(feature = "lua54", expect(dead_code, reason = "the game has no Lua 5.4"))]
     Game,
 }
 
