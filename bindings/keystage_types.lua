@@ -79,6 +79,7 @@
 ---@class keystage.ServerOptions: keystage.FixedOptions, keystage.ServerSettings
 ---@field send? fun(player_id: string, bytes: string, reliable: boolean): boolean? False has the message offered again.
 ---@field journal? boolean Whether edits are logged for `recover`.
+---@field relay? boolean Whether a client may send a stream to every peer. True by default.
 
 ---@class keystage.ClientOptions: keystage.FixedOptions, keystage.Settings
 ---@field send fun(bytes: string, reliable: boolean): boolean? False has the message offered again.

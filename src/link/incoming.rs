@@ -170,6 +170,7 @@ impl Incoming {
             "{total} bytes is over the receiver's max_stream"
         );
         ensure!(!(header.to_all && header.is_system()), Denied, "a system stream cannot go to everyone");
+        ensure!(!header.to_all || cx.options.relay, Denied, "the server does not relay streams");
         ensure!(self.streams.len() < 2 * MAX_OPEN, Busy, "the receiver has too many streams open");
         ensure!(!header.to_all || relays.streams < MAX_RELAYS, Busy, "too many streams are being relayed");
         let cost = |header: &Header| if header.pieces && !header.to_all { 0 } else { header.total };

@@ -27,6 +27,8 @@ pub struct LinkOptions {
     pub max_unreliable: usize,
     /// The seconds of silence that end a connection.
     pub timeout: f64,
+    /// On a server: whether a client may send a stream to every peer.
+    pub relay: bool,
 }
 
 impl Default for LinkOptions {
@@ -39,6 +41,7 @@ impl Default for LinkOptions {
             messages_per_tick: 256,
             max_unreliable: 0,
             timeout: 30.0,
+            relay: true,
         }
     }
 }

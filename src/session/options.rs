@@ -145,7 +145,7 @@ const OPTIONS: &[Entry] = options! {
     max_entities in limits, max_memory in limits;
 
     { on_client: false, changes: false }
-    journal;
+    journal, relay in link;
 
     { on_client: false, changes: true }
     grace, admin_inherits, save_delay, player_save_delay, player_quota, save_to, autosave_to, exit_saves,

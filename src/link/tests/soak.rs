@@ -91,6 +91,7 @@ pub fn random_options(rng: &mut Rng) -> LinkOptions {
         messages_per_tick: [2, 256][rng.usize(..2)],
         max_unreliable: [0, 64, 1200][rng.usize(..3)],
         timeout: 10.0,
+        relay: true,
     }
 }
 

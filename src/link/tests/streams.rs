@@ -228,6 +228,15 @@ fn streams_to_all_end_in_one_order_everywhere() {
 }
 
 #[test]
+fn a_server_may_refuse_to_relay() {
+    let mut net = Net::connected(LinkOptions { relay: false, ..LinkOptions::default() }, 2);
+    let stream = net.client().stream(&(), "c", &noise(10), StreamOptions { to_all: true, ..WHOLE });
+    net.settle(1.0);
+    assert_eq!(net.client().sent(stream), Some(Err(Code::Denied)));
+    assert!(net.clients[1].end.streams().is_empty());
+}
+
+#[test]
 fn each_side_names_its_own_limit() {
     let limits = Limits { max_stream: 1000, ..Limits::default() };
     let mut net = Net::with_limits(LinkOptions::default(), &limits, 1, 1);
