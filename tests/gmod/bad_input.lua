@@ -6,8 +6,8 @@ local studio = require("tests.gmod.support.studio")
 
 local HUGE = 2 ^ 32 - 1
 
-local function scene()
-  local world = studio.open()
+local function scene(options)
+  local world = studio.open(options)
   local ada, crate = world:join("Ada"), world:spawn(studio.CRATE)
   ada:key(crate, 0)
   ada:key(crate, 10)
@@ -123,8 +123,18 @@ t.case("garbage on the link costs only a reconnection", function()
   end)
 end)
 
-t.case("one player cannot pose as the server to another", function()
-  local world, ada = scene()
+t.case("one player cannot fill the others' links", function()
+  local _, ada = scene()
+  ada:run(function()
+    Keystage.client:stream("junk", "junk", { to = "all" }, function(_, reason)
+      stand_in.log("ended", reason)
+    end)
+  end)
+  ada:hears("ended", "does not relay")
+end)
+
+t.case("where they may, one player cannot pose as the server to another", function()
+  local world, ada = scene({ convars = { keystage_relay = 1 } })
   local bo = world:join("Bo")
   bo:run(function()
     for channel, data in pairs({
@@ -132,12 +142,12 @@ t.case("one player cannot pose as the server to another", function()
       ["keystage/notice"] = "news\tforged\n",
       ["keystage/save/forged.dat"] = "forged",
     }) do
-      Keystage.client:stream(channel, data, { to = "all" }, function()
-        stand_in.log("ended", "x")
+      Keystage.client:stream(channel, data, { to = "all" }, function(result)
+        stand_in.log("ended", result and "sent")
       end)
     end
   end)
-  bo:hears("ended", "x")
+  bo:hears("ended", "sent")
   world:pass(2)
   t.eq({ ada:frames(), ada:take("news"), harness.list(ada.root .. "/data") }, { { 0, 10 }, "", {} })
 end)

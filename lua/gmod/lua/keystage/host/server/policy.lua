@@ -36,6 +36,7 @@ local POLICIES = {
   { "tick_budget", 0.5, "Milliseconds a tick for the module", unit = 0.001, fraction = true, min = 0.1 },
   { "close_timeout", 5, "Seconds that a map change may wait for the disk", fraction = true },
   { "journal", true, "Whether edits are journalled, to survive a crash", fixed = true },
+  { "relay", false, "Whether a player may send streams to every other, for other addons", fixed = true },
   { "bytes_per_second", 48000, "The rate to and from each player", min = 1000, fixed = true },
   -- The game kicks a player who has 256 kB queued, and other addons share that room.
   { "window", 65536, "Bytes on their way to one player", min = 16384, max = 131072, fixed = true },
