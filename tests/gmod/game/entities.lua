@@ -152,6 +152,7 @@ for name, counts in pairs(COUNTS) do
 end
 
 local CONSTANTS = {
+  CallOnRemove = false,
   GetBodyGroups = { { id = 0, num = 2 } },
   GetMaterials = { "models/plain" },
   GetNumPoseParameters = 0,
@@ -159,6 +160,8 @@ local CONSTANTS = {
   LookupAttachment = 0,
   LookupBone = false,
   SetKeyValue = false,
+  SetNW2Bool = false,
+  SetNW2Entity = false,
   SetNW2Vector = false,
   Spawn = false,
 }
