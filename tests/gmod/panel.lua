@@ -43,7 +43,7 @@ t.case("it lists players and entities as they change, and shares, revokes and tr
   local world, ada, _, act = scene()
   local bo = world:join("[1 2 3]\t100%s", { steam_id = "76561198000000002" })
   act("Let this player edit")
-  ada:hears("refusals", "name a player")
+  ada:hears("refusals", "first choose")
   act("Let this player edit them")
   act("Player", "[1 2 3]100%s")
   act("Let this player play back")
@@ -71,7 +71,7 @@ t.case("it undoes, saves to the player's disk, loads, and spawns what is waiting
   end
   ada:hears("news", "saved data")
   world:remove(crate)
-  act("Animation", "crate.mdl")
+  world:pass(1)
   act("Animation", "crate.mdl")
   act("Discard")
   act("Save", "mine")

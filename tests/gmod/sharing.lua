@@ -84,6 +84,15 @@ t.case("what is open to a player plays for them only once they take it up", func
   t.eq({ bo:scrub(5, ragdoll), cy:scrub(5, ragdoll) }, { 5, -1 })
 end)
 
+t.case("a player can decline what another shares", function()
+  local _, ada, bo, ragdoll = scene()
+  bo:say("keystage_ignore", "Ada")
+  ada:say("keystage_share", "Bo")
+  t.eq(bo:scrub(5, ragdoll), -1)
+  bo:say("keystage_ignore", "Ada")
+  t.eq(bo:scrub(5, ragdoll), 5)
+end)
+
 t.case("request, transfer and release", function()
   local world, ada, bo, ragdoll = scene()
   world.server:run(function(ply, entity)

@@ -56,7 +56,11 @@ net.Receive(transport.READY, function()
   local client = lite.client(options)
   client:on("stream", deliver)
   client:on("error", function(event)
-    print("Keystage: " .. event.message)
+    if event.code == "misuse" then
+      ErrorNoHalt("Keystage: ", event.message, "\n")
+    else
+      print("Keystage: " .. event.message)
+    end
   end)
   Keystage.client = client
   hook.Run("KeystageStarted", client)

@@ -2,6 +2,7 @@
 
 local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
 local disk = Keystage.import("host.client.disk") --[[@as keystage.gmod.disk]]
+local notices = Keystage.import("host.client.notices") --[[@as keystage.gmod.client.notices]]
 local status = Keystage.import("smh.client.status") --[[@as keystage.gmod.client.status]]
 
 ---@class keystage.gmod.panel
@@ -53,18 +54,17 @@ end
 ---@param form Panel
 ---@param label string
 ---@param command string
----@param ... string|fun(): string? The command's arguments. It is run without those from a missing one on.
+---@param ... string|fun(): string? The command's arguments. It is not run while one is missing.
 ---@return Panel
 local function add_button(form, label, command, ...)
   local button, arguments = form:Button(label), { ... }
   button.DoClick = function()
     local values = {}
     for i, argument in ipairs(arguments) do
-      local value = type(argument) == "function" and argument() or argument
-      if type(value) ~= "string" then
-        break
+      values[i] = type(argument) == "function" and (argument() or "") or argument
+      if values[i] == "" then
+        return notices.show("first choose from the list, or type a name, above that button", true)
       end
-      values[i] = value
     end
     RunConsoleCommand("keystage_" .. command, unpack(values))
   end
@@ -99,14 +99,12 @@ local function add_sharing(form)
   add_button(form, "Stop sharing with this player", "revoke", player)
   add_button(form, "Give to this player", "transfer", player)
   add_button(form, "Make this player my successor", "successor", player)
+  add_button(form, "Ignore what this player shares, or stop", "ignore", player)
   add_button(form, "Let everyone edit", "share", "*", "edit")
   add_button(form, "Stop sharing with everyone", "revoke", "*")
   form:Help("Entities that you key from now on:")
   add_button(form, "Keep them to myself", "defaults", "none")
-  add_button(form, "Let this player edit them", "defaults", "edit", function()
-    -- With no player named, the command would share them with everyone.
-    return player() or ""
-  end)
+  add_button(form, "Let this player edit them", "defaults", "edit", player)
   add_button(form, "Let everyone edit them", "defaults", "edit")
 end
 
@@ -117,6 +115,7 @@ local function add_strays(form)
     return pick(status.strays, "name", "model", "name")
   end)
   add_button(form, "Spawn", "respawn", stray)
+  add_button(form, "Spawn all that were recovered or uploaded", "respawn")
   add_button(form, "Give to the selected entity", "bind", stray)
   add_button(form, "Discard", "discard", stray)
   local recover = add_button(form, "Recover the work from before the crash", "recover")

@@ -31,6 +31,10 @@ cast.by_entity = {}
 ---@type table<integer, keystage.gmod.Puppet>
 cast.by_id = {}
 
+---The owners whose invitations each player declines.
+---@type table<keystage.gmod.Member, table<string, true>>
+local ignored = setmetatable({}, { __mode = "k" })
+
 -- SMH's index of a player's keyframes by id, without a copy for each viewer.
 local BY_MARKER = {
   __index = function(_, id)
@@ -77,7 +81,8 @@ end
 ---@param info table
 ---@return boolean
 local function is_viewer(puppet, member, info)
-  local is_concerned = info.owner == member.id or info.grants[member.id] or puppet.guests[member]
+  local is_invited = info.grants[member.id] and not (ignored[member] or {})[info.owner]
+  local is_concerned = info.owner == member.id or is_invited or puppet.guests[member]
   return is_concerned and member.api:can("play", puppet.id) == true or false
 end
 
@@ -98,6 +103,22 @@ function cast.review_all()
   for _, puppet in pairs(cast.by_id) do
     cast.review(puppet)
   end
+end
+
+---Sharing puts an entity in a player's playback and saves unasked, so they must be able to decline.
+---@param member keystage.gmod.Member
+---@param owner string
+---@return boolean is_ignored
+function cast.toggle_ignoring(member, owner)
+  ignored[member] = ignored[member] or {}
+  ignored[member][owner] = not ignored[member][owner] or nil
+  for _, puppet in pairs(cast.by_id) do
+    if puppet.owner == owner then
+      puppet.guests[member] = puppet.guests[member] == "selected" and "selected" or nil
+      cast.review(puppet)
+    end
+  end
+  return ignored[member][owner] == true
 end
 
 ---@param puppet keystage.gmod.Puppet

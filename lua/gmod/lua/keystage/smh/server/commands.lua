@@ -145,6 +145,15 @@ COMMANDS.revoke = {
   end,
 }
 
+COMMANDS.ignore = {
+  "PLAYER: keeps what they share out of your playback and saves, or lets it in again",
+  function(member, who)
+    local id = player_id(who)
+    local verb = cast.toggle_ignoring(member, id) and "ignoring" or "no longer ignoring"
+    notices.tell(member, "%s what %s shares", verb, status.name_of(id))
+  end,
+}
+
 COMMANDS.transfer = {
   "PLAYER: gives the selection away",
   function(member, who)
