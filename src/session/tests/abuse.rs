@@ -101,5 +101,5 @@ fn garbage_ends_only_its_senders_connection() {
     }
     assert!(stage.server.errors()[0].message.contains("expands past"));
     assert!(stage.server.errors().iter().all(|error| error.code == Code::Damaged));
-    assert_eq!((stage.server.read().digest(), stage.client("ada").count(EventKind::Left)), (digest, 0));
+    assert_eq!((stage.server.read().digest(), stage.client("ada").count(EventKind::Joining)), (digest, 1));
 }

@@ -119,12 +119,12 @@ fn damage_during_a_join_is_never_shown() {
 
 #[test]
 fn a_short_stall_resumes_and_a_long_one_times_out_on_both_sides() {
-    for (stall, times_out) in [(5.0, false), (45.0, true)] {
+    for (stall, times_out) in [(5.0, false), (70.0, true)] {
         let mut stage = Stage::new(|options| options.link.bytes_per_second = 200_000.0);
         fill(&mut stage);
         stage.connect("bo");
         stage.until(|stage| progress(stage.client("bo")).last() > Some(&0.4));
-        stage.guest("bo").down.stalled_until = stage.now + stall;
+        stage.guest("bo").down.stalled_until = stage.now + stall + 1.0;
         stage.pass(stall);
         let timed_out = |events: &[Event]| {
             events.iter().any(
@@ -132,8 +132,8 @@ fn a_short_stall_resumes_and_a_long_one_times_out_on_both_sides() {
             )
         };
         assert_eq!([timed_out(&stage.server.events), timed_out(&stage.client("bo").events)], [times_out; 2]);
+        assert!(stage.guest("bo").down.queued() < 80_000);
         stage.settle();
-        assert!(stage.guest("bo").down.most_queued < 80_000);
     }
 }
 

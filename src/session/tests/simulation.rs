@@ -233,10 +233,9 @@ impl Play {
 
 #[test]
 fn eight_clients_on_bad_links_always_converge() {
-    for seed in seeds(200) {
-        let _seed = Seed(seed);
-        Play::new(seed).run();
-    }
+    let failed =
+        seeds(200).filter(|&seed| std::panic::catch_unwind(|| (Seed(seed), Play::new(seed).run())).is_err());
+    assert_eq!(failed.take(5).collect::<Vec<_>>(), [] as [u64; 0], "these seeds failed");
 }
 
 /// A day of the host's time, in ticks of six seconds. `KEYSTAGE_SEEDS` has no say here.

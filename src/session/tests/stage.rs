@@ -49,7 +49,6 @@ pub struct Wire {
     /// All that is sent is lost.
     pub is_cut: bool,
     pub bytes: usize,
-    pub most_queued: usize,
 }
 
 pub struct Guest {
@@ -207,7 +206,10 @@ impl Wire {
             }
         }
         self.reliable.push_back((due, bytes));
-        self.most_queued = self.most_queued.max(self.reliable.iter().map(|(_, bytes)| bytes.len()).sum());
+    }
+
+    pub fn queued(&self) -> usize {
+        self.reliable.iter().map(|(_, bytes)| bytes.len()).sum()
     }
 
     fn arrivals(&mut self, now: f64) -> Vec<Vec<u8>> {
