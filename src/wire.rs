@@ -1,4 +1,4 @@
-//! The one door to serde, bincode and deflate. `docs/formats.md` specifies the bytes.
+//! The one door to serde, bincode and deflate. `docs/journal-format.md` specifies the bytes.
 
 use std::io::{Read, Write};
 

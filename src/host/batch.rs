@@ -72,7 +72,9 @@ impl Session {
     /// Dooms the player's open batch, if there is one. For a part that a binding refused on its own.
     pub fn spoil_batch(&self, player: Option<&PlayerId>, why: &Error) {
         _ = self.enter(|state| {
-            state.batches.open_for(state.core.base(), player).into_iter().for_each(|batch| batch.spoil(why));
+            if let Some(batch) = state.batches.open_for(state.core.base(), player) {
+                batch.spoil(why);
+            }
             Ok(())
         });
     }

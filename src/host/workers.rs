@@ -49,7 +49,9 @@ impl Workers {
             let serve = move || {
                 for job in queue {
                     _ = patience.recv_timeout(job.delay);
-                    job.run().map(|done| finish.send(done));
+                    if let Some(done) = job.run() {
+                        _ = finish.send(done);
+                    }
                 }
             };
             let thread =

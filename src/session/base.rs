@@ -37,6 +37,8 @@ pub struct Base {
     /// Work on files that has not ended.
     pub(super) tasks: BTreeMap<RequestId, Task>,
     pub(super) autosaves: Autosaves,
+    /// The weight of all that edits have ever taken out of the scene.
+    pub(super) displaced: u64,
     /// While the session closes: the saves that have failed since it began to.
     pub(super) closing: Option<Vec<String>>,
     /// The seconds since the first tick. It never runs backwards.
@@ -70,6 +72,8 @@ pub(super) struct Task {
     pub unsaved: Option<String>,
     pub progress: Arc<Progress>,
     reported: (u64, u64),
+    /// The scene's weight, and [`Base::displaced`], as the task began and took its snapshot.
+    began_at: (u64, u64),
 }
 
 /// A session's figures.
@@ -173,6 +177,7 @@ impl Base {
             vault: disk.map(|disk| Arc::new(Vault::new(disk))),
             tasks: BTreeMap::new(),
             autosaves: Autosaves::default(),
+            displaced: 0,
             closing: None,
             now: 0.0,
             host_time: None,
@@ -211,7 +216,9 @@ impl Base {
         player: Option<&PlayerId>,
     ) -> &mut Task {
         let (player, progress) = (player.cloned(), Arc::default());
-        let task = Task { what, player, is_awaited: false, unsaved: None, progress, reported: (0, 0) };
+        let began_at = (self.world.scene().weight(), self.displaced);
+        let task =
+            Task { what, player, is_awaited: false, unsaved: None, progress, reported: (0, 0), began_at };
         self.tasks.entry(id).insert_entry(task).into_mut()
     }
 
@@ -234,6 +241,13 @@ impl Base {
     pub(super) fn begin_close(&mut self) {
         self.closing = Some(Vec::new());
         self.tasks.values().filter(|task| task.unsaved.is_none()).for_each(|task| task.progress.cancel());
+    }
+
+    /// At most how much the oldest task's snapshot keeps alive that the scene has let go of.
+    pub(super) fn pinned(&self) -> u64 {
+        let pinned =
+            |&Task { began_at: (weight, displaced), .. }: &Task| weight.min(self.displaced - displaced);
+        self.tasks.values().map(pinned).max().unwrap_or_default()
     }
 
     pub(super) fn is_all_saved(&self) -> bool {

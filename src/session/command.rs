@@ -21,7 +21,7 @@ use crate::wire::{self, list};
 pub(super) const MAX_STEPS: usize = 1 << 18;
 
 /// The most entities that one player may have selected.
-const MAX_SELECTION: usize = 4096;
+const MAX_SELECTION: usize = 1024;
 
 /// Names an edit, a piece of work on files, or a stream. A session counts them all together, from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

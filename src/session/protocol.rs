@@ -48,6 +48,8 @@ pub enum Up {
     Request(Request),
     /// A packet of live state.
     States(#[serde(deserialize_with = "wire::blob")] Bytes),
+    /// The client has heard that its first round is over.
+    Joined,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

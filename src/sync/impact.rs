@@ -52,7 +52,9 @@ impl Impact {
     pub fn spawn(&mut self, entity: &Entity) {
         self.spawned = true;
         for (name, track) in entity.tracks() {
-            track.keys.span().into_iter().for_each(|(from, to)| self.touch(name, from, to));
+            if let Some((from, to)) = track.keys.span() {
+                self.touch(name, from, to);
+            }
         }
     }
 

@@ -157,11 +157,16 @@ impl Mirror {
         entities
     }
 
-    pub fn is_open(&mut self, gate: &mut Gate) -> bool {
+    /// Ties a gate to this moment, unless it is tied already. One for every entity waits for a sweep to end.
+    pub fn set(&mut self, gate: &mut Gate) {
         if gate.clock.is_none() && (gate.entities.is_some() || self.sweep.is_none()) {
             gate.entities.iter().flatten().for_each(|&id| self.mark(id, &Notes::default()));
             gate.clock = Some(self.clock);
         }
+    }
+
+    pub fn is_open(&mut self, gate: &mut Gate) -> bool {
+        self.set(gate);
         let Some(clock) = gate.clock else { return false };
         let is_aboard = |id: &EntityId| {
             let aboard = self.aboard.get(id);

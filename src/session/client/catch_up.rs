@@ -88,6 +88,7 @@ impl Client {
         if let (Stage::Joining, Some(own), true) = (&self.stage, &self.base.own, self.catch_up.is_open) {
             self.stage = Stage::Live;
             self.base.events.player(EventKind::Joined, own);
+            self.send(&Up::Joined);
         }
     }
 

@@ -78,7 +78,9 @@ impl Client {
     /// Returns false if the stream was no upload.
     pub(super) fn upload_ended(&mut self, stream: StreamId, result: &Result<u64>) -> bool {
         let Some(id) = self.files.uploads.remove(&stream) else { return false };
-        result.as_ref().err().into_iter().for_each(|why| self.take_answer(id, Err(why.clone())));
+        if let Err(why) = result {
+            self.take_answer(id, Err(why.clone()));
+        }
         true
     }
 

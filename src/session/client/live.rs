@@ -32,7 +32,9 @@ impl Client {
         let find = |subject| live.get(&subject);
         let room = hub.datagram_room(&self.server);
         if let Some(packet) = self.outbox.datagram(room, hub.has_unreliable().then_some(now), find) {
-            (!packet.is_empty()).then(|| hub.send_datagram(&self.server, packet));
+            if !packet.is_empty() {
+                hub.send_datagram(&self.server, packet);
+            }
             return true;
         }
         let has_room = hub.backlog(&self.server) < self.base.options.link.window;
@@ -74,12 +76,9 @@ impl Client {
         };
         let Some(slot) = has_place.then(|| self.base.live.entry(subject).or_default()) else { return Ok(()) };
         let is_ours = slot.authority == self.base.own;
-        let counts = match () {
-            () if slot.epoch != new.epoch => true,
-            // A verdict on one of our updates stands only if we have made none since.
-            () if is_ours => new.overruled.is_some() && new.overruled == slot.state.as_ref().map(fingerprint),
-            () => slot.seq < new.seq,
-        };
+        // A verdict on one of our updates stands only if we have made none since.
+        let is_verdict = new.overruled.is_some() && new.overruled == slot.state.as_ref().map(fingerprint);
+        let counts = slot.epoch != new.epoch || if is_ours { is_verdict } else { slot.seq < new.seq };
         if !counts {
             return Ok(());
         }
@@ -116,16 +115,20 @@ impl Client {
 
     pub(super) fn take_profile(&mut self, id: PlayerId, mut new: Option<Profile>) {
         let is_own = self.base.own.as_ref() == Some(&id);
-        new.as_mut().filter(|_| is_own).into_iter().for_each(|own| own.presence = Subject::OWN_PRESENCE);
+        if is_own && let Some(own) = &mut new {
+            own.presence = Subject::OWN_PRESENCE;
+        }
         let old = match new.clone() {
             Some(new) => self.base.roster.insert(id.clone(), new),
             None => self.base.roster.remove(&id),
         };
         let [old_presence, new_presence] = [&old, &new].map(|profile| profile.as_ref().map(|it| it.presence));
         if old_presence != new_presence && !is_own {
-            old_presence.and_then(|subject| self.base.live.remove(&subject));
+            if let Some(subject) = old_presence {
+                self.base.live.remove(&subject);
+            }
             let slot = Slot { authority: Some(id.clone()), ..Slot::default() };
-            new_presence.and_then(|subject| self.base.live.insert(subject, slot));
+            self.base.live.extend(new_presence.map(|subject| (subject, slot)));
         }
         let events = &mut self.base.events;
         if old.as_ref().map(|it| &it.actor) != new.as_ref().map(|it| &it.actor) && !id.is_host() {
@@ -163,6 +166,8 @@ impl Client {
         let own = self.base.live.remove(&Subject::OWN_PRESENCE).and_then(|slot| slot.state);
         self.base.jobs.discard(std::mem::take(&mut self.base.live));
         self.base.roster.clear();
-        own.into_iter().for_each(|state| self.set_presence(state));
+        if let Some(state) = own {
+            self.set_presence(state);
+        }
     }
 }

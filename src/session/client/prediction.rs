@@ -11,8 +11,9 @@ use crate::scene::{Cell, Patch, Write};
 use crate::session::RequestId;
 use crate::session::edit::{Change, Log};
 
-/// A confirmed change of up to this weight is made to the view. After a larger one the view is built again.
-const MAX_PATCH: u64 = 64 << 10;
+/// A confirmed change is made to the view, unless it weighs more than this for each pending cell. It is then
+/// quicker to write those cells again.
+const PATCH_WEIGHT_PER_CELL: u64 = 1024;
 
 #[derive(Default)]
 pub(super) struct Prediction(BTreeMap<EntityId, Overlay>);
@@ -55,7 +56,9 @@ impl Prediction {
                     if overlay.cells.get(&cell).is_some_and(|(writer, _)| *writer == request) {
                         overlay.cells.remove(&cell);
                         let settled = confirmed.scene().get(*id).map(|entity| entity.read(&cell));
-                        settled.filter(|settled| settled != after).map(|settled| view.write(*id, settled));
+                        if let Some(settled) = settled.filter(|settled| settled != after) {
+                            view.write(*id, settled);
+                        }
                     }
                 }
                 _ => needs_rebuilding = overlay.existence.take_if(|(by, _)| *by == request).is_some(),
@@ -76,9 +79,10 @@ impl Prediction {
 
     /// The confirmed version of an entity has changed from `old`.
     pub fn refresh(&self, id: EntityId, old: Option<&Record>, confirmed: &World, view: &mut World) {
-        let change = self.0.get(&id).zip(old).zip(confirmed.record(id)).filter(|_| view.claim(id).is_some());
-        let change = change.and_then(|((overlay, old), new)| {
-            Some((overlay, Patch::between(Some(&old.entity), &new.entity, MAX_PATCH)?, new.claim))
+        let change = self.0.get(&id).zip(confirmed.record(id)).filter(|_| view.claim(id).is_some());
+        let change = change.and_then(|(overlay, new)| {
+            let worthwhile = PATCH_WEIGHT_PER_CELL * overlay.cells.len() as u64;
+            Some((overlay, Patch::between(old.map(|old| &*old.entity), &new.entity, worthwhile)?, new.claim))
         });
         let Some((overlay, patch, claim)) = change else { return self.rebuild(id, confirmed, view) };
         for write in patch.writes().iter().filter(|write| !overlay.cells.contains_key(&write.cell())) {

@@ -51,7 +51,9 @@ impl History {
 
     /// `taken` has been taken back, and `log` is what that did.
     pub fn reverse(&mut self, direction: Direction, taken: &Arc<Log>, order: u64, log: Arc<Log>) {
-        self.position(direction, taken).and_then(|at| self.remove(direction, at));
+        if let Some(at) = self.position(direction, taken) {
+            self.remove(direction, at);
+        }
         self.push(if direction == Direction::Undo { Direction::Redo } else { Direction::Undo }, order, log);
     }
 

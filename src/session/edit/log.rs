@@ -26,18 +26,25 @@ pub enum Change {
 pub struct Log {
     changes: Vec<(EntityId, Change)>,
     weight: u64,
+    displaced: u64,
     entities: Option<Vec<EntityId>>,
 }
 
 impl Log {
     pub(super) fn new(changes: Vec<(EntityId, Change)>) -> Self {
-        let weight = |(_, change): &(EntityId, Change)| match change {
-            Change::Write { before, after } => before.weight() + after.weight(),
-            Change::Despawned(record) => record.weight(),
-            Change::Spawned(_) | Change::Claimed(_) => size_of::<Change>() as u64,
-        };
+        let (mut added, mut displaced) = (0, 0);
+        for (_, change) in &changes {
+            match change {
+                Change::Write { before, after } => {
+                    displaced += before.weight();
+                    added += after.weight();
+                }
+                Change::Despawned(record) => displaced += record.weight(),
+                Change::Spawned(_) | Change::Claimed(_) => added += size_of::<Change>() as u64,
+            }
+        }
         let entities = tracked(changes.iter().map(|(id, _)| *id));
-        Self { weight: changes.iter().map(weight).sum(), entities, changes }
+        Self { changes, weight: added + displaced, displaced, entities }
     }
 
     pub fn changes(&self) -> &[(EntityId, Change)] {
@@ -47,6 +54,11 @@ impl Log {
     /// The bytes that this counts for under `max_memory`.
     pub fn weight(&self) -> u64 {
         self.weight
+    }
+
+    /// The weight of what it took out of the scene, which an earlier snapshot may keep alive.
+    pub fn displaced(&self) -> u64 {
+        self.displaced
     }
 
     /// As [`tracked`] gives them.
@@ -82,7 +94,9 @@ impl Log {
                         *impact = Impact { despawned: !impact.spawned, ..Impact::on(id) };
                     }
                     Change::Claimed(old) => {
-                        world.claim(id).into_iter().for_each(|new| impact.compare_claims(old, new))
+                        if let Some(new) = world.claim(id) {
+                            impact.compare_claims(old, new);
+                        }
                     }
                 }
             }

@@ -224,6 +224,7 @@ impl Server {
 
     fn landed(&mut self, edit: Edit, outcome: Outcome) -> Result<Option<Inquiry>> {
         let Outcome { log, impacts, loaded, .. } = outcome;
+        self.base.displaced += log.displaced();
         let (entities, limits, world) = (log.entities(), &self.base.options.limits, &self.base.world);
         let Origin { player, order, .. } = &edit.origin;
         let history =
@@ -279,10 +280,8 @@ impl Server {
     }
 
     pub(super) fn begin_aftermath(&mut self, mut aftermath: Aftermath) -> Result<Option<Inquiry>> {
-        let is_spelled_out = aftermath.origin.stage == Stage::Direct;
-        let marks = aftermath.impacts.len() * self.seats.len();
-        if marks > if is_spelled_out { MARKS_AT_ONCE } else { MARKS_PER_STEP } && aftermath.impacts.len() > 1
-        {
+        let max_marks = if aftermath.origin.stage == Stage::Direct { MARKS_AT_ONCE } else { MARKS_PER_STEP };
+        if aftermath.impacts.len() > max_marks.div_ceil(self.seats.len()) {
             self.defer(&mut aftermath.origin, false);
             self.edits.aftermaths.push_back(aftermath);
             return Ok(None);

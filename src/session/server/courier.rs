@@ -64,7 +64,8 @@ impl Server {
             gone: Vec::new(),
         };
         let has_more = courier.take_turn();
-        let (answer, is_synced) = (courier.next_answer(), courier.report());
+        let answer = courier.next_answer();
+        courier.report();
         let Courier { cargo, gone, .. } = courier;
         if has_more || answer.is_some() {
             peer.line_up(&player, &mut self.to_serve);
@@ -74,15 +75,14 @@ impl Server {
             let pack = move || Ok(protocol::label(serial, [protocol::pack(&Shipment::pack(cargo)?)]));
             self.run_for_round(&player, round, Lane::Sync, pack, move |server, player, shipment| {
                 if let Some(stream) = server.stream(player, CARGO, shipment) {
-                    server.peer(player).map(|peer| peer.shipments.insert(stream, serial));
+                    server.with_peer(player, |peer| _ = peer.shipments.insert(stream, serial));
                 }
             });
         }
-        answer.into_iter().for_each(|answer| self.send_any_size(&player, answer));
-        gone.into_iter().for_each(|id| self.cut_off(id, &player));
-        if is_synced {
-            self.joined(&player, false);
+        if let Some(answer) = answer {
+            self.send_any_size(&player, answer);
         }
+        gone.into_iter().for_each(|id| self.cut_off(id, &player));
         true
     }
 
@@ -120,8 +120,9 @@ impl Server {
     pub(super) fn shipment_moved(&mut self, player: &PlayerId, stream: StreamId, fraction: f64) {
         if let Some(peer) = self.peer(player)
             && let Some(&serial) = peer.shipments.get(&stream)
+            && let Some(mirror) = peer.mirror()
         {
-            peer.mirror().into_iter().for_each(|mirror| mirror.set_fraction(serial, fraction));
+            mirror.set_fraction(serial, fraction);
         }
     }
 
@@ -198,7 +199,9 @@ impl Courier<'_> {
             Move::Kept(id) => self.owe_slot(id),
             Move::Update { entity, message, is_first } => {
                 self.send_packed(message);
-                is_first.then(|| self.owe_slot(entity));
+                if is_first {
+                    self.owe_slot(entity);
+                }
             }
             Move::Gone { entity, notes, last } => {
                 self.send(&Down::Gone(entity, notes));
@@ -241,11 +244,15 @@ impl Courier<'_> {
         if let Some(packet) =
             outbox.datagram(hub.datagram_room(self.player), hub.has_unreliable().then_some(*now), find)
         {
-            (!packet.is_empty()).then(|| hub.send_datagram(self.player, packet));
+            if !packet.is_empty() {
+                hub.send_datagram(self.player, packet);
+            }
             self.is_costly = true;
         }
         if let Some(packet) = (self.room > 0).then(|| outbox.reliable(*now, find)).flatten() {
-            (!packet.is_empty()).then(|| self.send(&Down::States(packet.into())));
+            if !packet.is_empty() {
+                self.send(&Down::States(packet.into()));
+            }
             self.is_costly = true;
         }
         self.is_costly
@@ -263,11 +270,11 @@ impl Courier<'_> {
         Some(answers.remove(at).1)
     }
 
-    /// Says how far the replica has come, or what it should add up to. Returns true if it has just caught up.
-    fn report(&mut self) -> bool {
+    /// Says how far the replica has come, or what it should add up to.
+    fn report(&mut self) {
         let Peer { stage: Stage::Mirroring(mirror), catch_up, check_at, slots, roster, .. } = &mut *self.peer
         else {
-            return false;
+            return;
         };
         let now = self.base.now;
         let Some(progress) = catch_up else {
@@ -275,7 +282,7 @@ impl Courier<'_> {
                 *check_at = now + CHECK_INTERVAL;
                 self.send(&Down::Check(sum));
             }
-            return false;
+            return;
         };
         let is_synced = mirror.is_open(&mut progress.gate) && slots.len() + roster.len() == 0;
         let total = self.base.world.scene().weight().max(1);
@@ -301,7 +308,6 @@ impl Courier<'_> {
             (self.peer.catch_up, self.peer.check_at) = (None, now + CHECK_INTERVAL);
             self.send(&Down::Synced);
         }
-        is_synced
     }
 }
 

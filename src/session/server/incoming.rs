@@ -110,7 +110,7 @@ impl Server {
                 if let Err(refusal) = self.admit(player, id, Some(remote), request) {
                     let reply =
                         (Gate::new(Some(Vec::new())), protocol::pack(&Down::Answer(id, Err(refusal))));
-                    self.peer(player).map(|peer| peer.replies.push_back(reply));
+                    self.with_peer(player, |peer| peer.replies.push_back(reply));
                 }
                 Ok(())
             }
@@ -128,7 +128,11 @@ impl Server {
                     .map(Subject::from)
                     .filter(|it| self.base.live.contains_key(it))
                     .collect();
-                self.peer(player).into_iter().for_each(|peer| live.iter().for_each(|&it| peer.slots.add(it)));
+                self.with_peer(player, |peer| live.into_iter().for_each(|subject| peer.slots.add(subject)));
+                Ok(())
+            }
+            (Decoded::Other(Up::Joined), _) => {
+                self.joined(player, false);
                 Ok(())
             }
             (Decoded::Other(Up::States(packet)), _) => self.take_states(player, &packet, true),
@@ -227,7 +231,7 @@ impl Server {
             Lane::Sync,
             learn,
             |server, player, holdings: Holdings| {
-                server.peer(player).map(|peer| peer.start_mirror(holdings));
+                server.with_peer(player, |peer| peer.start_mirror(holdings));
             },
         );
     }

@@ -16,7 +16,7 @@ use crate::store::{Disk, Journal, Previous, Recovered};
 use crate::sync::{Impact, Note};
 
 /// A change waits this long for others, in real time, so that with the write itself it is durable within a second.
-const FLUSH_DELAY: Duration = Duration::from_millis(400);
+const FLUSH_DELAY: Duration = Duration::from_millis(250);
 
 /// The seconds between attempts to open a journal that is locked or out of reach.
 const REOPEN_INTERVAL: f64 = 5.0;
@@ -208,7 +208,9 @@ impl Server {
         let was_failing = std::mem::replace(&mut journaling.is_failing, result.is_err());
         if let Err(why) = result {
             self.base.jobs.discard(journaling.offered.take());
-            (!was_failing).then(|| self.base.events.error(None, why.context("the journal")));
+            if !was_failing {
+                self.base.events.error(None, why.context("the journal"));
+            }
         }
     }
 

@@ -46,8 +46,14 @@ impl Server {
 
     fn hand_over(&mut self, id: EntityId, player: Option<&PlayerId>, reason: Cause) {
         let old = self.new_epoch(id.into(), |slot| std::mem::replace(&mut slot.authority, player.cloned()));
-        old.and_then(|old| self.seats.get_mut(&old)).map(|seat| seat.steers.remove(&id));
+        self.unsteer(old, id);
         self.base.events.entity(EventKind::Authority, id, player, reason);
+    }
+
+    fn unsteer(&mut self, holder: Option<PlayerId>, id: EntityId) {
+        if let Some(seat) = holder.and_then(|holder| self.seats.get_mut(&holder)) {
+            seat.steers.remove(&id);
+        }
     }
 
     pub(super) fn recall_authority(&mut self, player: &PlayerId) {
@@ -65,7 +71,7 @@ impl Server {
     pub(super) fn forget_live(&mut self, id: EntityId) {
         let Some(slot) = self.base.live.remove(&id.into()) else { return };
         self.forgotten_epoch = self.forgotten_epoch.max(Some(slot.epoch));
-        slot.authority.and_then(|player| self.seats.get_mut(&player)).map(|seat| seat.steers.remove(&id));
+        self.unsteer(slot.authority, id);
     }
 
     /// An undo has brought an entity back, and a peer that never heard it go still has its old live state.
@@ -128,9 +134,10 @@ impl Server {
         for (subject, epoch, state) in items {
             if subject == Subject::OWN_PRESENCE {
                 let slot = self.base.live.entry(presence).or_default();
-                if seq > slot.seq {
-                    slot.seq = seq;
-                    (slot.state.as_ref() != Some(&state)).then(|| self.set_presence(player, Some(state)));
+                let is_news = seq > slot.seq && slot.state.as_ref() != Some(&state);
+                slot.seq = slot.seq.max(seq);
+                if is_news {
+                    self.set_presence(player, Some(state))?;
                 }
                 continue;
             }
@@ -145,7 +152,7 @@ impl Server {
             // The reliable channel repeats the last value, which is not to be judged twice.
             let is_repeat = is_reliable && self.proposals.get(&subject).is_none();
             if is_repeat && slot.overruled == Some(fingerprint(&state)) {
-                self.peer(player).into_iter().for_each(|peer| peer.slots.add(subject));
+                self.with_peer(player, |peer| peer.slots.add(subject));
             } else if !is_repeat || slot.state.as_ref() != Some(&state) {
                 let proposal = Proposal { player: player.clone(), entity, epoch, state, is_remote: true };
                 if self.asks(Hook::ValidateState, player) {
@@ -208,7 +215,7 @@ impl Server {
             self.base.events.entity(EventKind::State, entity, Some(&player), Cause::Set);
         }
         if is_overruled {
-            self.peer(&player).into_iter().for_each(|peer| peer.slots.add(subject));
+            self.with_peer(&player, |peer| peer.slots.add(subject));
         }
         refusal.filter(|_| !is_remote).map_or(Ok(()), Err)
     }

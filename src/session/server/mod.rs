@@ -158,10 +158,16 @@ impl Server {
         Some(peer)
     }
 
+    fn with_peer(&mut self, player: &PlayerId, act: impl FnOnce(&mut Peer)) {
+        if let Some(peer) = self.peer(player) {
+            act(peer);
+        }
+    }
+
     fn overhead(&self) -> u64 {
         let histories = self.seats.values().map(|seat| &seat.history);
         let histories = histories.chain(self.departures.values().map(|departure| &departure.history));
-        self.base.hub.buffered() + histories.map(|history| history.weight()).sum::<u64>()
+        self.base.hub.buffered() + self.base.pinned() + histories.map(|history| history.weight()).sum::<u64>()
     }
 }
 

@@ -63,17 +63,23 @@ impl Peer {
     }
 
     pub fn mark(&mut self, id: EntityId, notes: &Notes) {
-        self.mirror().into_iter().for_each(|mirror| mirror.mark(id, notes));
+        if let Some(mirror) = self.mirror() {
+            mirror.mark(id, notes);
+        }
     }
 
     pub fn sweep(&mut self) {
-        self.mirror().into_iter().for_each(Mirror::sweep);
+        if let Some(mirror) = self.mirror() {
+            mirror.sweep();
+        }
     }
 
     /// Opens once the client has what has happened to `entities` by now, where `None` is all.
     pub fn gate(&mut self, entities: Option<Vec<EntityId>>) -> Gate {
         let mut gate = Gate::new(entities);
-        self.mirror().map(|mirror| mirror.is_open(&mut gate));
+        if let Some(mirror) = self.mirror() {
+            mirror.set(&mut gate);
+        }
         gate
     }
 

@@ -262,7 +262,9 @@ impl Server {
         self.settle(&origin, &result);
         match (result, origin.task) {
             (Err(refusal), task) if origin.stage == Stage::Direct => {
-                task.and_then(|task| self.base.tasks.remove(&task));
+                if let Some(task) = task {
+                    self.base.tasks.remove(&task);
+                }
                 return Err(refusal);
             }
             (Ok(()), Some(_)) => {}

@@ -165,7 +165,9 @@ impl Server {
         let stream = self.send_file(&origin.player, channel, file)?;
         self.saves.deliveries.insert(stream, (origin.clone(), Answer::Saved(saved, warnings)));
         // A close does not wait for the link.
-        origin.task.and_then(|task| self.base.tasks.get_mut(&task)).map(|task| task.unsaved.take());
+        if let Some(task) = origin.task.and_then(|task| self.base.tasks.get_mut(&task)) {
+            task.unsaved = None;
+        }
         Ok(())
     }
 

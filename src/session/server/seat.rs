@@ -94,16 +94,12 @@ impl Server {
 
     pub fn set_player(&mut self, id: &PlayerId, PlayerOptions { name, role }: PlayerOptions) -> Result<()> {
         self.guest(id)?;
-        let mut is_promoted = false;
-        self.update_profile(id, |Profile { actor, .. }| {
-            is_promoted = role.is_some_and(|role| role != actor.role);
-            *actor = Actor {
-                id: id.clone(),
-                name: name.unwrap_or(actor.name.clone()),
-                role: role.unwrap_or(actor.role),
-            };
-        });
-        self.peer(id).filter(|_| is_promoted).into_iter().for_each(Peer::sweep);
+        let old = self.base.roster[id].actor.clone();
+        let new = Actor { id: old.id, name: name.unwrap_or(old.name), role: role.unwrap_or(old.role) };
+        if new.role != old.role {
+            self.with_peer(id, Peer::sweep);
+        }
+        self.update_profile(id, |profile| profile.actor = new);
         self.base.events.player(EventKind::Roster, id);
         Ok(())
     }
@@ -139,7 +135,9 @@ impl Server {
     }
 
     pub(super) fn update_profile(&mut self, id: &PlayerId, change: impl FnOnce(&mut Profile)) {
-        self.base.roster.get_mut(id).map(change);
+        if let Some(profile) = self.base.roster.get_mut(id) {
+            change(profile);
+        }
         self.each_peer(|peer| peer.roster.add(id.clone()));
     }
 }

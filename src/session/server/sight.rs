@@ -58,7 +58,7 @@ impl Server {
     pub fn set_player_rooms(&mut self, player: &PlayerId, rooms: Vec<Name>) -> Result<()> {
         let rooms = sorted(rooms)?;
         if std::mem::replace(&mut self.guest(player)?.sight.rooms, rooms.clone()) != rooms {
-            self.peer(player).into_iter().for_each(Peer::sweep);
+            self.with_peer(player, Peer::sweep);
         }
         Ok(())
     }
@@ -90,7 +90,7 @@ impl Server {
             && change(&mut seat.sight)
         {
             seat.sight.tidy(&self.base.world);
-            self.peer(player).into_iter().for_each(|peer| peer.mark(id, &Notes::default()));
+            self.with_peer(player, |peer| peer.mark(id, &Notes::default()));
         }
         Ok(())
     }

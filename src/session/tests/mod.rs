@@ -12,4 +12,5 @@ mod saves;
 mod simulation;
 mod stage;
 mod succession;
+mod vectors;
 mod words;

@@ -17,6 +17,10 @@ fn saves<C: Core>(node: &Node<C>) -> Vec<String> {
     node.disk.files().into_iter().filter(|path| path.ends_with(".dat") && !path.starts_with('.')).collect()
 }
 
+fn configure(stage: &mut Stage, option: &str, setting: Setting<'_>) {
+    stage.server.core.base_mut().configure([(option, setting)].into_iter()).unwrap();
+}
+
 fn save_to(to: SaveTo, append: bool) -> Command {
     file(FileOp::Save(save_name("mine"), SaveOptions { to: Some(to), append, ..SaveOptions::default() }))
 }
@@ -65,7 +69,7 @@ fn the_server_says_whose_disks_may_be_used() {
     stage.run("cy", save_to(SaveTo::Player, true)).unwrap();
     assert_eq!((saves(&stage.server), saves(stage.client("cy"))), (vec![], vec!["mine.dat".into()]));
 
-    stage.server.core.base_mut().configure([("save_to", Setting::Text("server"))].into_iter()).unwrap();
+    configure(&mut stage, "save_to", Setting::Text("server"));
     assert_eq!(code(stage.run("cy", save_to(SaveTo::Player, false))), Some(Code::Denied));
     assert_eq!(code(stage.run("cy", file(FileOp::Export(Contents::default())))), Some(Code::Denied));
 }
@@ -81,15 +85,10 @@ fn autosaves_rotate_skip_an_unchanged_scene_and_may_go_to_players_only() {
     let kept = ["autosave/scene-000002.dat", "autosave/scene-000003.dat"];
     assert_eq!(saves(&stage.server), kept);
 
-    stage.server.core.base_mut().configure([("autosave_to", Setting::Text("player"))].into_iter()).unwrap();
+    configure(&mut stage, "autosave_to", Setting::Text("player"));
     stage.ask("ada", key(ada, 9, 5.0)).unwrap();
     stage.pass(35.0);
-    stage
-        .server
-        .core
-        .base_mut()
-        .configure([("autosave_interval", Setting::Number(0.0))].into_iter())
-        .unwrap();
+    configure(&mut stage, "autosave_interval", Setting::Number(0.0));
     stage.ask("ada", key(ada, 10, 5.0)).unwrap();
     stage.pass(35.0);
     assert_eq!(saves(&stage.server), kept);
@@ -132,4 +131,19 @@ fn a_close_on_a_stuck_or_full_disk_says_what_is_unsaved() {
             Some(if is_stuck { Code::Closed } else { Code::DiskFull })
         );
     }
+}
+
+#[test]
+fn the_old_keys_that_a_save_keeps_alive_count_as_memory() {
+    let (mut stage, [ada, ..]) = cast(|options| options.limits.undo_steps = 0);
+    stage.run("ada", recording(ada, 500)).unwrap();
+    stage.settle();
+    let before = stage.server.core.stats().memory;
+    stage.server.stuck.push(Lane::Disk);
+    let saving = stage.ask("ada", save("take")).unwrap();
+    stage.run("ada", edit(ada, Op::Despawn)).unwrap();
+    assert!(stage.server.core.stats().memory > before * 9 / 10);
+    stage.server.stuck.clear();
+    stage.wait("ada", saving).unwrap();
+    assert!(stage.server.core.stats().memory < before / 10);
 }
