@@ -34,7 +34,7 @@ pub enum ks_event_kind {
     KS_EVENT_REFUSED = 11,
     /// `player`'s client was let in, and is receiving the scene.
     KS_EVENT_JOINING = 12,
-    /// `player`'s client has been sent the scene. On that client itself, it has all arrived.
+    /// `player`'s client has all of the scene that it may see.
     KS_EVENT_JOINED = 13,
     /// `player`'s link has ended: `status`, `message`.
     KS_EVENT_LEFT = 14,
