@@ -114,6 +114,8 @@ if file then
     os.exit(1)
   end
   assert(harness.write(dir .. "/given.txt", bytes))
+  -- Otherwise Lua would free the buffers of that copy inside a call that is being timed.
+  collectgarbage()
   stage("load", function()
     finish("load", "given")
     return ("%s from %s"):format(describe_scene(), megabytes(#bytes))
