@@ -10,7 +10,6 @@ mod world;
 
 pub use self::account::{Account, Defaults, Ledger};
 pub use self::claim::Claim;
-pub use self::delta::Delta;
 pub use self::grant::{Grant, Right, Rights};
 pub use self::permit::{Actor, Permit, Role};
 pub use self::revision::Revision;

@@ -17,7 +17,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use self::batch::Batches;
-pub use self::close::CloseReport;
 pub use self::guard::catch;
 use self::workers::Workers;
 use crate::error::{Error, Result, error};

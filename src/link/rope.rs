@@ -14,10 +14,6 @@ impl Rope {
         self.len
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     pub fn chunks(&self) -> &[Bytes] {
         &self.chunks
     }

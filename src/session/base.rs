@@ -57,7 +57,7 @@ pub struct Profile {
     pub actor: Actor,
     /// Whether their client has joined.
     pub linked: bool,
-    /// Whether that client is a lite peer, which holds no scene.
+    /// Whether their client, joined or joining, is a lite peer, which holds no scene.
     pub lite: bool,
     pub selection: Arc<[EntityId]>,
     pub(super) presence: Subject,

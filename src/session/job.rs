@@ -40,7 +40,9 @@ pub struct Job {
 }
 
 /// What remains of a job for the session's own thread.
-pub struct Finish(Box<dyn FnOnce(&mut dyn Any) + Send>);
+pub struct Finish(Box<Continuation>);
+
+type Continuation = dyn FnOnce(&mut dyn Any) + Send;
 
 impl Job {
     pub fn run(self) -> Option<Finish> {

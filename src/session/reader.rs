@@ -8,7 +8,6 @@ use super::{Base, Profile};
 use crate::access::{Claim, Right};
 use crate::block::{Frame, Key};
 use crate::error::{Result, error};
-use crate::limits::Limits;
 use crate::name::{EntityId, Name, PlayerId};
 use crate::scene::{Blend, Digest, Entity, Neighbors, Track};
 use crate::sync::Subject;
@@ -55,10 +54,6 @@ pub enum Trust {
 }
 
 impl<'a> Reader<'a> {
-    pub fn limits(self) -> &'a Limits {
-        &self.0.options.limits
-    }
-
     pub fn digest(self) -> Digest {
         self.0.world.scene().digest()
     }
@@ -184,11 +179,11 @@ impl<'a> Reader<'a> {
 }
 
 /// The keys of some tracks, by frame and then by track.
-fn merge<'a>(
-    entity: &'a Entity,
+fn merge(
+    entity: &Entity,
     is_wanted: impl Fn(&Name, &Track) -> bool,
     frames: RangeInclusive<Frame>,
-) -> impl Iterator<Item = (&'a Name, &'a Key)> {
+) -> impl Iterator<Item = (&Name, &Key)> {
     let wanted = entity.tracks().iter().filter(|(name, track)| is_wanted(name, track));
     let mut tracks: Vec<_> =
         wanted.map(|(name, track)| (name, track.keys.range(frames.clone()).peekable())).collect();

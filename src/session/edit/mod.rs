@@ -23,7 +23,7 @@ pub const MAX_TRACKED: usize = 256;
 pub enum Work {
     Steps(Vec<Step>),
     Revert(Direction, Arc<Log>),
-    Load(Load),
+    Load(Box<Load>),
 }
 
 impl Work {

@@ -132,7 +132,7 @@ impl Server {
                 Ok(())
             }
             (Decoded::Other(Up::Joined), _) => {
-                self.joined(player, false);
+                self.joined(player);
                 Ok(())
             }
             (Decoded::Other(Up::States(packet)), _) => self.take_states(player, &packet, true),

@@ -62,7 +62,7 @@ impl Server {
         while let Some(event) = self.base.hub.poll_event() {
             is_busy = true;
             match self.base.handle::<Self>(event) {
-                Some(HubEvent::Knock { peer, .. }) => self.knock(&peer),
+                Some(HubEvent::Knock { peer, lite }) => self.knock(&peer, lite),
                 Some(HubEvent::Up { peer, lite }) => self.link_up(&peer, lite),
                 Some(HubEvent::Down { peer, why, .. }) => self.link_down(&peer, why),
                 Some(HubEvent::Message { peer, bytes }) => self.decode(&peer, bytes, None),
@@ -81,10 +81,11 @@ impl Server {
         is_busy
     }
 
-    fn knock(&mut self, player: &PlayerId) {
+    fn knock(&mut self, player: &PlayerId, lite: bool) {
         let serial = self.serial();
         let Ok(seat) = self.guest(player) else { return };
         (seat.link, seat.has_left) = (Link::Knocking { serial, is_allowed: false }, false);
+        self.update_profile(player, |profile| profile.lite = lite);
         self.base.events.player(EventKind::Joining, player);
         if self.asks(Hook::CanJoin, player) {
             let inquiry = Inquiry::new(Question::new(Hook::CanJoin, player), Matter::Join { knock: serial });
@@ -113,14 +114,14 @@ impl Server {
         let Ok(seat) = self.guest(player) else { return };
         if lite {
             seat.link = Link::Lite { autosaved: Digest::default() };
-            return self.joined(player, true);
+            return self.joined(player);
         }
         seat.link = Link::Native(Box::new(Peer::new(connection, allowance)));
     }
 
-    pub(super) fn joined(&mut self, player: &PlayerId, lite: bool) {
+    pub(super) fn joined(&mut self, player: &PlayerId) {
         if self.base.roster.get(player).is_some_and(|profile| !profile.linked) {
-            self.update_profile(player, |profile| (profile.linked, profile.lite) = (true, lite));
+            self.update_profile(player, |profile| profile.linked = true);
             self.base.events.player(EventKind::Joined, player);
         }
     }

@@ -169,7 +169,7 @@ impl Server {
         }
         let command = match action {
             Action::Place(load) => {
-                return self.schedule(Edit::new(origin, Work::Load(*load), epochs, entities));
+                return self.schedule(Edit::new(origin, Work::Load(load), epochs, entities));
             }
             Action::Command(command) => command,
         };

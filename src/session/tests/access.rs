@@ -77,10 +77,11 @@ fn a_refusal_leaves_later_edits_of_the_same_key_showing() {
 #[test]
 fn what_a_hook_does_is_checked_again() {
     let revoke = |entity| Command::Claim(entity, ClaimOp::Revoke(id("bo")));
-    let meddlings: [(fn(EntityId) -> Command, _); 3] = [
+    type Meddle = fn(EntityId) -> Command;
+    let meddlings: [(Meddle, _); 3] = [
         (|entity| edit(entity, Op::Despawn), Some(Code::NotFound)),
         (revoke, Some(Code::Denied)),
-        (|entity| key(entity, 99, fastrand::f64()), None),
+        (|entity| key(entity, 99, 1.0), None),
     ];
     for ((meddle, expected), is_linked) in
         meddlings.into_iter().flat_map(|case| [(case, false), (case, true)])

@@ -62,7 +62,8 @@ pub fn reversal(keys: &Plain, images: &Images) -> Images {
 
 pub fn apply(keys: &mut Plain, images: &Images) {
     for &(place, [_, after]) in images {
-        after.map_or(keys.remove(&place), |key| keys.insert(place, key));
+        keys.remove(&place);
+        keys.extend(after.map(|key| (place, key)));
     }
 }
 

@@ -237,3 +237,18 @@ fn edits_still_arrive_in_order_after_a_day_and_a_leap_of_the_clock() {
         assert!(stage.server.value(hero, round * 10).is_some());
     }
 }
+
+#[test]
+fn a_client_whose_limits_are_too_low_closes_and_names_the_limit() {
+    for (limit, setting) in [("max_memory", 300_000.0), ("max_entities", 2.0)] {
+        let mut stage = Stage::new(|_| ());
+        fill(&mut stage);
+        stage.connect("bo");
+        let client = stage.guest("bo").node.core.base_mut();
+        client.configure([(limit, Setting::Number(setting))].into_iter()).unwrap();
+        stage.until(|stage| stage.client("bo").core.state() == ClientState::Closed);
+        stage.pass(1.0);
+        assert!(stage.client("bo").errors()[0].message.contains(limit));
+        assert_eq!(stage.server.core.stats().link.bytes_queued, 0);
+    }
+}

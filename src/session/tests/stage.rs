@@ -13,6 +13,7 @@ use crate::store::{Disk, Loss, SimDisk};
 
 pub const TICK: f64 = 0.015;
 
+type Wires<'a> = dyn FnMut(&PlayerId, Vec<u8>, bool, &mut Rng) + 'a;
 type Judge = Box<dyn FnMut(&mut Server, &Question) -> Verdict>;
 
 /// One session, with what its host would keep for it.
@@ -324,7 +325,7 @@ impl Stage {
             node.tick(*now, rng, weather.lag);
         }
         server.tick(*now, rng, weather.lag);
-        let mut pump = |base: &mut Base, wires: &mut dyn FnMut(&PlayerId, Vec<u8>, bool, &mut Rng)| {
+        let mut pump = |base: &mut Base, wires: &mut Wires<'_>| {
             while let Some(message) = base.hub.poll_transmit() {
                 let cap =
                     if message.reliable { options.link.max_message } else { options.link.max_unreliable };

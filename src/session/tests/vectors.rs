@@ -18,6 +18,8 @@ use crate::wire;
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/vectors/sync-v1.txt");
 const HERO: EntityId = EntityId(300);
 
+type Labelled<T> = Vec<(&'static str, T)>;
+
 fn slots() -> [(Subject, Slot); 3] {
     let slot = |epoch, state| Slot { state: Some(state), epoch, ..Slot::default() };
     [
@@ -34,7 +36,7 @@ fn packet() -> Vec<u8> {
     outbox.datagram(1200, None, |subject| slots.iter().find(|it| it.0 == subject).map(|it| &it.1)).unwrap()
 }
 
-fn commands() -> Vec<(&'static str, Command)> {
+fn commands() -> Labelled<Command> {
     let transform =
         Transform { turn: Some(Rotation::Angle([0.0, 90.0, 0.0])), add: 1.0, ..Transform::default() };
     let ops = [
@@ -109,7 +111,7 @@ fn answers(world: &World) -> [(&'static str, Result<Answer>); 7] {
     ]
 }
 
-fn messages() -> (Vec<(&'static str, Up)>, Vec<(&'static str, Down)>) {
+fn messages() -> (Labelled<Up>, Labelled<Down>) {
     let mut entity = Entity::new(name("hero"));
     let key =
         crate::block::Key { frame: 1, ease_in: 0.0, ease_out: 0.5, author: id("ada"), value: number(1.0) };

@@ -6,7 +6,7 @@ use super::*;
 use crate::block::{Frame, Key, Keys};
 use crate::name::EntityId;
 use crate::scene::{Blend, Track};
-use crate::smh::blend_of;
+use crate::smh::modifiers::blend_of;
 use crate::value::Field;
 use crate::value::testing::{angle, build, number, random, string, table, vector};
 

@@ -18,6 +18,6 @@ mod tests;
 mod write;
 
 pub use self::container::is_native;
-pub use self::info::{EntityInfo, Info, TrackInfo, describe};
+pub use self::info::{EntityInfo, Info, describe};
 pub use self::read::{Loaded, ReadOptions, decode};
 pub use self::write::encode;
