@@ -198,6 +198,21 @@ t.case("a pasted dupe's animation is recorded over several ticks, from where it 
   t.eq({ world:entity("box").owner, ada:scrub(0, crate) }, { ada.id, 1000 })
 end)
 
+t.case("a skeleton stays out of Lua, yet can be indexed, copied and posed with", function()
+  local world, ada = animated()
+  local ragdoll = world:spawn()
+  ada:key(ragdoll, 0, 10)
+  ada:key(ragdoll, 10, 20)
+  ada:scrub(5, ragdoll)
+  local seen = world.server:run(function(ply, entity)
+    local held = SMH.KeyframeData.Players[Entity(ply)].Entities[Entity(entity)][2].Modifiers.physbones
+    collectgarbage()
+    local posed = Entity(entity):GetPhysicsObjectNum(0):GetPos().x
+    return { rawget(held, 0) == nil, held[0].Pos.x, table.Copy(held)[0].Pos.x, posed }
+  end, ada.index, ragdoll)
+  t.eq(seen, { true, 20, 20, 15 })
+end)
+
 t.case("resync mends a timeline", function()
   local _, ada = animated(0, 10)
   ada:run(function()

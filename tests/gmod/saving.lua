@@ -173,14 +173,15 @@ t.case(
   end
 )
 
-t.case("packing into a dupe gets the keyframes with no copy", function()
+t.case("packing into a dupe gets whole keyframes, with no deep copy", function()
   local world, ada = scene()
   local frames, copies = world.server:run(function(index)
     stand_in.counts = {}
     local keyframes = SMH.KeyframeManager.GetAll(Entity(index))
-    return { keyframes[1].Frame, keyframes[2].Frame, keyframes[3] }, stand_in.counts
+    return { keyframes[1].Frame, table.Count(keyframes[2].Modifiers.physbones), keyframes[3] },
+      stand_in.counts
   end, ada.index)
-  t.eq({ frames, copies }, { { 0, 10 }, {} })
+  t.eq({ frames, copies }, { { 0, 15 }, {} })
 end)
 
 t.case("PEAK's settings for an entity are saved and loaded", function()

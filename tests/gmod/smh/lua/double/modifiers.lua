@@ -75,8 +75,8 @@ end
 local WRITERS = { position = place }
 
 function WRITERS.physbones(entity, from, to, share)
-  for i = 0, entity:GetPhysicsObjectCount() - 1 do
-    place(entity:GetPhysicsObjectNum(i), from[i], to[i], share)
+  for i, bone in pairs(from) do
+    place(entity:GetPhysicsObjectNum(i), bone, to[i], share)
   end
 end
 

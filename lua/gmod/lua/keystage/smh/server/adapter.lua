@@ -13,6 +13,7 @@ local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.me
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
 local pastes = Keystage.import("smh.server.pastes") --[[@as keystage.gmod.pastes]]
 local selection = Keystage.import("smh.server.selection") --[[@as keystage.gmod.selection]]
+local skeletons = Keystage.import("smh.server.skeletons") --[[@as keystage.gmod.skeletons]]
 local status = Keystage.import("smh.server.status") --[[@as keystage.gmod.status]]
 local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
@@ -120,6 +121,7 @@ end
 -- The game's events
 
 hook.Add("KeystageTick", "KeystageSMH", function()
+  skeletons.wrap_modifiers()
   local seconds = budget:GetFloat() / 1000
   local deadline = SysTime() + seconds
   repeat

@@ -10,6 +10,7 @@ local markers = Keystage.import("smh.server.markers") --[[@as keystage.gmod.mark
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
 local pastes = Keystage.import("smh.server.pastes") --[[@as keystage.gmod.pastes]]
+local skeletons = Keystage.import("smh.server.skeletons") --[[@as keystage.gmod.skeletons]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
 local world = Keystage.import("smh.server.world") --[[@as keystage.gmod.world]]
 
@@ -119,7 +120,7 @@ local function rename(member, entity, name)
   return puppet and puppet.name
 end
 
----Only packing into a dupe still asks for this. It reads and no more, so nothing is copied.
+---Only packing into a dupe still asks for this. It copies what it is given, so it must be given no stubs.
 ---@param member keystage.gmod.Member
 ---@return keystage.gmod.Keyframe[]
 local function all_keyframes(member)
@@ -129,7 +130,18 @@ local function all_keyframes(member)
   until not has_worked
   for _, puppet in ipairs(cast.of(member)) do
     for _, keyframe in ipairs(member.api:can("save", puppet.id) and puppet.list or {}) do
-      all[#all + 1] = keyframe
+      local values = {}
+      for track, held in pairs(keyframe.Modifiers) do
+        values[track] = skeletons.value(held)
+      end
+      all[#all + 1] = {
+        ID = keyframe.ID,
+        Entity = keyframe.Entity,
+        Frame = keyframe.Frame,
+        Modifiers = values,
+        EaseIn = keyframe.EaseIn,
+        EaseOut = keyframe.EaseOut,
+      }
     end
   end
   return all

@@ -4,6 +4,7 @@
 
 local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
 local markers = Keystage.import("smh.server.markers") --[[@as keystage.gmod.markers]]
+local skeletons = Keystage.import("smh.server.skeletons") --[[@as keystage.gmod.skeletons]]
 
 local server = assert(Keystage.server)
 
@@ -81,7 +82,7 @@ local function fetch(puppet, keys)
       keyframe = { ID = id, Entity = puppet.entity, Frame = frame, Modifiers = {}, EaseIn = {}, EaseOut = {} }
       keyframes[#keyframes + 1] = keyframe
     end
-    keyframe.Modifiers[track] = server:get_key(puppet.id, track, frame)
+    keyframe.Modifiers[track] = skeletons.hold(puppet.id, track, frame)
     keyframe.EaseIn[track], keyframe.EaseOut[track] = key.ease_in, key.ease_out
     if track == "world" then
       keyframe.Author = key.author
@@ -102,6 +103,14 @@ local function has_eases_of(a, b)
   return true
 end
 
+---Whether two keyframes have the same modifiers and eases, which is all that a timeline shows of them.
+---@param a keystage.gmod.Keyframe
+---@param b keystage.gmod.Keyframe
+---@return boolean
+function mirror.look_alike(a, b)
+  return has_eases_of(a, b) and has_eases_of(b, a)
+end
+
 ---Indexes the fresh keyframes in place of the list's from `first` to `last`, and reports the differences.
 ---@param puppet keystage.gmod.Puppet
 ---@param first integer
@@ -112,9 +121,7 @@ local function reindex(puppet, first, last, fresh)
   for _, keyframe in ipairs(fresh) do
     local old = frames[keyframe.Frame]
     frames[keyframe.Frame] = keyframe
-    if
-      not (old and old.ID == keyframe.ID and has_eases_of(old, keyframe) and has_eases_of(keyframe, old))
-    then
+    if not (old and old.ID == keyframe.ID and mirror.look_alike(old, keyframe)) then
       mirror.on_marker(puppet, keyframe.ID, keyframe.Frame)
     end
   end

@@ -20,6 +20,8 @@ local PAGE_BYTES = 8192
 local PAGES_IN_FLIGHT = 4
 -- Past this many changes, starting again is cheaper.
 local MAX_CHANGES = 16384
+-- Rows that need no escaping, and come by the thousand.
+local MARKER_ROW, GONE_ROW = "%s\t%d\t%d\t%d\t%d\n", "gone\t%d\n"
 
 ---@class keystage.gmod.Watch
 ---@field puppets keystage.gmod.Puppet[]
@@ -99,10 +101,11 @@ function mirror.on_marker(puppet, id, frame)
   end
 end
 
----Markers with the same modifiers and eases share a style, which a page spells out once.
+---A run of markers that look alike shares a style, which is spelt out once.
 ---@class keystage.gmod.Page
 ---@field lines string[]
----@field styles table<string, integer>
+---@field latest keystage.gmod.Keyframe?
+---@field style integer The line that has the latest marker's style.
 ---@field markers integer
 ---@field bytes integer
 
@@ -113,9 +116,9 @@ local function put(page, line)
 end
 
 ---@param page keystage.gmod.Page
----@param kind "key"|"dragged"
 ---@param keyframe keystage.gmod.Keyframe
-local function put_marker(page, kind, keyframe)
+---@return integer line
+local function put_style(page, keyframe)
   ---@type (string|number)[]
   local fields = { "style" }
   for name, ease_in in pairs(keyframe.EaseIn) do
@@ -124,13 +127,19 @@ local function put_marker(page, kind, keyframe)
       fields[count + 1], fields[count + 2], fields[count + 3] = key, ease_in, keyframe.EaseOut[name]
     end
   end
-  local style = rows.line(unpack(fields))
-  if not page.styles[style] then
-    put(page, style)
-    page.styles[style] = #page.lines
+  put(page, rows.line(unpack(fields)))
+  return #page.lines
+end
+
+---@param page keystage.gmod.Page
+---@param kind "key"|"dragged"
+---@param keyframe keystage.gmod.Keyframe
+local function put_marker(page, kind, keyframe)
+  if not (page.latest and mirror.look_alike(page.latest, keyframe)) then
+    page.style = put_style(page, keyframe)
   end
-  put(page, rows.line(kind, keyframe.ID, keyframe.Entity:EntIndex(), keyframe.Frame, page.styles[style]))
-  page.markers = page.markers + 1
+  put(page, MARKER_ROW:format(kind, keyframe.ID, keyframe.Entity:EntIndex(), keyframe.Frame, page.style))
+  page.latest, page.markers = keyframe, page.markers + 1
 end
 
 ---@param page keystage.gmod.Page
@@ -148,7 +157,7 @@ local function put_changes(page, watch)
     if keyframe then
       put_marker(page, watch.is_dragged[id] and "dragged" or "key", keyframe)
     else
-      put(page, rows.line("gone", id))
+      put(page, GONE_ROW:format(id))
       page.markers = page.markers + 1
     end
     watch.is_changed[id], watch.is_dragged[id] = nil, nil
@@ -184,7 +193,7 @@ end
 ---@param watch keystage.gmod.Watch
 local function send_page(member, watch)
   ---@type keystage.gmod.Page
-  local page = { lines = {}, styles = {}, markers = 0, bytes = 0 }
+  local page = { lines = {}, style = 0, markers = 0, bytes = 0 }
   if watch.is_fresh then
     put(page, rows.line("clear"))
   end
