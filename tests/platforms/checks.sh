@@ -17,7 +17,6 @@ checksums_match() {
 
 # The archive must have every script of the addon and the lite peer where `include` looks, and no other.
 addon_is_whole() {
-  unzip -q "dist/keystage-addon-$VERSION.zip" -d "$SCRATCH/addons"
   test -f "$SCRATCH/addons/keystage/addon.json"
   diff <(find "$SCRATCH/addons/keystage/lua" -type f -printf '%P\n' | sort) \
     <({ find lua/gmod/lua -type f -printf '%P\n' && find lua/keystage -type f -printf 'keystage/%P\n'; } | sort)
@@ -51,6 +50,14 @@ each_name_of_lua_shared() {
 
 unpack_sdk() {
   if is_windows; then unzip -q "dist/$SDK_ARCHIVE" -d "$SCRATCH"; else tar -xf "dist/$SDK_ARCHIVE" -C "$SCRATCH"; fi
+}
+
+# The C tests hold the header's layouts to the library's, which differ from one platform to the next.
+c_cases() {
+  local sdk=$SCRATCH/$SDK flags=(-lm -pthread)
+  ! is_windows || flags+=(-static -include tests/platforms/mkdir.h)
+  compile -std=c99 -I"$sdk/include" tests/c/support.c "$1" "$sdk/lib/$LIBRARY" "${flags[@]}" -o "$sdk/lib/cases$EXE"
+  run "$sdk/lib/cases$EXE" "$(native "$(mktemp -d -p "$SCRATCH")")"
 }
 
 # These three follow docs/install.md.

@@ -10,8 +10,9 @@ local DELAY, BYTES_A_TICK, MAX_QUEUED = 3, 64000 * TICK, 256 * 1024
 local PATIENCE = 120
 
 local DOUBLE = "tests/gmod/smh"
--- Where the packed addon's files come from.
-local ADDON = { "lua/gmod", "." }
+-- The packed addon, or where its files come from.
+local PACKED = harness.getenv("KEYSTAGE_ADDON")
+local ADDON = { PACKED or "lua/gmod", PACKED or "." }
 
 -- Outside the realms an entity is its index.
 function Entity(index)
