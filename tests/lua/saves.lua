@@ -201,7 +201,7 @@ t.case("a folder that cannot be written gives a named error", function()
   local file = harness.tempdir() .. "/file"
   harness.write(file, "")
   local stage, ada = setup({ dir = file .. "/saves", exit_saves = false })
-  t.contains(t.refused("io", stage:await(ada, "save", "take", {})), "Not a directory")
+  t.contains(t.refused("io", stage:await(ada, "save", "take", {})), "(os error")
 end)
 
 t.case("a client saves and loads on the server's disk", function()

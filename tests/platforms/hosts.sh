@@ -24,6 +24,7 @@ prepare_hosts() {
 
   if is_windows; then
     compile -shared -Wl,--kill-at tests/platforms/bcryptprimitives.c -o "$out/bcryptprimitives.dll"
+    cp tests/platforms/game.exe.manifest "$out"
     start_wine
   fi
 }
