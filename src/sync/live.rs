@@ -64,14 +64,14 @@ pub struct Slot {
     pub authority: Option<PlayerId>,
     /// Rises with each handover and correction, so that no update in flight undoes one.
     pub epoch: u64,
-    /// The number of the packet that brought the latest update in this epoch.
+    /// The number of the packet that brought the latest update in this epoch. For a client that has authority,
+    /// the number of the first packet that can carry its latest.
     pub seq: u64,
-    /// The [`fingerprint`] of the authority's latest update, if the server refused or altered it.
+    /// If the server refused or altered the authority's latest update: the last packet that carried it.
     pub overruled: Option<u64>,
-}
-
-pub fn fingerprint(state: &Value) -> u64 {
-    state.hash() as u64
+    /// On the server: the packet that first carried the authority's latest update, and that update's hash.
+    #[serde(skip)]
+    pub proposed: Option<(u64, u128)>,
 }
 
 /// The subjects whose values one peer is owed.
@@ -98,6 +98,10 @@ impl Outbox {
 
     pub fn owed(&self) -> usize {
         self.fresh.len() + self.unsettled.len() + self.due.len()
+    }
+
+    pub fn last_seq(&self) -> u64 {
+        self.seq
     }
 
     /// A number above that of every packet so far.

@@ -16,7 +16,7 @@ mod update;
 pub use self::compare::{BlockLists, Holdings, Inventory};
 pub use self::dirty::Dirty;
 pub use self::impact::{Impact, KeySpan, Note, Notes};
-pub use self::live::{Live, Outbox, Packet, Slot, Subject, fingerprint};
+pub use self::live::{Live, Outbox, Packet, Slot, Subject};
 pub use self::mirror::{Gate, Mirror, Move};
 pub use self::replica::{Arrival, Replica};
 pub use self::update::{Cargo, Shipment, Update, Updates};

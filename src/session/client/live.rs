@@ -6,7 +6,7 @@ use crate::name::{EntityId, PlayerId};
 use crate::scene::Cause;
 use crate::session::protocol::Up;
 use crate::session::{EventKind, Profile};
-use crate::sync::{Packet, Slot, Subject, fingerprint};
+use crate::sync::{Packet, Slot, Subject};
 use crate::value::Value;
 
 impl Client {
@@ -14,7 +14,8 @@ impl Client {
         let name = &self.base.world.scene().require(id)?.name;
         let own = &self.base.own;
         let slot = self.base.live.get_mut(&id.into()).filter(|slot| own.is_some() && slot.authority == *own);
-        slot.ok_or_else(|| error!(Denied, "this client has no authority over {name}"))?.state = Some(state);
+        let slot = slot.ok_or_else(|| error!(Denied, "this client has no authority over {name}"))?;
+        (slot.state, slot.seq) = (Some(state), self.outbox.last_seq() + 1);
         self.outbox.mark(id.into());
         Ok(())
     }
@@ -77,7 +78,7 @@ impl Client {
         let Some(slot) = has_place.then(|| self.base.live.entry(subject).or_default()) else { return Ok(()) };
         let is_ours = slot.authority == self.base.own;
         // A verdict on one of our updates stands only if we have made none since.
-        let is_verdict = new.overruled.is_some() && new.overruled == slot.state.as_ref().map(fingerprint);
+        let is_verdict = new.overruled.is_some_and(|heard| heard >= slot.seq);
         let counts = slot.epoch != new.epoch || if is_ours { is_verdict } else { slot.seq < new.seq };
         if !counts {
             return Ok(());

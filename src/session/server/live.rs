@@ -6,7 +6,7 @@ use crate::error::{Error, Result, ensure};
 use crate::name::{EntityId, PlayerId};
 use crate::scene::Cause;
 use crate::session::{EventKind, Hook, Question, Verdict};
-use crate::sync::{Packet, Slot, Subject, fingerprint};
+use crate::sync::{Packet, Slot, Subject};
 use crate::value::Value;
 
 /// Proposals wait where newer ones replace them while this many inquiries are open.
@@ -18,7 +18,8 @@ pub(super) struct Proposal {
     entity: EntityId,
     epoch: u64,
     state: Value,
-    is_remote: bool,
+    /// The packet that brought it, unless it comes from a call on the server.
+    seq: Option<u64>,
 }
 
 impl Server {
@@ -84,7 +85,7 @@ impl Server {
     /// Changes a slot so that nothing in flight can undo it, and sends it whole to every peer.
     fn new_epoch<T>(&mut self, subject: Subject, change: impl FnOnce(&mut Slot) -> T) -> T {
         let slot = self.base.live.entry(subject).or_default();
-        (slot.epoch, slot.seq, slot.overruled) = (slot.epoch + 1, 0, None);
+        (slot.epoch, slot.seq, slot.overruled, slot.proposed) = (slot.epoch + 1, 0, None, None);
         let result = change(slot);
         self.each_peer(|peer| peer.slots.add(subject));
         result
@@ -125,7 +126,7 @@ impl Server {
         let counts = authority.map_or_else(|| permit.require_selection().is_ok(), |holder| holder == player);
         ensure!(counts, Denied, "{} has no authority over {}", permit.actor.name, permit.entity.name);
         let epoch = slot.map_or(0, |slot| slot.epoch);
-        Ok(self.judge(Proposal { player: player.clone(), entity, epoch, state, is_remote: false }))
+        Ok(self.judge(Proposal { player: player.clone(), entity, epoch, state, seq: None }))
     }
 
     pub(super) fn take_states(&mut self, player: &PlayerId, packet: &[u8], is_reliable: bool) -> Result<()> {
@@ -150,17 +151,20 @@ impl Server {
             };
             slot.seq = seq;
             // The reliable channel repeats the last value, which is not to be judged twice.
-            let is_repeat = is_reliable && self.proposals.get(&subject).is_none();
-            if is_repeat && slot.overruled == Some(fingerprint(&state)) {
-                self.with_peer(player, |peer| peer.slots.add(subject));
-            } else if !is_repeat || slot.state.as_ref() != Some(&state) {
-                let proposal = Proposal { player: player.clone(), entity, epoch, state, is_remote: true };
-                if self.asks(Hook::ValidateState, player) {
-                    self.proposals.put(subject, proposal);
-                } else {
-                    self.proposals.remove(&subject);
-                    self.judge(proposal);
+            if is_reliable && slot.proposed.is_some_and(|(_, hash)| hash == state.hash()) {
+                if let Some(heard) = &mut slot.overruled {
+                    *heard = seq;
+                    self.with_peer(player, |peer| peer.slots.add(subject));
                 }
+                continue;
+            }
+            (slot.proposed, slot.overruled) = (Some((seq, state.hash())), None);
+            let proposal = Proposal { player: player.clone(), entity, epoch, state, seq: Some(seq) };
+            if self.asks(Hook::ValidateState, player) {
+                self.proposals.put(subject, proposal);
+            } else {
+                self.proposals.remove(&subject);
+                self.judge(proposal);
             }
         }
         Ok(())
@@ -195,7 +199,8 @@ impl Server {
         verdict: Verdict,
         refusal: Option<Error>,
     ) -> Result<()> {
-        let Proposal { player, entity, epoch, state: proposed, is_remote } = proposal;
+        let Proposal { player, entity, epoch, state: proposed, seq } = proposal;
+        let is_remote = seq.is_some();
         let subject = Subject::from(entity);
         let slot = self.base.world.claim(entity).map(|_| self.base.live.entry(subject).or_default());
         let Some(slot) = slot.filter(|slot| slot.epoch == epoch) else {
@@ -207,8 +212,10 @@ impl Server {
         } else {
             None
         };
-        let is_overruled = is_remote && (refusal.is_some() || altered.is_some());
-        slot.overruled = is_overruled.then(|| fingerprint(&proposed));
+        // Its sender has no use for a verdict on anything but their latest.
+        let is_latest = is_remote && slot.proposed.map(|(first, _)| first) == seq;
+        let is_overruled = is_latest && (refusal.is_some() || altered.is_some());
+        slot.overruled = is_overruled.then_some(slot.seq);
         if refusal.is_none() {
             slot.state = Some(altered.unwrap_or(proposed));
             self.each_peer(|peer| peer.outbox.mark(subject));

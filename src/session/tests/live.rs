@@ -102,3 +102,20 @@ fn a_state_too_large_for_a_datagram_still_arrives() {
     stage.settle();
     assert_eq!(stage.client("bo").read().state(ball).unwrap(), Some(&string([7; 70_000])));
 }
+
+#[test]
+fn a_late_verdict_does_not_undo_a_later_update_of_the_same_value() {
+    let (mut stage, ball) = lossy();
+    hand(&mut stage, ball, Some("ada"));
+    stage.settle();
+    stage.weather.loss = 0.0;
+    let mut verdicts = [Verdict::Refuse(None), Verdict::Allow].into_iter();
+    stage.hook(Hook::ValidateState, move |_, _| verdicts.next().unwrap());
+    stage.guest("ada").down.stalled_until = stage.now + 1.0;
+    for _ in 0..2 {
+        stage.ask("ada", Command::SetState(ball, number(5.0))).unwrap();
+        stage.pass(0.1);
+    }
+    stage.settle();
+    assert_eq!(state(&stage, ball), Some(number(5.0)));
+}
