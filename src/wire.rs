@@ -45,15 +45,19 @@ pub fn deflate(bytes: &[u8], level: Compression) -> Vec<u8> {
     encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a Vec has room")
 }
 
-/// Expands a raw deflate stream, giving up once it passes `max` bytes.
+/// Expands a raw deflate stream that is known to hold at most `max` bytes.
 pub fn inflate(bytes: &[u8], max: usize) -> Result<Vec<u8>> {
+    inflate_within(bytes, max)?.ok_or_else(|| error!(Damaged, "compressed data expands past {max} bytes"))
+}
+
+/// Expands a raw deflate stream, or gives nothing once it passes `max` bytes.
+pub fn inflate_within(bytes: &[u8], max: usize) -> Result<Option<Vec<u8>>> {
     let mut plain = Vec::new();
     flate2::bufread::DeflateDecoder::new(bytes)
         .take(max as u64 + 1)
         .read_to_end(&mut plain)
         .map_err(|e| error!(Damaged, "{e}"))?;
-    ensure!(plain.len() <= max, Damaged, "compressed data expands past {max} bytes");
-    Ok(plain)
+    Ok((plain.len() <= max).then_some(plain))
 }
 
 /// For `#[serde(serialize_with)]`: a byte slice in one piece, where serde would go byte by byte.

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Command, Profile, RequestId};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::link::{Channel, Rope};
 use crate::name::{EntityId, PlayerId};
 use crate::sync::{BlockLists, Inventory, Notes, Slot, Subject, Update};
@@ -133,20 +133,25 @@ pub fn wrap(plain: &[u8]) -> Bytes {
     }
 }
 
-/// Gives up on what expands past `max` bytes.
-pub fn unpack<T: DeserializeOwned>(packed: &[u8], max: usize) -> Result<T> {
-    wire::decode(&unwrap(packed, max)?)
+/// The most bytes that a message may expand to, and the name of that limit.
+pub type Cap = (usize, &'static str);
+
+pub fn unpack<T: DeserializeOwned>(packed: &[u8], cap: Cap) -> Result<T> {
+    wire::decode(&unwrap(packed, cap)?)
 }
 
-pub fn unwrap(packed: &[u8], max: usize) -> Result<Cow<'_, [u8]>> {
-    match packed.split_first() {
-        Some((&PLAIN, plain)) => {
-            ensure!(plain.len() <= max, Damaged, "a message is longer than {max} bytes");
-            Ok(plain.into())
-        }
-        Some((&DEFLATED, deflated)) => wire::inflate(deflated, max).map(Cow::Owned),
-        _ => Err(error!(Damaged, "a message is packed in an unknown way")),
-    }
+/// For the host's thread: nothing unless the message is sound, and short both packed and expanded.
+pub fn unpack_quickly<T: DeserializeOwned>(packed: &Rope, max: usize) -> Option<T> {
+    (packed.len() <= max).then(|| unpack(&packed.clone().into_bytes(), (max, "")).ok())?
+}
+
+pub fn unwrap<'a>(packed: &'a [u8], (max, limit): Cap) -> Result<Cow<'a, [u8]>> {
+    let plain = match packed.split_first() {
+        Some((&PLAIN, plain)) => (plain.len() <= max).then_some(plain.into()),
+        Some((&DEFLATED, deflated)) => wire::inflate_within(deflated, max)?.map(Cow::Owned),
+        _ => return Err(error!(Damaged, "a message is packed in an unknown way")),
+    };
+    plain.ok_or_else(|| error!(Limit, "a message expands past {limit} ({max} bytes)"))
 }
 
 /// Puts a number in front of a stream, where it can be read without touching the rest.

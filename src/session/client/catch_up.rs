@@ -15,9 +15,13 @@ use crate::sync::{Arrival, BlockLists, Inventory, Notes, Shipment, Update};
 /// The inventory of a replica with up to this many entities is made on the host's thread.
 const SMALL_REPLICA: usize = 64;
 
+/// A client gives up once this many rounds in a row have failed, since the next would only fail too.
+const MAX_FAILURES: u32 = 4;
+
 #[derive(Default)]
 pub(super) struct CatchUp {
     round: u64,
+    failures: u32,
     /// Whether the server has begun this round too. Until then its updates are for an older picture of the replica.
     is_open: bool,
     /// The serial number of the latest shipment whose place among the messages has come.
@@ -85,6 +89,9 @@ impl Client {
     }
 
     pub(super) fn synced(&mut self) {
+        if self.catch_up.is_open {
+            self.catch_up.failures = 0;
+        }
         if let (Stage::Joining, Some(own), true) = (&self.stage, &self.base.own, self.catch_up.is_open) {
             self.stage = Stage::Live;
             self.base.events.player(EventKind::Joined, own);
@@ -99,8 +106,9 @@ impl Client {
     }
 
     fn mend(&mut self, why: Error) {
-        if why.code == Code::Limit {
-            return self.check(Err(why));
+        self.catch_up.failures += 1;
+        if why.code == Code::Limit || self.catch_up.failures >= MAX_FAILURES {
+            return self.give_up(why);
         }
         self.base.events.error(None, why.context("catching up again"));
         self.begin_round();

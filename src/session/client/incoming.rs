@@ -4,7 +4,7 @@ use super::{Client, Stage, different_scene};
 use crate::error::{Code, Error, Result, ensure};
 use crate::link::{HubEvent, Rope};
 use crate::scene::Cause;
-use crate::session::protocol::{self, CARGO, Down, MAX_INLINE, Up, Welcome};
+use crate::session::protocol::{self, CARGO, Cap, Down, MAX_INLINE, Up, Welcome};
 use crate::session::{Activity, Event, EventKind, Lane, ProgressReport};
 
 impl Client {
@@ -54,9 +54,7 @@ impl Client {
     /// After a failure the connection starts again, unless that could not help.
     pub(super) fn check(&mut self, result: Result<()>) {
         match result {
-            Err(why) if self.base.hub.is_up(&self.server) && why.code == Code::Limit => {
-                self.base.hub.reject(&self.server, why.context("the client cannot hold the server's scene"));
-            }
+            Err(why) if why.code == Code::Limit => self.give_up(why),
             Err(why) if self.base.hub.is_up(&self.server) => {
                 self.base.events.error(None, why);
                 self.base.hub.reset(&self.server);
@@ -65,10 +63,13 @@ impl Client {
         }
     }
 
+    pub(super) fn give_up(&mut self, why: Error) {
+        self.base.hub.reject(&self.server, why.context("the client cannot take the server's scene"));
+    }
+
     /// While a worker reads something long, the later messages wait.
     fn decode(&mut self, data: Rope) {
-        let short = (data.len() <= 2 * MAX_INLINE).then(|| data.clone().into_bytes());
-        if let Some(down) = short.and_then(|bytes| protocol::unpack(&bytes, 2 * MAX_INLINE).ok()) {
+        if let Some(down) = protocol::unpack_quickly(&data, 2 * MAX_INLINE) {
             let taken = self.take(down);
             return self.check(taken);
         }
@@ -84,8 +85,8 @@ impl Client {
         });
     }
 
-    pub(super) fn max_unpacked(&self) -> usize {
-        self.base.options.limits.max_memory.min(1 << 30) as usize
+    pub(super) fn max_unpacked(&self) -> Cap {
+        (self.base.options.limits.max_memory.min(1 << 30) as usize, "max_memory")
     }
 
     fn take(&mut self, message: Down) -> Result<()> {

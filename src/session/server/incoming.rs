@@ -8,7 +8,7 @@ use crate::error::{Code, Error, Result, ensure, error};
 use crate::limits::Limits;
 use crate::link::{Channel, Rope};
 use crate::name::PlayerId;
-use crate::session::protocol::{self, CARGO, Down, MAX_INLINE, Up, Welcome};
+use crate::session::protocol::{self, CARGO, Cap, Down, MAX_INLINE, Up, Welcome};
 use crate::session::{Command, FileOp, Lane, RequestId};
 use crate::sync::{BlockLists, Gate, Holdings, Inventory, Subject};
 
@@ -16,7 +16,7 @@ use crate::sync::{BlockLists, Gate, Holdings, Inventory, Subject};
 const LEASE: u64 = 1 << 16;
 
 /// An inventory or a list of blocks may be this long, whatever `max_edit` is.
-const MAX_HASHES: usize = 32 << 20;
+const MAX_HASHES: Cap = (32 << 20, "the limit on lists of hashes");
 
 /// An inventory of up to this many entities is compared on the host's thread.
 const SMALL_INVENTORY: usize = 64;
@@ -38,7 +38,7 @@ impl Decoded {
 
     fn read(bytes: Rope, channel: Option<Channel>, limits: &Limits) -> Result<Self> {
         let up = match channel {
-            None => protocol::unpack(&bytes.into_bytes(), limits.max_edit)?,
+            None => protocol::unpack(&bytes.into_bytes(), (limits.max_edit, "max_edit"))?,
             Some(CARGO) => read_import(bytes, limits)?,
             Some(_) => protocol::unpack(&bytes.into_bytes(), MAX_HASHES)?,
         };
@@ -50,11 +50,11 @@ impl Decoded {
 fn read_import(stream: Rope, limits: &Limits) -> Result<Up> {
     let (length, mut file) = protocol::unlabel(stream)?;
     ensure!(length <= file.len() as u64, Damaged, "an import is cut short");
-    let mut up = protocol::unpack(&file.split_to(length as usize), limits.max_edit)?;
+    let mut up = protocol::unpack(&file.split_to(length as usize), (limits.max_edit, "max_edit"))?;
     if let Up::Request(protocol::Request { command: Command::File(op), .. }) = &mut up
         && let FileOp::Import(bytes, _) = &mut **op
     {
-        *bytes = protocol::unwrap(&file, limits.max_stream)?.into_owned().into();
+        *bytes = protocol::unwrap(&file, (limits.max_stream, "max_stream"))?.into_owned().into();
         return Ok(up);
     }
     Err(error!(Damaged, "an import has no request"))
@@ -66,9 +66,9 @@ impl Server {
         let limits = self.base.options.limits;
         let Some(peer) = self.peer(player) else { return };
         peer.allowance -= 1.0;
-        // What is short may still expand to something long.
-        let short = (channel.is_none() && bytes.len() <= MAX_INLINE).then(|| bytes.clone().into_bytes());
-        if let Some(up) = short.and_then(|bytes| protocol::unpack(&bytes, MAX_INLINE).ok()) {
+        if channel.is_none()
+            && let Some(up) = protocol::unpack_quickly(&bytes, MAX_INLINE)
+        {
             return self.take(player, Ok(Decoded::new(up, &limits)));
         }
         peer.is_decoding = true;
