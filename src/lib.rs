@@ -40,3 +40,6 @@ mod lua;
 
 #[doc(hidden)]
 pub mod cli;
+
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;

@@ -35,6 +35,18 @@ fn the_example_runs() {
     assert!(printed.ends_with("the digests match\n"), "{printed}");
 }
 
+#[test]
+fn the_fuzz_target_names_every_call_and_survives_its_seeds() {
+    let target = include_str!("../fuzz/calls/calls.c");
+    let declarations =
+        include_str!("../include/keystage.h").lines().filter(|line| !line.starts_with(['/', ' ']));
+    let calls = declarations.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
+    let (named, missing): (Vec<_>, Vec<_>) =
+        calls.filter(|call| call.starts_with("ks_")).partition(|call| target.contains(call));
+    assert!(named.len() > 100 && missing.is_empty(), "fuzz/calls/calls.c lacks {missing:?}");
+    print!("{}", run(&["fuzz/calls/arguments.c", "fuzz/calls/calls.c", "fuzz/calls/replay.c"]));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_stuck_disk_stalls_no_tick_and_keeps_the_library_loaded() {

@@ -43,7 +43,8 @@ impl Workers {
     }
 
     fn worker(&mut self, lane: Lane) -> Option<&Worker> {
-        if lane != Lane::Here && !self.lanes.iter().any(|worker| worker.lane == lane) {
+        // A fuzzer must be able to repeat a run, so it gets no threads.
+        if lane != Lane::Here && !cfg!(fuzzing) && !self.lanes.iter().any(|worker| worker.lane == lane) {
             let (finish, patience) = (self.finish.clone()?, self.patience.1.clone());
             let (jobs, queue) = unbounded::<Job>();
             let serve = move || {

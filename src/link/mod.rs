@@ -23,6 +23,8 @@ mod rope;
 mod tests;
 mod text;
 
+#[cfg(any(test, fuzzing))]
+pub use checksum::Checksum;
 pub use event::{Channel, HubEvent, LinkStats, PeerName, Role, StreamId, Transmit};
 pub use hub::Hub;
 pub use options::{LinkOptions, StreamOptions};

@@ -12,7 +12,7 @@ mod testing;
 mod vault;
 
 pub use self::disk::{Disk, RealDisk};
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub use self::disk::{Loss, SimDisk};
 pub use self::format::Format;
 pub use self::journal::{Journal, Previous, Recovered};

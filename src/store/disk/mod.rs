@@ -1,13 +1,13 @@
 //! The few things that storage asks of a disk.
 
 mod real;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 mod sim;
 
 use bytes::Bytes;
 
 pub use self::real::RealDisk;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub use self::sim::{Loss, SimDisk};
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::Printable;

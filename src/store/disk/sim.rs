@@ -80,6 +80,7 @@ impl SimDisk {
     }
 
     /// Ends every process, which frees their locks, and brings the disk back.
+    #[cfg(test)]
     pub fn restart(&self, loss: Loss) {
         let mut state = self.state();
         state.locks.clear();
@@ -93,6 +94,7 @@ impl SimDisk {
 
     /// Runs `work` on forks of this disk, cut at each step in turn and with each kind of loss. `check` gets
     /// every restarted disk, and what `work` gave on it.
+    #[cfg(test)]
     pub fn at_every_cut<T>(&self, work: impl Fn(&Self) -> T, mut check: impl FnMut(&Self, &T)) {
         let whole = self.fork();
         work(&whole);
@@ -241,6 +243,7 @@ impl State {
         Ok(())
     }
 
+    #[cfg(test)]
     fn lose(&mut self, mut luck: Option<fastrand::Rng>) {
         for change in std::mem::take(&mut self.unflushed) {
             if luck.as_mut().is_some_and(fastrand::Rng::bool) {
@@ -272,6 +275,7 @@ impl Change {
 
 impl Content {
     /// Part of the new bytes, and then nothing, zeros, noise or the old bytes.
+    #[cfg(test)]
     fn torn(&self, luck: &mut fastrand::Rng) -> Bytes {
         let safe = self.written.iter().zip(&self.flushed).take_while(|(new, old)| new == old).count();
         let mut bytes = self.written[..luck.usize(safe..=self.written.len())].to_vec();

@@ -18,6 +18,8 @@ mod tests;
 mod write;
 
 pub use self::container::is_native;
+#[cfg(any(test, fuzzing))]
+pub use self::container::{Container, assemble};
 pub use self::info::{EntityInfo, Info, describe};
 pub use self::read::{Loaded, ReadOptions, decode};
 pub use self::write::encode;

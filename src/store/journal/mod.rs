@@ -14,6 +14,8 @@ mod writer;
 
 use std::sync::Arc;
 
+#[cfg(any(test, fuzzing))]
+pub use self::record::{Reader, Tip};
 pub use self::replay::Recovered;
 pub use self::runs::{Run, list as runs};
 use self::writer::Writer;
