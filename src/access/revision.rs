@@ -74,7 +74,9 @@ impl Revision {
         let claim = self.claim.or_else(|| Some(old?.claim.clone()));
         let claim = claim.ok_or_else(|| error!(Damaged, "entity {id} has no claim"))?;
         let record = Record { entity: Arc::new(entity), claim };
-        ensure!(id.0 > 0 && record.hash(id) == self.hash, Damaged, "entity {id} does not match its hash");
+        // A sender can work out the hash of anything, and a fuzzer cannot.
+        let matches = record.hash(id) == self.hash || cfg!(fuzzing);
+        ensure!(id.0 > 0 && matches, Damaged, "entity {id} does not match its hash");
         Ok(record)
     }
 }
