@@ -30,6 +30,23 @@ const CALLS: Target = Target {
     },
 };
 
+/// Large numbers, as bincode, LEB128 and JSON spell them. Each takes the place of a single byte, which libFuzzer's
+/// own mutations would hardly ever bring about.
+const EDGES: [&[u8]; 12] = [
+    b"\xfb\xff\xff",
+    b"\xfc\xfe\xff\xff\xff",
+    b"\xfc\xff\xff\xff\xff",
+    b"\xfd\xff\xff\xff\xff\xff\xff\x1f\x00",
+    b"\xfd\xfe\xff\xff\xff\xff\xff\xff\xff",
+    b"\xfd\xff\xff\xff\xff\xff\xff\xff\xff",
+    b"\xfe\xff\xff\xff\x0f",
+    b"\xff\xff\xff\xff\x0f",
+    b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01",
+    b"2147483647",
+    b"9223372036854775808",
+    b"1e308",
+];
+
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let name = env::var("KEYSTAGE_TARGET").unwrap_or_default();
     let target = TARGETS.into_iter().chain([CALLS]).find(|target| target.name == name);
@@ -45,4 +62,16 @@ fn write_seeds() {
 
 libfuzzer_sys::fuzz_target!(init: write_seeds(), |input: &[u8]| {
     (TARGET.run)(input);
+});
+
+libfuzzer_sys::fuzz_mutator!(|input: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let seed = seed as usize;
+    let edge = EDGES[seed / 4 % EDGES.len()];
+    if !seed.is_multiple_of(4) || size == 0 || size - 1 + edge.len() > max_size {
+        return libfuzzer_sys::fuzzer_mutate(input, size, max_size);
+    }
+    let at = seed / 4 / EDGES.len() % size;
+    input.copy_within(at + 1..size, at + edge.len());
+    input[at..at + edge.len()].copy_from_slice(edge);
+    size - 1 + edge.len()
 });
