@@ -43,6 +43,8 @@ impl World {
             let new = revision
                 .map(|revision| revision.apply(id, old.as_ref(), limits, &mut allowance))
                 .transpose()?;
+            // Whatever the delta says, an id that is in use must not be handed out again.
+            world.last_id = world.last_id.max(if new.is_some() { id.0 } else { 0 });
             world.put(id, new);
         }
         for (player, account) in delta.accounts {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::world::ID_LIMIT;
 use super::{Claim, Record};
 use crate::error::{Result, ensure, error};
 use crate::limits::{Allowance, Limits};
@@ -66,6 +67,7 @@ impl Revision {
         limits: &Limits,
         allowance: &mut Allowance,
     ) -> Result<Record> {
+        ensure!((1..ID_LIMIT).contains(&id.0), Damaged, "{id} cannot be an entity's id");
         let old_entity = old.map(|old| &*old.entity);
         let entity = match self.content {
             Content::Keys(patch) => patch.apply(old_entity, limits)?,
@@ -73,10 +75,11 @@ impl Revision {
         };
         let claim = self.claim.or_else(|| Some(old?.claim.clone()));
         let claim = claim.ok_or_else(|| error!(Damaged, "entity {id} has no claim"))?;
+        ensure!(claim.epoch < ID_LIMIT, Damaged, "entity {id} cannot have changed hands so often");
         let record = Record { entity: Arc::new(entity), claim };
         // A sender can work out the hash of anything, and a fuzzer cannot.
         let matches = record.hash(id) == self.hash || cfg!(fuzzing);
-        ensure!(id.0 > 0 && matches, Damaged, "entity {id} does not match its hash");
+        ensure!(matches, Damaged, "entity {id} does not match its hash");
         Ok(record)
     }
 }

@@ -13,7 +13,7 @@ use crate::scene::{Entity, Scene, Write, changed_keys};
 use crate::wire;
 
 /// Ids stay below this, so that Lua holds them exactly.
-const ID_LIMIT: u64 = 1 << 53;
+pub(super) const ID_LIMIT: u64 = 1 << 53;
 
 /// A clone is a snapshot, and costs a few pointers.
 #[derive(Clone, Default)]

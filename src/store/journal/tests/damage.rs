@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use super::*;
+use crate::access::{Claim, Record};
+use crate::name::EntityId;
 
 /// A disk whose only journal is this file.
 fn disk_with(file: &[u8]) -> SimDisk {
@@ -80,6 +82,23 @@ fn a_delta_for_another_world_is_refused_and_changes_nothing() {
         let mut world = stranger.clone();
         let error = world.apply(new.delta_since(&hero(3)), &Limits::default()).unwrap_err();
         assert_eq!((error.code, world), (Code::Damaged, stranger));
+    }
+}
+
+#[test]
+fn a_session_can_count_on_from_every_id_and_epoch_that_is_recovered() {
+    let Record { entity, claim } = hero(1).record(HERO).unwrap();
+    let world = |id, last_id, epoch| {
+        let (mut world, mut claim) = (World::new(77), Claim::clone(&claim));
+        (world.last_id, claim.epoch) = (last_id, epoch);
+        world.put(EntityId(id), Some(Record { entity: entity.clone(), claim: claim.into() }));
+        newest(&disk_with(&journal_of(&[world]).0))
+            .map(|found| found.world.last_id)
+            .map_err(|error| error.code)
+    };
+    assert_eq!([world(9, 12, 9), world(9, 8, 9)], [Ok(12), Ok(9)]);
+    for (id, last_id, epoch) in [(1 << 53, u64::MAX, 9), (u64::MAX, u64::MAX, 9), (9, 9, u64::MAX)] {
+        assert_eq!(world(id, last_id, epoch), Err(Code::Damaged), "{id} {last_id} {epoch}");
     }
 }
 
