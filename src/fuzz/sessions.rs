@@ -83,7 +83,8 @@ pub fn journal_seeds() -> Vec<Vec<u8>> {
     let mut reader = Reader::open(GOLDEN).expect("the golden file opens");
     let records: Vec<_> = std::iter::from_fn(|| reader.take().ok()).collect();
     let starts = (1..=records.len()).map(|count| join(RECORDS, &records[..count]));
-    let served = [0, 4].map(|by_client| join(RECORDS | SERVE | by_client, &records));
+    // The last record is long, and would slow each run.
+    let served = [0, 4].map(|by_client| join(RECORDS | SERVE | by_client, &records[..2]));
     starts.chain(served).chain([join(0, &[GOLDEN])]).collect()
 }
 
