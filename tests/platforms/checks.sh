@@ -54,7 +54,8 @@ unpack_sdk() {
 
 # The C tests hold the header's layouts to the library's, which differ from one platform to the next.
 c_cases() {
-  local sdk=$SCRATCH/$SDK flags=(-lm -pthread)
+  # With the x87's extra precision, 0.1 would differ from the nearest double.
+  local sdk=$SCRATCH/$SDK flags=(-msse2 -mfpmath=sse -lm -pthread)
   ! is_windows || flags+=(-static -include tests/platforms/mkdir.h)
   compile -std=c99 -I"$sdk/include" tests/c/support.c "$1" "$sdk/lib/$LIBRARY" "${flags[@]}" -o "$sdk/lib/cases$EXE"
   run "$sdk/lib/cases$EXE" "$(native "$(mktemp -d -p "$SCRATCH")")"
