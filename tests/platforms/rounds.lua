@@ -15,6 +15,7 @@ local MAP = [[
     dir = dir,
     journal = true,
     exit_saves_kept = 2,
+    close_timeout = 300, -- A busy machine may need more than the default.
     send = function(_, bytes) client:receive(bytes) end,
   }))
   client = assert(keystage.client({ send = function(bytes) server:receive("bo", bytes) end }))

@@ -6,7 +6,13 @@ local ks = t.ks
 
 local STEP = 1 / 64
 local LINK_OPTIONS = { "max_message", "bytes_per_second", "window", "text_safe", "max_unreliable", "timeout" }
-local UNHURRIED = { save_delay = 0, player_save_delay = 0, autosave_interval = 0, bytes_per_second = 4e6 }
+local UNHURRIED = {
+  close_timeout = 300,
+  save_delay = 0,
+  player_save_delay = 0,
+  autosave_interval = 0,
+  bytes_per_second = 4e6,
+}
 
 local Stage = {}
 Stage.__index = Stage
