@@ -1,6 +1,8 @@
 //! Every limit on what a session holds or accepts.
 
-use crate::error::{Result, ensure};
+use bytes::Bytes;
+
+use crate::error::{Result, ensure, error};
 
 const MIB: usize = 1 << 20;
 
@@ -74,6 +76,15 @@ impl Limits {
         let share = self.player_share;
         ensure!(share > 0.0 && share <= 1.0, Misuse, "player_share must be above 0 and at most 1");
         Ok(())
+    }
+
+    /// Copies the bytes of a stream or an import from the host. A 32-bit process may have no room for them.
+    pub fn copy_stream(&self, data: &[u8]) -> Result<Bytes> {
+        let (len, max_stream, mut copy) = (data.len(), self.max_stream, Vec::new());
+        ensure!(len <= max_stream, Limit, "{len} bytes is over max_stream ({max_stream})");
+        copy.try_reserve_exact(len).map_err(|_| error!(Limit, "there is no memory for {len} bytes"))?;
+        copy.extend_from_slice(data);
+        Ok(copy.into())
     }
 
     /// The bytes that one player may hold.

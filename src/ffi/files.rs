@@ -8,7 +8,7 @@ use super::pointer::{Desc, Handle, In, Out};
 use super::session::ks_session;
 use super::status::ks_status;
 use super::timeline::ks_offset_desc;
-use super::{ks_entity, ks_frame, ks_request, stream};
+use super::{ks_entity, ks_frame, ks_request};
 use crate::error::{Result, ensure};
 use crate::name::EntityId;
 use crate::session::{Command, Contents, FileOp, LoadOptions, Onto, SaveOptions, SaveTo};
@@ -213,7 +213,7 @@ pub extern "C" fn ks_player_import(
     out_request: Out<ks_request>,
 ) -> ks_status {
     session.submit(player, out_request, |session| {
-        let data = stream::copy(data.bytes(size, "data")?, session.inner.limits().max_stream)?;
+        let data = session.inner.limits().copy_stream(data.bytes(size, "data")?)?;
         file(FileOp::Import(data, load_options(desc)?))
     })
 }

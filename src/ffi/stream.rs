@@ -2,8 +2,6 @@
 
 use std::ffi::{c_char, c_void};
 
-use bytes::Bytes;
-
 use super::ks_request;
 use super::pointer::{Desc, Handle, In, Out};
 use super::session::ks_session;
@@ -38,14 +36,8 @@ fn start(
     let ks_stream_desc { timeout, pieces, to_all, .. } = desc;
     ensure!(timeout >= 0.0, Misuse, "timeout must be above 0");
     let options = StreamOptions { timeout: (timeout > 0.0).then_some(timeout), pieces, to_all };
-    let (channel, data) = (channel.name("channel")?, copy(data, base.options().limits.max_stream)?);
+    let (channel, data) = (channel.name("channel")?, base.options().limits.copy_stream(data)?);
     Ok(base.stream(targets, channel, data, options)?.0)
-}
-
-/// Refuses what is too long before it allocates.
-pub(super) fn copy(data: &[u8], max_stream: usize) -> Result<Bytes> {
-    ensure!(data.len() <= max_stream, Limit, "{} bytes is over max_stream ({max_stream})", data.len());
-    Ok(Bytes::copy_from_slice(data))
 }
 
 /// Sends bytes to players, who get a `KS_EVENT_STREAM`. Streams arrive in order within a channel. Ends in a

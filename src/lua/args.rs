@@ -3,7 +3,6 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use bytes::Bytes;
 use mlua::{Function, LuaString, Table};
 
 use super::object::Handle;
@@ -200,7 +199,6 @@ from_arg! {
     Table = |arg| arg.value.as_table().cloned().ok_or_else(|| arg.must_be("a table"));
     Function = |arg| arg.value.as_function().cloned().ok_or_else(|| arg.must_be("a function"));
     LuaString = |arg| arg.value.as_string().cloned().ok_or_else(|| arg.must_be("a string"));
-    Bytes = |arg| Ok(Self::copy_from_slice(&arg.get::<LuaString>()?.as_bytes()));
     Name = |arg| arg.parse(Self::new);
     PlayerId = |arg| arg.parse(Self::new);
     Frame = |arg| Ok(arg.integer(Self::MIN.into()..=Self::MAX.into())? as Self);

@@ -6,8 +6,9 @@
 use std::array;
 use std::cell::RefCell;
 
+use bytes::Bytes;
 use mlua::ffi::{self, lua_State};
-use mlua::{Function, IntoLua, IntoLuaMulti, LightUserData, Lua, MultiValue, Nil};
+use mlua::{Function, IntoLua, IntoLuaMulti, LightUserData, Lua, LuaString, MultiValue, Nil};
 
 use super::args::{Arg, Copier, FromArg};
 use super::object::{Class, Object, Slot};
@@ -66,6 +67,11 @@ impl<'a> Call<'a> {
     /// The next argument.
     pub fn next<T: FromArg>(&self, name: &'static str) -> Result<T> {
         self.arg(name).get()
+    }
+
+    /// The next argument, as the bytes of a stream or a file.
+    pub fn bytes(&self) -> Result<Bytes> {
+        self.session().limits().copy_stream(&self.next::<LuaString>("bytes")?.as_bytes())
     }
 
     pub fn submit(&self, command: Command) -> Result<RequestId> {

@@ -42,6 +42,7 @@ t.case("max_stream", function()
   local bytes = ("x"):rep(256 * MIB + 1)
   refused("max_stream", stage.server:stream("bo", "c", bytes))
   refused("max_stream", client:stream("c", bytes))
+  refused("max_stream", stage.server:host():import(bytes))
 end)
 
 t.case("max_edit and max_pending", function()

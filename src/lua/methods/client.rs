@@ -23,7 +23,7 @@ fn receive(call: &Call<'_>) -> Reply {
 }
 
 fn stream(call: &Call<'_>) -> Reply {
-    let (channel, bytes) = (call.next("channel")?, call.next("bytes")?);
+    let (channel, bytes) = (call.next("channel")?, call.bytes()?);
     let (options, done) = (stream_options(&call.arg("opts"), true)?, call.next("done")?);
     call.promise(call.session().base(|base| base.stream(&[], channel, bytes, options))?, done)
 }

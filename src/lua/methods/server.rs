@@ -47,7 +47,7 @@ fn receive(call: &Call<'_>) -> Reply {
 
 fn stream(call: &Call<'_>) -> Reply {
     let (targets, channel, bytes) =
-        (call.arg("targets").one_or_more()?, call.next("channel")?, call.next("bytes")?);
+        (call.arg("targets").one_or_more()?, call.next("channel")?, call.bytes()?);
     let (options, done) = (stream_options(&call.arg("opts"), false)?, call.next("done")?);
     call.promise(call.session().base(|base| base.stream(&targets, channel, bytes, options))?, done)
 }
