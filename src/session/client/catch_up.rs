@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 
 use super::{Client, Stage};
-use crate::error::{Code, Error, Result, error};
+use crate::error::{Code, Error, Result, ensure, error};
 use crate::link::{Rope, StreamOptions};
 use crate::name::EntityId;
 use crate::session::protocol::{self, BULK, MAX_INLINE, Up};
@@ -17,6 +17,9 @@ const SMALL_REPLICA: usize = 64;
 
 /// A client gives up once this many rounds in a row have failed, since the next would only fail too.
 const MAX_FAILURES: u32 = 4;
+
+/// Far more shipments than a server ever has on their way.
+const MAX_EARLY: usize = 64;
 
 #[derive(Default)]
 pub(super) struct CatchUp {
@@ -138,6 +141,7 @@ impl Client {
     }
 
     pub(super) fn take_shipment(&mut self, shipment: Rope) -> Result<()> {
+        ensure!(self.catch_up.early.len() < MAX_EARLY, Damaged, "too many shipments came unannounced");
         self.catch_up.early.push_back((protocol::read_label(&shipment)?, shipment));
         self.unpack_shipments();
         Ok(())
