@@ -9,7 +9,7 @@ use super::{Claim, Record};
 use crate::error::{Result, ensure, error};
 use crate::limits::{Allowance, Limits};
 use crate::name::EntityId;
-use crate::scene::{BlockHashes, Parcel, Patch};
+use crate::scene::{Abridged, BlockHashes, Parcel, Patch};
 
 /// An entity that has changed by more than this goes as blocks rather than as keys.
 const MAX_PATCH_WEIGHT: u64 = 256 << 10;
@@ -25,7 +25,7 @@ pub struct Revision {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Content {
-    Keys(Patch),
+    Keys(Abridged),
     Blocks(Parcel),
 }
 
@@ -41,8 +41,9 @@ impl Revision {
 
     /// Gives up on a difference of more than `max_weight`, so the cost is bounded by that.
     pub fn of_keys(id: EntityId, old: Option<&Record>, new: &Record, max_weight: u64) -> Option<Self> {
-        let patch = Patch::between(old.map(|old| &*old.entity), &new.entity, max_weight)?;
-        Some(Self::new(id, Content::Keys(patch), old, new))
+        let old_entity = old.map(|old| &*old.entity);
+        let patch = Patch::between(old_entity, &new.entity, max_weight.min(MAX_PATCH_WEIGHT))?;
+        Some(Self::new(id, Content::Keys(patch.abridge(old_entity)), old, new))
     }
 
     /// For a receiver of whose version only the blocks are known. Work for a worker.
@@ -70,7 +71,7 @@ impl Revision {
         ensure!((1..ID_LIMIT).contains(&id.0), Damaged, "{id} cannot be an entity's id");
         let old_entity = old.map(|old| &*old.entity);
         let entity = match self.content {
-            Content::Keys(patch) => patch.apply(old_entity, limits)?,
+            Content::Keys(patch) => patch.expand(old_entity, MAX_PATCH_WEIGHT)?.apply(old_entity, limits)?,
             Content::Blocks(parcel) => parcel.unpack(old_entity, limits, allowance)?,
         };
         let claim = self.claim.or_else(|| Some(old?.claim.clone()));

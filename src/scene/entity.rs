@@ -58,7 +58,7 @@ impl Entity {
         result
     }
 
-    fn position(&self, name: &str) -> Result<usize, usize> {
+    pub(super) fn position(&self, name: &str) -> Result<usize, usize> {
         self.tracks.binary_search_by(|(other, _)| (**other).cmp(name))
     }
 

@@ -1,5 +1,6 @@
 //! Entities and their tracks: what is animated, how it is edited and how it is sampled.
 
+mod abridged;
 mod edit;
 mod entity;
 mod parcel;
@@ -18,6 +19,7 @@ use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+pub use self::abridged::Abridged;
 pub use self::edit::{Cause, Destination, Ease, Frames, KeyOp, Op, Selection, Smoothing, Spawn, Step};
 pub use self::entity::Entity;
 pub use self::parcel::{BlockHashes, Parcel};

@@ -1,14 +1,12 @@
 //! A small difference between two versions of an entity, key by key.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Entity, Track, Write};
 use crate::error::{Result, error};
 use crate::limits::Limits;
 
 /// The writes that turn one version of an entity into another. For a new entity the first is its name.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Patch(Vec<Write>);
+#[derive(Clone, Debug)]
+pub struct Patch(pub(super) Vec<Write>);
 
 impl Patch {
     /// Gives up as soon as the patch would weigh more than `max_weight`, so the cost is bounded by that.
@@ -101,6 +99,7 @@ mod tests {
             for old in [Some(&old), Some(&new), None] {
                 let patch = Patch::between(old, &new, u64::MAX).unwrap();
                 assert_eq!(patch.apply(old, &limits).as_ref(), Ok(&new));
+                assert_eq!(patch.clone().abridge(old).expand(old, u64::MAX).unwrap().0, patch.0);
                 let is_idle = |write: &Write| old.is_some_and(|old| old.read(&write.cell()) == *write);
                 assert!(!patch.0.iter().any(is_idle), "{patch:?}");
             }

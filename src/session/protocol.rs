@@ -26,6 +26,9 @@ pub const MAX_INLINE: usize = 32 << 10;
 /// Anything shorter is not worth compressing.
 const MIN_DEFLATED: usize = 256;
 
+/// An update's keys are packed already, so a shorter one gains too little to repay the host's thread.
+const MIN_DEFLATED_UPDATE: usize = 4096;
+
 const PLAIN: u8 = 0;
 const DEFLATED: u8 = 1;
 
@@ -121,15 +124,24 @@ pub fn pack_quickly(message: &impl Serialize) -> Bytes {
     wrap_quickly(&wire::encode(message))
 }
 
+pub fn pack_update(update: Update) -> Bytes {
+    let plain = wire::encode(&Down::Update(update));
+    if plain.len() < MIN_DEFLATED_UPDATE { wrap_plainly(&plain) } else { wrap_quickly(&plain) }
+}
+
+fn wrap_plainly(plain: &[u8]) -> Bytes {
+    [&[PLAIN], plain].concat().into()
+}
+
 pub fn wrap_quickly(plain: &[u8]) -> Bytes {
-    if plain.len() <= MAX_INLINE { wrap(plain) } else { [&[PLAIN], plain].concat().into() }
+    if plain.len() <= MAX_INLINE { wrap(plain) } else { wrap_plainly(plain) }
 }
 
 pub fn wrap(plain: &[u8]) -> Bytes {
     let deflated = (plain.len() >= MIN_DEFLATED).then(|| wire::deflate(plain, Compression::fast()));
     match deflated.filter(|deflated| deflated.len() < plain.len()) {
         Some(deflated) => [&[DEFLATED], &*deflated].concat().into(),
-        None => [&[PLAIN], plain].concat().into(),
+        None => wrap_plainly(plain),
     }
 }
 

@@ -35,8 +35,7 @@ use self::saves::SaveQueue;
 pub use self::seat::PlayerOptions;
 use self::seat::Seat;
 use self::succession::Departure;
-use super::protocol::{self, Down};
-use super::{Base, Command, Core, Hook, Options, RequestId, Stats};
+use super::{Base, Command, Core, Hook, Options, RequestId, Stats, protocol};
 use crate::access::{Actor, World};
 use crate::error::Result;
 use crate::link::StreamId;
@@ -100,7 +99,7 @@ impl Server {
             edits: Edits::default(),
             saves: SaveQueue::default(),
             journal,
-            updates: Updates::new(|update| protocol::pack_quickly(&Down::Update(update))),
+            updates: Updates::new(protocol::pack_update),
             streams: BTreeMap::new(),
             proposals: Dirty::default(),
             forgotten_epoch: None,
