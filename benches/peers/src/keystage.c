@@ -45,7 +45,7 @@ void source_open(const char *dir) {
     ks_option options[] = {KS_FLAG("exit_saves", false)};
     ks_session_desc desc = {.size = sizeof desc, .dir = dir, .options = options, .option_count = 1};
     check(ks_server_new(&desc, &source));
-    check(ks_player_load(source, NULL, "scene.dat", NULL, NULL));
+    check(ks_player_load(source, KS_HOST, "scene.dat", NULL, NULL));
     const ks_result *loaded = await(source);
     for (int i = 0; i < EDITORS; i++) ragdolls[i] = loaded->entities[i].entity;
     for (int i = 0; i < TRACKS; i++) check(ks_value_new(&pose[i]));
@@ -104,7 +104,7 @@ size_t scene_read(size_t editor, size_t track, int32_t frame, float *floats, siz
 }
 
 uint64_t scene_save(void) {
-    check(ks_player_export(server, NULL, NULL, NULL));
+    check(ks_player_export(server, KS_HOST, NULL, NULL));
     return await(server)->bytes;
 }
 
