@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use crate::error::{Result, ensure};
 ///
 /// It is displayed with its control characters escaped, so that it is safe in a message bound for a
 /// console. Dereference it for the exact text.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Eq, PartialOrd, Ord, Serialize)]
 pub struct Name(Arc<str>);
 
 impl Name {
@@ -33,6 +34,19 @@ impl Name {
         let stem = self.trim_end_matches(|c: char| c.is_ascii_digit());
         let stem = &stem[..stem.floor_char_boundary(Self::MAX_LEN - digits.len())];
         Self(format!("{stem}{digits}").into())
+    }
+}
+
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
     }
 }
 
@@ -127,6 +141,9 @@ impl fmt::Display for PlayerId {
         self.0.fmt(f)
     }
 }
+
+/// For what is looked up by player many times a tick. The hash is fixed, so that a seeded run can be repeated.
+pub type PlayerMap<V, K = PlayerId> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
 
 /// An entity's id: above 0, below 2^53 so that Lua holds it exactly, and never reused within a scene.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

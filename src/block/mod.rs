@@ -29,6 +29,9 @@ pub const MAX_KEYS: u32 = 128;
 /// A block of more than one key weighs at most this.
 pub const MAX_WEIGHT: u64 = 512 << 10;
 
+/// A block that is full makes room for this many more keys.
+const GROWTH: usize = 16;
+
 /// One or more keys of a track, ascending by frame. Cheap to clone.
 #[derive(Clone)]
 pub struct Block(Arc<Inner>);
@@ -37,6 +40,8 @@ pub struct Block(Arc<Inner>);
 struct Inner {
     keys: Vec<Key>,
     summary: Summary,
+    /// The first frame and the last, which spares a search the reading of either key.
+    span: (Frame, Frame),
     encoded: OnceLock<Bytes>,
 }
 
@@ -52,8 +57,9 @@ impl Authors {
 
 impl Block {
     fn new(keys: Vec<Key>) -> Self {
-        let summary = keys.iter().map(Summary::of).sum();
-        Self(Arc::new(Inner { keys, summary, encoded: OnceLock::new() }))
+        let (summary, span) =
+            (keys.iter().map(Summary::of).sum(), (keys[0].frame, keys[keys.len() - 1].frame));
+        Self(Arc::new(Inner { keys, summary, span, encoded: OnceLock::new() }))
     }
 
     /// Reads what [`Self::encoded`] gave, and keeps those bytes so that the block is never encoded again.
@@ -79,6 +85,29 @@ impl Block {
 
     pub fn summary(&self) -> &Summary {
         &self.0.summary
+    }
+
+    /// The first frame and the last.
+    pub fn span(&self) -> (Frame, Frame) {
+        self.0.span
+    }
+
+    /// As [`slice::binary_search`], but from where the frame would be if the keys were evenly spaced. They
+    /// often are, and then it reads one key from memory in place of seven.
+    fn search(&self, frame: Frame) -> Result<usize, usize> {
+        let (keys, (first, last)) = (self.keys(), self.span());
+        if !(first..=last).contains(&frame) {
+            return Err(if frame < first { 0 } else { keys.len() });
+        }
+        let (offset, width) = (u64::from(frame.abs_diff(first)), u64::from(last.abs_diff(first)));
+        let mut at = (offset * (keys.len() as u64 - 1) / width.max(1)) as usize;
+        while keys[at].frame > frame {
+            at -= 1;
+        }
+        while keys[at].frame < frame {
+            at += 1;
+        }
+        if keys[at].frame == frame { Ok(at) } else { Err(at) }
     }
 
     /// The compressed keys, without authors. The first call does the work, so leave it to a worker.
@@ -107,22 +136,34 @@ impl Block {
     /// Writes or removes the key at a frame, in place unless a snapshot shares the block.
     ///
     /// The block may end up empty or too large, for the tree to mend.
-    fn put(&mut self, frame: Frame, new: Option<Key>) -> Option<Key> {
-        let Inner { keys, summary, encoded } = Arc::make_mut(&mut self.0);
+    fn put(&mut self, frame: Frame, mut new: Option<Key>) -> Option<Key> {
+        let place @ (Ok(at) | Err(at)) = self.search(frame);
+        let Inner { keys, summary, span, encoded } = Arc::make_mut(&mut self.0);
         encoded.take();
-        let place = keys.binary_search_by_key(&frame, |key| key.frame);
-        let (Ok(at) | Err(at)) = place;
-        let old = place.is_ok().then(|| keys.remove(at));
-        if let Some(old) = &old {
-            *summary = *summary - Summary::of(old);
-        }
-        if let Some(mut new) = new {
+        if let Some(new) = &mut new {
             // Most tracks of a recording never change, and then their keys share one value.
             if let Some(previous) = keys[..at].last().filter(|previous| previous.value == new.value) {
                 new.value = previous.value.clone();
             }
-            *summary = *summary + Summary::of(&new);
-            keys.insert(at, new);
+            *summary = *summary + Summary::of(new);
+        }
+        let old = match (new, place.is_ok()) {
+            (Some(new), true) => Some(std::mem::replace(&mut keys[at], new)),
+            (Some(new), false) => {
+                if keys.len() == keys.capacity() {
+                    keys.reserve_exact(keys.len().min(GROWTH));
+                }
+                keys.insert(at, new);
+                None
+            }
+            (None, is_there) => is_there.then(|| keys.remove(at)),
+        };
+        if let Some(old) = &old {
+            *summary = *summary - Summary::of(old);
+        }
+        if let Some((first, last)) = keys.first().zip(keys.last()).filter(|_| at == 0 || at + 1 >= keys.len())
+        {
+            *span = (first.frame, last.frame);
         }
         old
     }

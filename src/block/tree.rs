@@ -27,8 +27,8 @@ enum Node {
 #[derive(Clone)]
 struct Fork {
     summary: Summary,
-    first: Frame,
-    last: Frame,
+    /// Of each side, so that a walk never reads the side that it does not take.
+    spans: [(Frame, Frame); 2],
     sides: [Option<Node>; 2],
 }
 
@@ -49,7 +49,7 @@ impl Keys {
 
     /// Blocks that are cut as we would cut them are kept as they are, with their encodings.
     pub fn from_blocks(blocks: &[Block]) -> Result<Self> {
-        let in_order = blocks.is_sorted_by(|a, b| span(a).1 < span(b).0);
+        let in_order = blocks.is_sorted_by(|a, b| a.span().1 < b.span().0);
         ensure!(in_order, Damaged, "a track's blocks are out of order");
         Ok(Self { root: (!blocks.is_empty()).then(|| Node::from_blocks(blocks)) })
     }
@@ -72,17 +72,19 @@ impl Keys {
     }
 
     pub fn get(&self, frame: Frame) -> Option<&Key> {
-        self.at_or_after(frame).filter(|key| key.frame == frame)
+        let block = self.descend(|[_, (later, _)]| later <= frame)?;
+        block.search(frame).ok().map(|at| &block.keys()[at])
     }
 
     pub fn at_or_before(&self, frame: Frame) -> Option<&Key> {
-        let keys = self.descend(|_, later| later.span().0 <= frame)?.keys();
-        keys[..keys.partition_point(|key| key.frame <= frame)].last()
+        let block = self.descend(|[_, (later, _)]| later <= frame)?;
+        block.keys()[..block.search(frame).map_or_else(|at| at, |at| at + 1)].last()
     }
 
     pub fn at_or_after(&self, frame: Frame) -> Option<&Key> {
-        let keys = self.descend(|earlier, _| earlier.span().1 < frame)?.keys();
-        keys.get(keys.partition_point(|key| key.frame < frame))
+        let block = self.descend(|[(_, earlier), _]| earlier < frame)?;
+        let (Ok(at) | Err(at)) = block.search(frame);
+        block.keys().get(at)
     }
 
     pub fn before(&self, frame: Frame) -> Option<&Key> {
@@ -93,15 +95,12 @@ impl Keys {
         self.at_or_after(frame.checked_add(1)?)
     }
 
-    fn descend(&self, take_later: impl Fn(&Node, &Node) -> bool) -> Option<&Block> {
+    fn descend(&self, take_later: impl Fn([(Frame, Frame); 2]) -> bool) -> Option<&Block> {
         let mut node = self.root.as_ref()?;
         loop {
             match node {
                 Node::Leaf(block) => return Some(block),
-                Node::Fork(fork) => {
-                    let [earlier, later] = fork.sides();
-                    node = if take_later(earlier, later) { later } else { earlier };
-                }
+                Node::Fork(fork) => node = fork.sides()[usize::from(take_later(fork.spans))],
             }
         }
     }
@@ -169,6 +168,8 @@ impl Cursor<'_> {
 
 fn next_change<'a>([old, new]: &mut [Cursor<'a>; 2]) -> Option<Change<'a>> {
     loop {
+        let same = old.keys.iter().zip(new.keys).take_while(|(before, after)| before == after).count();
+        (old.keys, new.keys) = (&old.keys[same..], &new.keys[same..]);
         let order = match (old.next_frame(), new.next_frame()) {
             (None, None) => return None,
             (Some(a), Some(b)) => a.cmp(&b),
@@ -191,11 +192,6 @@ fn next_change<'a>([old, new]: &mut [Cursor<'a>; 2]) -> Option<Change<'a>> {
     }
 }
 
-fn span(block: &Block) -> (Frame, Frame) {
-    let keys = block.keys();
-    (keys[0].frame, keys[keys.len() - 1].frame)
-}
-
 /// The blocks under a node that reach `from` or later.
 fn blocks_from(root: Option<&Node>, from: Frame) -> impl Iterator<Item = &Block> {
     let mut stack: Vec<&Node> = root.into_iter().collect();
@@ -214,11 +210,6 @@ impl Fork {
     fn sides(&self) -> [&Node; 2] {
         self.sides.each_ref().map(|side| side.as_ref().expect("a side is empty only during `put`"))
     }
-
-    fn of(earlier: Node, later: Node) -> Self {
-        let summary = *earlier.summary() + *later.summary();
-        Self { summary, first: earlier.span().0, last: later.span().1, sides: [Some(earlier), Some(later)] }
-    }
 }
 
 impl Node {
@@ -231,13 +222,14 @@ impl Node {
 
     fn span(&self) -> (Frame, Frame) {
         match self {
-            Self::Leaf(block) => span(block),
-            Self::Fork(fork) => (fork.first, fork.last),
+            Self::Leaf(block) => block.span(),
+            Self::Fork(fork) => (fork.spans[0].0, fork.spans[1].1),
         }
     }
 
     fn fork(earlier: Self, later: Self) -> Self {
-        Self::Fork(Arc::new(Fork::of(earlier, later)))
+        let (summary, spans) = (*earlier.summary() + *later.summary(), [earlier.span(), later.span()]);
+        Self::Fork(Arc::new(Fork { summary, spans, sides: [Some(earlier), Some(later)] }))
     }
 
     fn from_keys(mut keys: Vec<Key>) -> Self {
@@ -256,9 +248,9 @@ impl Node {
         if let [block] = blocks {
             return Self::Leaf(block.clone());
         }
-        let cut = cut(span(&blocks[0]).0, span(&blocks[blocks.len() - 1]).1);
-        let (earlier, later) = blocks.split_at(blocks.partition_point(|block| span(block).1 < cut));
-        if span(&later[0]).0 < cut
+        let cut = cut(blocks[0].span().0, blocks[blocks.len() - 1].span().1);
+        let (earlier, later) = blocks.split_at(blocks.partition_point(|block| block.span().1 < cut));
+        if later[0].span().0 < cut
             || blocks.iter().map(|block| *block.summary()).sum::<Summary>().fits_block()
         {
             return Self::from_keys(blocks.iter().flat_map(Block::keys).cloned().collect());
@@ -291,15 +283,14 @@ impl Node {
         let old = match &mut node {
             Self::Leaf(block) => block.put(frame, key),
             Self::Fork(fork) => {
-                let fork = Arc::make_mut(fork);
-                let old = Self::put(&mut fork.sides[usize::from(frame >= cut(first, last))], frame, key);
-                match std::mem::take(&mut fork.sides) {
-                    [Some(earlier), Some(later)] => *fork = Fork::of(earlier, later),
-                    [only, None] | [None, only] => {
-                        *slot = only;
-                        return old;
-                    }
-                }
+                let (fork, side) = (Arc::make_mut(fork), usize::from(frame >= cut(first, last)));
+                let others = fork.summary - *fork.sides()[side].summary();
+                let old = Self::put(&mut fork.sides[side], frame, key);
+                let Some(changed) = &fork.sides[side] else {
+                    *slot = fork.sides[1 - side].take();
+                    return old;
+                };
+                (fork.summary, fork.spans[side]) = (others + *changed.summary(), changed.span());
                 old
             }
         };

@@ -241,17 +241,7 @@ pub extern "C" fn ks_value_set_floats(value: Handle<ks_value>, floats: In<f32>, 
     guard(|| {
         let (value, floats) = (value.get("value")?, floats.list(count, "floats")?);
         let shape = value.get().ok_or_else(|| error!(Misuse, "value must not be nil"))?.shape().clone();
-        let wanted = shape.lanes().len();
-        ensure!(count == wanted, Misuse, "the value has {wanted} floats, but count is {count}");
-        let mut words = Vec::with_capacity(shape.words());
-        for (lane, &float) in shape.lanes().iter().zip(floats) {
-            match lane {
-                Lane::Bool => words.push(u32::from(float != 0.0)),
-                Lane::F32 => words.push(float.to_bits()),
-                Lane::F64 => words.extend(bytemuck::cast::<_, [u32; 2]>(f64::from(float))),
-            }
-        }
-        value.set(Some(Value::from_words(shape, words.into())?));
+        value.set(Some(Value::from_floats(shape, floats)?));
         Ok(())
     })
 }

@@ -1,6 +1,6 @@
 //! One session's end of all its links.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -16,6 +16,7 @@ use super::{
 };
 use crate::error::{Error, Result, ensure, error};
 use crate::limits::Limits;
+use crate::name::PlayerMap;
 
 /// The links from a server to its clients, or from a client to its server.
 ///
@@ -30,7 +31,7 @@ use crate::limits::Limits;
 /// Calls that name a peer which is absent, or in no state for them, do nothing.
 pub struct Hub<K> {
     cx: Context<K>,
-    peers: BTreeMap<K, Box<Peer<K>>>,
+    peers: PlayerMap<Box<Peer<K>>, K>,
     /// The peers that may have something to do or to send, in turn.
     to_step: VecDeque<K>,
     to_send: VecDeque<K>,
@@ -46,7 +47,7 @@ impl<K: PeerName> Hub<K> {
     pub fn new(options: LinkOptions, limits: &Limits, role: Role, seed: u64) -> Self {
         Self {
             cx: Context::new(options.clamped(), *limits, role, seed),
-            peers: BTreeMap::new(),
+            peers: PlayerMap::default(),
             to_step: VecDeque::new(),
             to_send: VecDeque::new(),
             parting: VecDeque::new(),

@@ -58,7 +58,8 @@ impl Entity {
         result
     }
 
-    pub(super) fn position(&self, name: &str) -> Result<usize, usize> {
+    /// Where a track is among [`Self::tracks`], or else where it would go.
+    pub fn position(&self, name: &str) -> Result<usize, usize> {
         self.tracks.binary_search_by(|(other, _)| (**other).cmp(name))
     }
 

@@ -51,19 +51,38 @@ impl Value {
     pub fn from_words(shape: Arc<Shape>, mut words: Box<[u32]>) -> Result<Self> {
         let (found, wanted) = (words.len(), shape.words());
         ensure!(found == wanted, Damaged, "a value has {found} words where its shape needs {wanted}");
-        let mut at = 0;
-        for lane in shape.lanes() {
+        let mut rest = &mut *words;
+        for &(lane, length) in &shape.runs {
+            let run;
+            (run, rest) = rest.split_at_mut(length * lane.words());
             match lane {
-                Lane::Bool => words[at] = u32::from(words[at] != 0),
-                Lane::F32 => words[at] = float_word(f32::from_bits(words[at])),
-                Lane::F64 => {
-                    let number = number_at(&words, at);
-                    words[at..at + 2].copy_from_slice(&number_words(number));
-                }
+                Lane::Bool => run.iter_mut().for_each(|word| *word = u32::from(*word != 0)),
+                Lane::F32 => run.iter_mut().for_each(|word| *word = float_word(f32::from_bits(*word))),
+                Lane::F64 => run
+                    .as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .for_each(|pair| *pair = number_words(bytemuck::cast::<[u32; 2], _>(*pair))),
             }
-            at += lane.words();
         }
         Ok(Self::new(shape, words))
+    }
+
+    /// Fills a shape with one float for each of its lanes. A boolean is whether its float is other than 0.
+    pub fn from_floats(shape: Arc<Shape>, mut floats: &[f32]) -> Result<Self> {
+        let (count, wanted) = (floats.len(), shape.lanes().len());
+        ensure!(count == wanted, Misuse, "the value has {wanted} floats, but count is {count}");
+        let mut words = Vec::with_capacity(shape.words());
+        for &(lane, length) in &shape.runs {
+            let run;
+            (run, floats) = floats.split_at(length);
+            match lane {
+                Lane::Bool => words.extend(run.iter().map(|&float| u32::from(float != 0.0))),
+                Lane::F32 => words.extend(run.iter().map(|&float| float_word(float))),
+                Lane::F64 => words.extend(run.iter().flat_map(|&float| number_words(float.into()))),
+            }
+        }
+        Ok(Self::new(shape, words.into()))
     }
 
     /// The words must fit the shape and be canonical already.

@@ -142,6 +142,8 @@ pub struct Shape {
     hash: u128,
     pub(super) nodes: Vec<Node>,
     lanes: Vec<Lane>,
+    /// The same as runs, each with its length, for loops that the compiler can vectorise.
+    pub(super) runs: Box<[(Lane, usize)]>,
     words: usize,
     depth: usize,
 }
@@ -191,12 +193,14 @@ impl Shape {
 
     /// Indexes a spelling, canonical or not.
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
-        let (nodes, lanes) = (Vec::new(), Vec::new());
-        let mut shape = Self { bytes: bytes.into(), hash: xxh3_128(bytes), nodes, lanes, words: 0, depth: 0 };
+        let (nodes, lanes, runs) = Default::default();
+        let mut shape =
+            Self { bytes: bytes.into(), hash: xxh3_128(bytes), nodes, lanes, runs, words: 0, depth: 0 };
         let mut input = bytes;
         shape.parse_node(&mut input, 0, 0)?;
         ensure!(input.is_empty(), Damaged, "stray bytes follow a value's shape");
         shape.nodes.shrink_to_fit();
+        shape.runs = shape.lanes.chunk_by(Lane::eq).map(|run| (run[0], run.len())).collect();
         Ok(shape)
     }
 

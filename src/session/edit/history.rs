@@ -81,10 +81,8 @@ impl History {
     fn push(&mut self, direction: Direction, order: u64, log: Arc<Log>) {
         let stack = &mut self.stacks[direction as usize];
         self.weight += log.weight();
-        stack.insert(
-            stack.partition_point(|entry| entry.order < order),
-            Entry { order, log, was_denied: false },
-        );
+        let later = stack.iter().rev().take_while(|entry| entry.order >= order).count();
+        stack.insert(stack.len() - later, Entry { order, log, was_denied: false });
     }
 
     fn position(&self, direction: Direction, log: &Arc<Log>) -> Option<usize> {

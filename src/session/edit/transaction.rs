@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::log::roll_back;
 use super::{Change, Load, Log, Work};
 use crate::access::{Actor, Claim, Permit, Record, Right, World};
-use crate::block::Key;
+use crate::block::{Frame, Key};
 use crate::error::{Error, Result, ensure};
 use crate::limits::Limits;
 use crate::name::{EntityId, Name, PlayerId};
 use crate::scene::{Blend, Entity, Fuel, Op, Spawn, Step, Write};
 use crate::sync::Impact;
+use crate::value::Value;
 
 /// Adding or removing an entity is about as much work as writing this many keys.
 pub(super) const ENTITY_FUEL: u64 = 4;
@@ -158,16 +159,18 @@ impl Transaction<'_> {
             Op::SetParent(parent) => self.write(id, Write::Parent(*parent)),
             Op::SetTrack(track, blend) => self.write(id, Write::Blend(track.clone(), *blend)),
             Op::SetKeys { values, .. } if values.is_empty() => self.permit(id)?.require(Right::Record),
-            &Op::SetKeys { frame, ref values, ease } => values.iter().try_for_each(|(track, value)| {
-                let old = self.world.scene().require(id)?.key(track, frame);
-                let (ease_in, ease_out) = old.map_or((0.0, 0.0), |old| (old.ease_in, old.ease_out));
-                let key = Key { frame, ease_in, ease_out, author: author.clone(), value: value.clone() };
-                self.write(id, Write::Key(track.clone(), ease.apply(key)))
-            }),
+            &Op::SetKeys { frame, ref values, ease } => {
+                self.changes.reserve(values.len());
+                values.iter().try_for_each(|(track, value)| {
+                    let (track, key) = new_key(self.world.scene().require(id)?, track, frame, value, author);
+                    self.write(id, Write::Key(track, ease.apply(key)))
+                })
+            }
             Op::Keys(selection, op) => {
                 let permit = self.world.permit(&self.rules.actor, id)?;
                 permit.require(Right::Record)?;
                 let writes = op.plan(permit.entity, selection, author, &mut self.fuel)?;
+                self.changes.reserve(writes.len());
                 writes.into_iter().try_for_each(|write| self.write(id, write))
             }
         }
@@ -302,6 +305,18 @@ impl Transaction<'_> {
         self.changes.push((id, Change::Write { before, after }));
         Ok(())
     }
+}
+
+/// A key that keeps the eases of the one it replaces. It shares what it can with the entity, since the log
+/// keeps it too.
+fn new_key(entity: &Entity, track: &Name, frame: Frame, value: &Value, author: &PlayerId) -> (Name, Key) {
+    let known = entity.position(track).ok().map(|at| &entity.tracks()[at]);
+    let held = known.and_then(|(_, track)| track.keys.at_or_before(frame));
+    let replaced = held.filter(|held| held.frame == frame);
+    let (ease_in, ease_out) = replaced.map_or((0.0, 0.0), |old| (old.ease_in, old.ease_out));
+    let value = held.map(|held| &held.value).filter(|&held| held == value).unwrap_or(value).clone();
+    let key = Key { frame, ease_in, ease_out, author: author.clone(), value };
+    (known.map_or(track, |(name, _)| name).clone(), key)
 }
 
 /// An event fires for its author, so nobody may turn keys that others made into events.

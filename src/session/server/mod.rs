@@ -39,7 +39,7 @@ use super::{Base, Command, Core, Hook, Options, RequestId, Stats, protocol};
 use crate::access::{Actor, World};
 use crate::error::Result;
 use crate::link::StreamId;
-use crate::name::{EntityId, PlayerId};
+use crate::name::{EntityId, PlayerId, PlayerMap};
 use crate::scene::Cause;
 use crate::store::Disk;
 use crate::sync::{Dirty, Impact, Note, Notes, Subject, Updates};
@@ -47,7 +47,7 @@ use crate::sync::{Dirty, Impact, Note, Notes, Subject, Updates};
 pub struct Server {
     base: Base,
     /// The players who are present, and the host.
-    seats: BTreeMap<PlayerId, Seat>,
+    seats: PlayerMap<Seat>,
     departures: BTreeMap<PlayerId, Departure>,
     hooks: [bool; Hook::ALL.len()],
     inquiries: VecDeque<Inquiry>,
@@ -92,7 +92,7 @@ impl Server {
         let journal = disk.clone().filter(|_| options.journal).map(Journaling::new);
         let mut server = Self {
             base: Base::new(options, disk, World::new(seed), seed),
-            seats: BTreeMap::new(),
+            seats: PlayerMap::default(),
             departures: BTreeMap::new(),
             hooks: Default::default(),
             inquiries: VecDeque::new(),

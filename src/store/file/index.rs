@@ -52,9 +52,8 @@ pub struct Outline {
 
 impl Outline {
     pub fn of(block: &Block) -> Self {
-        let keys = block.keys();
-        let (first, last) = (keys[0].frame, keys[keys.len() - 1].frame);
-        Self { first, last, count: keys.len() as u32, weight: block.summary().weight as u32 }
+        let (first, last) = block.span();
+        Self { first, last, count: block.keys().len() as u32, weight: block.summary().weight as u32 }
     }
 }
 
