@@ -97,7 +97,8 @@ fn links() -> Vec<Line> {
         traffic("Bytes for a join", "scene", "join", 1.05),
         traffic("Bytes for a rejoin after one edit", "scene", "rejoin", 0.02),
         traffic("Bytes for a join, 10,000 props", "props10000", "join", 1.05),
-        traffic("Bytes for a rejoin, 10,000 props", "props10000", "rejoin", 0.02),
+        Line::new("11", "Bytes for a rejoin, 10,000 props", "files:props10000/rejoin.bytes")
+            .against("save", "files:props10000/size"),
         Line::new("12", "Payload share, 16 kB cap", "streams/share.wide").target(AtLeast(97.0)),
         Line::new("12", "Payload share, 255 text-safe bytes", "streams/share.narrow").target(AtLeast(72.0)),
         Line::new("13", "Most delay that bulk adds to an edit", "streams/added")
@@ -155,7 +156,8 @@ fn scale() -> Vec<Line> {
             },
         )
     });
-    lines.collect()
+    let result = "files:props100000/load_with_done.stall";
+    lines.chain([Line::new("scale", "100,000 props: the tick that lists them for `done`", result)]).collect()
 }
 
 fn heavy() -> Vec<Line> {

@@ -143,6 +143,22 @@ function bench.await(server, method, subject, options)
   return result, watch
 end
 
+--- Loads with no `done`, which would be given a table of every entity: a cost that the caller chooses.
+---@param server table
+---@param file string
+---@return Watch
+function bench.load(server, file)
+  local watch = bench.watch()
+  watch:call(server:host(), "load", file)
+  repeat
+    harness.sleep(0.00005)
+    watch:call(server, "tick", bench.clock)
+  until server:stats().pending_tasks == 0
+  watch.time = now() - watch.began
+  assert(server:stats().entities > 0, "the load failed")
+  return watch
+end
+
 -- Scenes ------------------------------------------------------------------------------------------------
 
 ---@param file string

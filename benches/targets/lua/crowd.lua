@@ -1,107 +1,145 @@
 -- A server with 128 native clients, of which 8 record a ragdoll each. A tick's cost is that of `tick` and of
 -- every `receive` before it.
+--
+-- The clients stand for other machines, so they have a process and a core of their own. The two sides take turns.
 
 local bench = require("bench")
 local harness = require("harness")
+local system = require("system")
 
-local PLAYERS, RECORDERS, POSES_PER_SECOND, SECONDS = 128, 8, 30, 6
+local PLAYERS, RECORDERS, POSES_PER_SECOND = 128, 8, 30
 local RATE, WINDOW, BUDGET = 4e6, 2 ^ 20, 0.005
 
-local takes = bench.takes(RECORDERS, POSES_PER_SECOND * SECONDS)
-local players, inbox, inboxes = {}, {}, {}
+--- The ticks for joining, for spawning, for recording, and for the last poses to arrive.
+local JOINED, SPAWNED, RECORDED, LAST = 100, 120, 620, 700
 
-local server = bench.server({
-  bytes_per_second = RATE,
-  window = WINDOW,
-  tick_budget = BUDGET,
-  send = function(id, bytes)
-    local queue = inboxes[id]
-    queue[#queue + 1] = bytes
-  end,
-})
+local outbox = {}
 
-for i = 1, PLAYERS do
-  local id = "player" .. i
-  assert(server:add_player(id))
-  local client = bench.ks.client({
-    bytes_per_second = RATE,
-    window = WINDOW,
-    tick_budget = BUDGET,
-    send = function(bytes)
-      inbox[#inbox + 1] = id
-      inbox[#inbox + 1] = bytes
-    end,
-  })
-  players[i], inboxes[id] = { id = id, client = client, recorded = 0, seen = {} }, {}
+--- Passes on what one side has sent in a tick.
+---@param pipe file*
+local function flush(pipe)
+  pipe:write(string.format("%d\n", #outbox / 2))
+  for i = 1, #outbox, 2 do
+    pipe:write(outbox[i], " ", #outbox[i + 1], "\n", outbox[i + 1])
+  end
+  pipe:flush()
+  outbox = {}
 end
 
---- One tick on every machine. Gives the server's CPU time.
----@return number
-local function step()
-  local now, start = bench.next_tick(), harness.cpu()
-  for i = 1, #inbox, 2 do
-    server:receive(inbox[i], inbox[i + 1])
+---@param pipe file*
+---@return string[] # A player's id, a message, and so on.
+local function fetch(pipe)
+  local inbox = {}
+  for i = 1, 2 * assert(tonumber(pipe:read()), "the other side has ended"), 2 do
+    local id, length = pipe:read():match("(%S+) (%d+)")
+    inbox[i], inbox[i + 1] = id, pipe:read(tonumber(length))
   end
-  assert(server:tick(now))
-  local cost = harness.cpu() - start
-  inbox = {}
-  for _, player in ipairs(players) do
-    for _, bytes in ipairs(inboxes[player.id]) do
-      player.client:receive(bytes)
+  return inbox
+end
+
+---@param id string
+---@param bytes string
+local function post(id, bytes)
+  outbox[#outbox + 1] = id
+  outbox[#outbox + 1] = bytes
+end
+
+local function run_server()
+  local fifo = harness.tempdir() .. "/up"
+  os.execute(string.format("mkfifo '%s'", fifo))
+  local down = assert(io.popen(string.format("BENCH_CASE='%s' luajit %s", fifo, arg[0]), "w"))
+  local up = assert(io.open(fifo, "rb"))
+  system.keep_to_core(0)
+  local server = bench.server({ bytes_per_second = RATE, window = WINDOW, tick_budget = BUDGET, send = post })
+  for i = 1, PLAYERS do
+    assert(server:add_player("player" .. i))
+  end
+  local costs, sent = {}, 0
+  for tick = 1, LAST do
+    local inbox, before = fetch(up), server:stats().bytes_sent
+    local start = harness.cpu()
+    for i = 1, #inbox, 2 do
+      server:receive(inbox[i], inbox[i + 1])
     end
-    inboxes[player.id] = {}
-    assert(player.client:tick(now))
+    assert(server:tick(tick * bench.TICK))
+    if tick > SPAWNED and tick <= RECORDED then
+      costs[#costs + 1] = harness.cpu() - start
+      sent = sent + server:stats().bytes_sent - before
+    end
+    flush(down)
   end
-  return cost
+  down:write(server:digest())
+  down:close()
+  bench.report("rate", sent / (#costs * bench.TICK) / PLAYERS, "B/s")
+  bench.report("tick.median", bench.percentile(costs, 0.5), "s")
+  bench.report("tick.p99", bench.percentile(costs, 0.99), "s")
+  bench.report("game_tick", bench.TICK, "s")
+  bench.finish(server)
 end
-
-local function settle()
-  for _, player in ipairs(players) do
-    repeat
-      step()
-    until player.client:state() == "live" and player.client:digest() == server:digest()
-  end
-end
-
-settle()
-for i = 1, RECORDERS do
-  players[i].ragdoll = assert(players[i].client:player():spawn({}))
-end
-settle()
-
-local began, sent, costs, lag = bench.clock, server:stats().bytes_sent, {}, 0
 
 --- When a recorder makes a pose. Their clocks are out of step, as real players' are.
+---@param recorder integer
+---@param pose integer
+---@return number
 local function due(recorder, pose)
-  return began + (pose - 1 + recorder / RECORDERS) / POSES_PER_SECOND
+  return SPAWNED * bench.TICK + (pose - 1 + recorder / RECORDERS) / POSES_PER_SECOND
 end
 
-while bench.clock < began + SECONDS do
-  for i = 1, RECORDERS do
-    local recorder = players[i]
-    if due(i, recorder.recorded + 1) <= bench.clock then
-      recorder.recorded = recorder.recorded + 1
-      assert(
-        recorder.client:player():set_pose(recorder.ragdoll, recorder.recorded, takes[i][recorder.recorded])
-      )
+---@param fifo string
+local function run_clients(fifo)
+  local up = assert(io.open(fifo, "wb"))
+  system.keep_to_core(1)
+  local poses = math.ceil((RECORDED - SPAWNED) * bench.TICK * POSES_PER_SECOND)
+  local takes, clients, seen = bench.takes(RECORDERS, poses), {}, {}
+  for i = 1, PLAYERS do
+    local id = "player" .. i
+    local function send(bytes)
+      post(id, bytes)
     end
+    clients[id] =
+      bench.ks.client({ bytes_per_second = RATE, window = WINDOW, tick_budget = BUDGET, send = send })
+    seen[id] = {}
   end
-  costs[#costs + 1] = step()
-  for _, player in ipairs(players) do
+  local ragdolls, recorded, lag = {}, {}, 0
+  for tick = 1, LAST do
+    local now = tick * bench.TICK
+    flush(up)
+    local inbox = fetch(io.stdin)
+    for i = 1, #inbox, 2 do
+      clients[inbox[i]]:receive(inbox[i + 1])
+    end
     for i = 1, RECORDERS do
-      local missing = (player.seen[i] or 0) + 1
-      while player.client:get_key(players[i].ragdoll, "skin", missing) do
-        missing = missing + 1
+      local player = clients["player" .. i]:player()
+      if tick == JOINED then
+        ragdolls[i], recorded[i] = assert(player:spawn({})), 0
+      elseif tick > JOINED and recorded[i] < poses and due(i, recorded[i] + 1) <= now then
+        recorded[i] = recorded[i] + 1
+        assert(player:set_pose(ragdolls[i], recorded[i], takes[i][recorded[i]]))
       end
-      player.seen[i], lag = missing - 1, math.max(lag, bench.clock - due(i, missing))
+    end
+    for id, client in pairs(clients) do
+      assert(client:tick(now))
+      for i, ragdoll in ipairs(ragdolls) do
+        local next_pose = seen[id][i] or 1
+        if next_pose <= poses then
+          lag = math.max(lag, now - due(i, next_pose))
+        end
+        while client:get_key(ragdoll, "skin", next_pose) do
+          next_pose = next_pose + 1
+        end
+        seen[id][i] = next_pose
+      end
     end
   end
+  local digest = io.stdin:read("*a")
+  for _, client in pairs(clients) do
+    assert(client:digest() == digest, "a client has not caught up")
+  end
+  bench.report("lag", lag, "s")
 end
-bench.report("rate", (server:stats().bytes_sent - sent) / SECONDS / PLAYERS, "B/s")
-settle()
 
-bench.report("tick.median", bench.percentile(costs, 0.5), "s")
-bench.report("tick.p99", bench.percentile(costs, 0.99), "s")
-bench.report("game_tick", bench.TICK, "s")
-bench.report("lag", lag, "s")
-bench.finish(server)
+if bench.case == "" then
+  run_server()
+else
+  run_clients(bench.case)
+end

@@ -26,7 +26,7 @@ local pair = Pair.new()
 local server = pair.server
 
 local heap, resident = system.heap(), system.resident()
-report("load", select(2, bench.await(server, "load", file)))
+report("load", bench.load(server, file))
 harness.sleep(0.5)
 bench.report("memory", system.heap() - heap, "B")
 bench.report("resident", system.resident() - resident, "B")
@@ -60,12 +60,14 @@ bench.finish(server)
 --- A shifted scene has none of the file's encoded blocks.
 local function uncached()
   local shifted = bench.server({ autosaves_kept = 1 })
-  bench.await(shifted, "load", file, { offset = 1 })
+  local _, loading = bench.await(shifted, "load", file, { offset = 1 })
   harness.sleep(0.2)
-  return shifted
+  return shifted, loading
 end
 
-server = uncached()
+local watch
+server, watch = uncached()
+watch:report("load_with_done")
 report("save", select(2, bench.await(server, "save", "scratch")))
 bench.finish(server)
 
@@ -74,7 +76,7 @@ local is_saved = false
 server:on("saved", function()
   is_saved = true
 end)
-local watch = bench.watch()
+watch = bench.watch()
 repeat
   watch:call(server, "tick", bench.clock + 301)
   harness.sleep(0.00005)

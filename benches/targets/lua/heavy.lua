@@ -28,7 +28,7 @@ measure("stretch", "stretch", rope, {}, { scale = 2 })
 measure("despawn", "despawn", rope)
 
 for _, scene in ipairs({ "ten", "props100000" }) do
-  bench.await(server, "load", scene .. ".dat")
+  bench.load(server, scene .. ".dat")
   pair:settle()
   measure("undo." .. scene, "undo")
   -- Nothing can be redone after a new edit, so this one frees all that was loaded.

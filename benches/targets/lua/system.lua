@@ -7,6 +7,7 @@ ffi.cdef([[
     size_t arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks, keepcost;
   };
   struct mallinfo2 mallinfo2(void);
+  int sched_setaffinity(int thread, size_t size, const uint64_t *cores);
   double seconds_in_fsync(void);
 ]])
 
@@ -25,6 +26,12 @@ function system.resident()
   local kilobytes = status:read("*a"):match("VmRSS:%s*(%d+)")
   status:close()
   return kilobytes * 1024
+end
+
+--- Keeps this thread, and those that it starts, to one core, if the machine has that core.
+---@param core integer
+function system.keep_to_core(core)
+  ffi.C.sched_setaffinity(0, 8, ffi.new("uint64_t[1]", 2 ^ core))
 end
 
 return system
