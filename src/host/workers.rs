@@ -49,7 +49,10 @@ impl Workers {
             let (jobs, queue) = unbounded::<Job>();
             let serve = move || {
                 for job in queue {
-                    _ = patience.recv_timeout(job.delay);
+                    // Even a wait of no length yields the core, which on a busy machine is slow to come back.
+                    if !job.delay.is_zero() {
+                        _ = patience.recv_timeout(job.delay);
+                    }
                     if let Some(done) = job.run() {
                         _ = finish.send(done);
                     }
