@@ -29,7 +29,8 @@ pub struct Mirror {
     /// A visit to every entity has come this far.
     sweep: Option<EntityId>,
     swept_weight: u64,
-    dock: VecDeque<Cargo>,
+    /// The shipments that are not yet on their way. Only the last may have room.
+    dock: VecDeque<Lot>,
     dock_weight: u64,
     /// The entities that are at the dock or in a shipment, and so must not be sent again yet.
     aboard: BTreeMap<EntityId, Aboard>,
@@ -45,6 +46,18 @@ struct Aboard {
     since: u64,
     /// The entity has changed again.
     again: Option<Mark>,
+}
+
+#[derive(Default)]
+struct Lot {
+    cargo: Vec<Cargo>,
+    weight: u64,
+}
+
+impl Lot {
+    fn is_full(&self) -> bool {
+        self.cargo.len() >= SHIPMENT_ENTITIES || self.weight >= SHIPMENT_WEIGHT
+    }
 }
 
 struct Manifest {
@@ -179,7 +192,7 @@ impl Mirror {
                 !ids.iter().any(|id| is_aboard(id) || self.dirty.get(id).is_some_and(|m| m.since <= clock))
             }
             None => {
-                !self.dock.front().is_some_and(|cargo| is_aboard(&cargo.entity))
+                !self.dock.front().is_some_and(|lot| is_aboard(&lot.cargo[0].entity))
                     && self.shipments.values().all(|manifest| manifest.since > clock)
                     && self.dirty.first().is_none_or(|(_, mark)| mark.since > clock)
             }
@@ -198,7 +211,7 @@ impl Mirror {
         serial: u64,
     ) -> Option<Move> {
         let can_ship = !self.dock.is_empty() && self.shipments.len() < MAX_SHIPMENTS;
-        let is_full = self.dock.len() >= SHIPMENT_ENTITIES || self.dock_weight >= SHIPMENT_WEIGHT;
+        let is_full = self.dock.front().is_some_and(Lot::is_full);
         if has_room && !(can_ship && is_full) {
             if let Some((id, mark)) = self.dirty.pop() {
                 return Some(self.visit(id, mark, self.dirty.len() > FEW_CHANGES, world, sees, updates));
@@ -215,7 +228,7 @@ impl Mirror {
                 ));
             }
         }
-        can_ship.then(|| self.ship(serial))
+        self.dock.pop_front_if(|_| can_ship).map(|lot| self.ship(lot, serial))
     }
 
     fn advance_sweep(&mut self, world: &World) -> Option<EntityId> {
@@ -275,7 +288,10 @@ impl Mirror {
         let old = self.held.put(id, Held::Exact(new.clone()), new.hash(id));
         self.aboard.insert(id, Aboard { since: mark.since, again: None });
         self.dock_weight += new.entity.weight();
-        self.dock.push_back(Cargo { entity: id, old, new, notes: mark.notes });
+        let mut lot = self.dock.pop_back_if(|lot| !lot.is_full()).unwrap_or_default();
+        lot.weight += new.entity.weight();
+        lot.cargo.push(Cargo { entity: id, old, new, notes: mark.notes });
+        self.dock.push_back(lot);
         Move::Nothing
     }
 
@@ -286,20 +302,11 @@ impl Mirror {
         *mark = Mark { since: older.since.min(mark.since), notes: older.notes };
     }
 
-    fn ship(&mut self, serial: u64) -> Move {
-        let mut manifest = Manifest { entities: Vec::new(), since: u64::MAX, weight: 0, fraction: 0.0 };
-        let mut cargo = Vec::new();
-        while cargo.len() < SHIPMENT_ENTITIES
-            && manifest.weight < SHIPMENT_WEIGHT
-            && let Some(next) = self.dock.pop_front()
-        {
-            manifest.entities.push(next.entity);
-            manifest.since = manifest.since.min(self.aboard[&next.entity].since);
-            manifest.weight += next.new.entity.weight();
-            cargo.push(next);
-        }
-        self.dock_weight -= manifest.weight;
-        self.shipments.insert(serial, manifest);
+    fn ship(&mut self, Lot { cargo, weight }: Lot, serial: u64) -> Move {
+        let entities: Vec<_> = cargo.iter().map(|cargo| cargo.entity).collect();
+        let since = entities.iter().map(|id| self.aboard[id].since).fold(u64::MAX, u64::min);
+        self.dock_weight -= weight;
+        self.shipments.insert(serial, Manifest { entities, since, weight, fraction: 0.0 });
         Move::Ship(cargo)
     }
 }
