@@ -74,6 +74,8 @@ pub struct Connection {
     position: u32,
     echoed: u32,
     unacked: VecDeque<Segment>,
+    /// Their bytes, and those of them that are the prompt lane's.
+    unacked_len: usize,
     unacked_prompt: usize,
     /// The sequence number of the first of `unacked`, and how many of them are on their way.
     first_unacked: u32,
@@ -113,6 +115,7 @@ impl Connection {
             position: FIRST,
             echoed: FIRST,
             unacked: VecDeque::new(),
+            unacked_len: 0,
             unacked_prompt: 0,
             first_unacked: FIRST,
             on_their_way: 0,
@@ -157,7 +160,7 @@ impl Connection {
     }
 
     pub fn bytes_queued(&self) -> usize {
-        self.prompt.len() + self.bulk.len() + self.unacked.iter().map(|s| s.body.len()).sum::<usize>()
+        self.prompt.len() + self.bulk.len() + self.unacked_len
     }
 
     pub fn bytes_held(&self) -> usize {
@@ -203,7 +206,10 @@ impl Connection {
         let arrived = ack.expected.wrapping_sub(self.first_unacked) as usize;
         let echo_fits = ack.seen.wrapping_sub(self.echoed) as usize <= self.in_flight();
         ensure!(echo_fits && arrived <= self.unacked.len(), Damaged, "the peer acknowledged unsent data");
-        self.unacked_prompt -= self.unacked.drain(..arrived).map(|s| s.prompt_len).sum::<usize>();
+        for segment in self.unacked.drain(..arrived) {
+            self.unacked_len -= segment.body.len();
+            self.unacked_prompt -= segment.prompt_len;
+        }
         self.on_their_way = self.on_their_way.saturating_sub(arrived);
         (self.first_unacked, self.echoed, self.remote_full) = (ack.expected, ack.seen, ack.full);
         if self.unacked.front().is_some_and(|oldest| past(ack.seen, oldest.end) >= 0) {
@@ -355,6 +361,7 @@ impl Connection {
         body.extend(varint(prompt_len as u64));
         self.prompt.take(prompt_len, &mut body);
         self.bulk.take(bulk_len, &mut body);
+        self.unacked_len += len;
         self.unacked_prompt += prompt_len;
         self.unacked.push_back(Segment { body, prompt_len, end: self.position });
         let ack = with_ack.then(|| self.take_ack());
