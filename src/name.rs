@@ -2,20 +2,19 @@
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use arcstr::ArcStr;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::{Result, ensure};
 
-/// The name of an entity, track or room: 1 to 255 bytes of UTF-8 with no NUL. Cheap to clone.
+/// The name of an entity, track or room: 1 to 255 bytes of UTF-8 with no NUL. One shared pointer.
 ///
 /// It is displayed with its control characters escaped, so that it is safe in a message bound for a
 /// console. Dereference it for the exact text.
-#[derive(Clone, Eq, PartialOrd, Ord, Serialize)]
-pub struct Name(Arc<str>);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(ArcStr);
 
 impl Name {
     pub const MAX_LEN: usize = 255;
@@ -34,19 +33,6 @@ impl Name {
         let stem = self.trim_end_matches(|c: char| c.is_ascii_digit());
         let stem = &stem[..stem.floor_char_boundary(Self::MAX_LEN - digits.len())];
         Self(format!("{stem}{digits}").into())
-    }
-}
-
-impl PartialEq for Name {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
-    }
-}
-
-impl Hash for Name {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
     }
 }
 
@@ -72,7 +58,13 @@ impl fmt::Display for Name {
 
 impl fmt::Debug for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        (**self).fmt(f)
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
     }
 }
 

@@ -29,8 +29,8 @@ pub const MAX_KEYS: u32 = 128;
 /// A block of more than one key weighs at most this.
 pub const MAX_WEIGHT: u64 = 512 << 10;
 
-/// A block that is full makes room for this many more keys.
-const GROWTH: usize = 16;
+/// A block that is full makes room for this many more keys, and one with twice that to spare gives it back.
+const GROWTH: usize = 8;
 
 /// One or more keys of a track, ascending by frame. Cheap to clone.
 #[derive(Clone)]
@@ -158,6 +158,9 @@ impl Block {
             }
             (None, is_there) => is_there.then(|| keys.remove(at)),
         };
+        if keys.capacity() > keys.len() + 2 * GROWTH {
+            keys.shrink_to_fit();
+        }
         if let Some(old) = &old {
             *summary = *summary - Summary::of(old);
         }

@@ -41,7 +41,8 @@ const NAN_64: u64 = 0x7ff8_0000_0000_0000;
 pub struct Value(Arc<Inner>);
 
 struct Inner {
-    hash: u128,
+    /// In halves, since the alignment of a `u128` would pad every value.
+    hash: [u64; 2],
     shape: Arc<Shape>,
     words: Box<[u32]>,
 }
@@ -89,7 +90,7 @@ impl Value {
     fn new(shape: Arc<Shape>, words: Box<[u32]>) -> Self {
         let seed = shape.hash() as u64;
         let hash = xxh3_128_with_seed(bytemuck::cast_slice(&words), seed) ^ shape.hash();
-        Self(Arc::new(Inner { hash, shape, words }))
+        Self(Arc::new(Inner { hash: bytemuck::cast(hash), shape, words }))
     }
 
     pub fn shape(&self) -> &Arc<Shape> {
@@ -102,7 +103,7 @@ impl Value {
 
     /// A hash of the content, the same on every platform.
     pub fn hash(&self) -> u128 {
-        self.0.hash
+        bytemuck::cast(self.0.hash)
     }
 
     /// The bytes that this counts for under `max_value` and `max_memory`, whatever it shares.

@@ -31,7 +31,8 @@ pub struct Log {
 }
 
 impl Log {
-    pub(super) fn new(changes: Vec<(EntityId, Change)>) -> Self {
+    pub(super) fn new(mut changes: Vec<(EntityId, Change)>) -> Self {
+        changes.shrink_to_fit();
         let (mut added, mut displaced) = (0, 0);
         for (_, change) in &changes {
             match change {
