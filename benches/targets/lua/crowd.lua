@@ -11,7 +11,7 @@ local PLAYERS, RECORDERS, POSES_PER_SECOND = 128, 8, 30
 local RATE, WINDOW, BUDGET = 4e6, 2 ^ 20, 0.005
 
 --- The ticks for joining, for spawning, for recording, and for the last poses to arrive.
-local JOINED, SPAWNED, RECORDED, LAST = 100, 120, 620, 700
+local JOINED, SPAWNED, RECORDED, LAST = 100, 120, 420, 490
 
 local outbox = {}
 

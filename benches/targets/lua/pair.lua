@@ -92,7 +92,9 @@ end
 function Pair:step()
   local now, watch = bench.next_tick(), self.watch
   for bytes in Wire.take, self.up do
-    watch:call(self.server, "receive", "bo", bytes)
+    if self.server:player("bo") then
+      watch:call(self.server, "receive", "bo", bytes)
+    end
   end
   watch:call(self.server, "tick", now)
   watch = self.client_watch or watch
