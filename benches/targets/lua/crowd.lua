@@ -1,7 +1,7 @@
 -- A server with 128 native clients, of which 8 record a ragdoll each. A tick's cost is that of `tick` and of
 -- every `receive` before it.
 --
--- The clients stand for other machines, so they have a process and a core of their own. The two sides take turns.
+-- The clients stand for other machines, so they have a process and a core of their own. The sides take turns.
 
 local bench = require("bench")
 local harness = require("harness")
