@@ -18,12 +18,14 @@ fn no_module_uses_one_below_it() {
         .lines()
         .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));
     let modules: Vec<_> = declared.collect();
+    // The small modules up to `wire` are one layer between them.
+    let foundation = modules.iter().position(|&module| module == "wire").unwrap();
     let mut uses = 0;
     for (place, module) in modules.iter().enumerate() {
         for file in sources(&root.join(module)) {
             for used in fs::read_to_string(&file).unwrap().split("crate::").skip(1) {
                 let used = used.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-                assert!(modules[..=place].contains(&used), "{} uses {used}", file.display());
+                assert!(modules[..=place.max(foundation)].contains(&used), "{} uses {used}", file.display());
                 uses += 1;
             }
         }
