@@ -11,9 +11,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "keystage.h"
+
+#ifdef _WIN32
+#include <windows.h>
+#define sleep_ms(ms) Sleep(ms)
+#else
+#include <time.h>
+#define sleep_ms(ms) nanosleep(&(struct timespec){.tv_nsec = (ms) * 1000000}, NULL)
+#endif
 
 typedef struct {
     ks_session *server, *client;
@@ -82,7 +89,7 @@ static void run_frame(game *g) {
     const ks_event *events;
     size_t count;
     // The rest of the game's frame, at eight times the speed.
-    nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+    sleep_ms(2);
     g->now += 1.0 / 60;
     check(ks_session_tick(g->server, g->now));
     check(ks_session_tick(g->client, g->now));
