@@ -37,9 +37,11 @@ t.case("max_depth and max_value", function()
 end)
 
 t.case("max_stream", function()
-  local stage = new_stage()
-  local client = stage:join("bo")
-  local bytes = ("x"):rep(256 * MIB + 1)
+  -- A 32-bit Windows process has too little address space for LuaJIT to build a string of the default limit.
+  local max_stream = IS_32_BIT and jit.os == "Windows" and 32 * MIB or nil
+  local stage = new_stage({ max_stream = max_stream })
+  local client = stage:join("bo", { max_stream = max_stream })
+  local bytes = ("x"):rep((max_stream or 256 * MIB) + 1)
   refused("max_stream", stage.server:stream("bo", "c", bytes))
   refused("max_stream", client:stream("c", bytes))
   refused("max_stream", stage.server:host():import(bytes))
