@@ -8,6 +8,7 @@ mod error;
 
 mod limits;
 
+mod map;
 mod name;
 
 mod progress;

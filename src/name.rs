@@ -1,10 +1,14 @@
 //! Short texts that name things, and the ids of players and entities.
 
 use std::borrow::Borrow;
+use std::cell::RefCell;
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::ops::Deref;
 
 use arcstr::ArcStr;
+use foldhash::fast::FixedState;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::{Result, ensure};
@@ -13,7 +17,7 @@ use crate::error::{Result, ensure};
 ///
 /// It is displayed with its control characters escaped, so that it is safe in a message bound for a
 /// console. Dereference it for the exact text.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Name(ArcStr);
 
 impl Name {
@@ -27,12 +31,42 @@ impl Name {
         Ok(Self(text.into()))
     }
 
+    /// As [`Self::new`], for the few names that a host gives again and again. They come to share one allocation.
+    pub fn recurring(text: &str) -> Result<Self> {
+        thread_local! {
+            static RECENT: RefCell<[Option<Name>; 256]> = const { RefCell::new([const { None }; 256]) };
+        }
+        let place = usize::from(FixedState::default().hash_one(text) as u8);
+        RECENT.with_borrow_mut(|recent| match &mut recent[place] {
+            Some(name) if **name == *text => Ok(name.clone()),
+            other => Ok(other.insert(Self::new(text)?).clone()),
+        })
+    }
+
     /// This name with a counter in place of its trailing digits.
     pub fn numbered(&self, counter: u64) -> Self {
         let digits = counter.to_string();
         let stem = self.trim_end_matches(|c: char| c.is_ascii_digit());
         let stem = &stem[..stem.floor_char_boundary(Self::MAX_LEN - digits.len())];
         Self(format!("{stem}{digits}").into())
+    }
+
+    /// The order of `str`, but with no call to `memcmp`, since most names differ in their first byte.
+    #[inline]
+    pub fn compare(&self, text: &str) -> Ordering {
+        if std::ptr::eq(&**self, text) { Ordering::Equal } else { self.bytes().cmp(text.bytes()) }
+    }
+}
+
+impl Ord for Name {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.compare(other)
+    }
+}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -133,9 +167,6 @@ impl fmt::Display for PlayerId {
         self.0.fmt(f)
     }
 }
-
-/// For what is looked up by player many times a tick. The hash is fixed, so that a seeded run can be repeated.
-pub type PlayerMap<V, K = PlayerId> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
 
 /// An entity's id: above 0, below 2^53 so that Lua holds it exactly, and never reused within a scene.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -73,6 +73,11 @@ impl Permit<'_> {
         Ok(())
     }
 
+    /// Whether the right to record stops at some tracks, frames or keys.
+    pub fn is_limited(&self) -> bool {
+        self.grant().is_limited()
+    }
+
     pub fn require_selection(&self) -> Result<()> {
         let (who, what) = self.names();
         let rights = self.grant().rights;
@@ -103,7 +108,7 @@ impl Permit<'_> {
     pub fn require_to_despawn(&self) -> Result<()> {
         let (who, what) = self.names();
         self.require(Right::Manage)?;
-        let may_clear = self.grant().rights.has(Right::Record) && !self.grant().is_limited();
+        let may_clear = self.grant().rights.has(Right::Record) && !self.is_limited();
         ensure!(
             may_clear || self.entity.key_count() == 0,
             Denied,

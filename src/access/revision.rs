@@ -14,6 +14,9 @@ use crate::scene::{Abridged, BlockHashes, Parcel, Patch};
 /// An entity that has changed by more than this goes as blocks rather than as keys.
 const MAX_PATCH_WEIGHT: u64 = 256 << 10;
 
+/// Abridging makes a recording about this many times lighter.
+const LIKELY_GAIN: u64 = 5;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Revision {
     content: Content,
@@ -33,17 +36,18 @@ impl Revision {
     /// Work for a worker.
     pub fn between(id: EntityId, old: Option<&Record>, new: &Record) -> Self {
         // A new entity goes as blocks however small it is, since they compress better.
-        old.and_then(|old| Self::of_keys(id, Some(old), new, MAX_PATCH_WEIGHT)).unwrap_or_else(|| {
+        old.and_then(|old| Self::of_keys(id, Some(old), new, u64::MAX)).unwrap_or_else(|| {
             let held = old.map(|old| old.entity.block_hashes()).unwrap_or_default();
             Self::new(id, Content::Blocks(Parcel::pack(&new.entity, &held)), old, new)
         })
     }
 
-    /// Gives up on a difference of more than `max_weight`, so the cost is bounded by that.
+    /// Gives up on a difference that weighs more than `max_weight` once abridged, so the cost is bounded by that.
     pub fn of_keys(id: EntityId, old: Option<&Record>, new: &Record, max_weight: u64) -> Option<Self> {
         let old_entity = old.map(|old| &*old.entity);
-        let patch = Patch::between(old_entity, &new.entity, max_weight.min(MAX_PATCH_WEIGHT))?;
-        Some(Self::new(id, Content::Keys(patch.abridge(old_entity)), old, new))
+        let max_unabridged = max_weight.saturating_mul(LIKELY_GAIN).min(MAX_PATCH_WEIGHT);
+        let patch = Patch::between(old_entity, &new.entity, max_unabridged)?.abridge(old_entity);
+        (patch.weight() <= max_weight).then(|| Self::new(id, Content::Keys(patch), old, new))
     }
 
     /// For a receiver of whose version only the blocks are known. Work for a worker.

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{Account, Actor, Claim, Defaults, Permit};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, PlayerId};
-use crate::scene::{Entity, Scene, Write, changed_keys};
+use crate::scene::{Entity, Fingerprint, Put, Scene, Write, changed_keys};
 use crate::wire;
 
 /// Ids stay below this, so that Lua holds them exactly.
@@ -160,13 +160,31 @@ impl World {
 
     /// As [`Scene::write`].
     pub fn write(&mut self, id: EntityId, write: Write) -> Option<Write> {
+        self.change(id, |scene| scene.write(id, write))
+    }
+
+    /// As [`Scene::put_keys`].
+    pub fn put_keys(
+        &mut self,
+        id: EntityId,
+        puts: Vec<Put>,
+        done: impl FnMut(Write, Fingerprint),
+    ) -> Option<()> {
+        self.change(id, |scene| scene.put_keys(id, puts, done))
+    }
+
+    /// Charges an entity's owner for a change to it.
+    fn change<T>(&mut self, id: EntityId, change: impl FnOnce(&mut Scene) -> Option<T>) -> Option<T> {
         let before = self.scene.weight();
-        let old = self.scene.write(id, write)?;
-        let estate = self.claims.get(&id)?.owner.as_ref().and_then(|owner| self.estates.get_mut(owner));
-        if let Some(estate) = estate {
-            *estate = *estate + self.scene.weight() - before;
+        let result = change(&mut self.scene)?;
+        let after = self.scene.weight();
+        if after != before
+            && let Some(owner) = &self.claims.get(&id)?.owner
+            && let Some(estate) = self.estates.get_mut(owner)
+        {
+            *estate = *estate + after - before;
         }
-        Some(old)
+        Some(result)
     }
 
     fn reweigh(&mut self, owner: &PlayerId, less: u64, more: u64) {

@@ -11,10 +11,12 @@ mod parallel;
 mod tests;
 mod tree;
 
-use std::sync::{Arc, OnceLock};
+use std::hint::black_box;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use triomphe::Arc;
 
 pub use self::key::{Frame, Key, Summary};
 pub use self::parallel::{encode_all, map_parallel};
@@ -29,8 +31,8 @@ pub const MAX_KEYS: u32 = 128;
 /// A block of more than one key weighs at most this.
 pub const MAX_WEIGHT: u64 = 512 << 10;
 
-/// A block that is full makes room for this many more keys, and one with twice that to spare gives it back.
-const GROWTH: usize = 8;
+/// A block with no room for a key in its midst makes room for this many.
+const GROWTH: usize = 16;
 
 /// One or more keys of a track, ascending by frame. Cheap to clone.
 #[derive(Clone)]
@@ -99,8 +101,7 @@ impl Block {
         if !(first..=last).contains(&frame) {
             return Err(if frame < first { 0 } else { keys.len() });
         }
-        let (offset, width) = (u64::from(frame.abs_diff(first)), u64::from(last.abs_diff(first)));
-        let mut at = (offset * (keys.len() as u64 - 1) / width.max(1)) as usize;
+        let mut at = self.guess(frame);
         while keys[at].frame > frame {
             at -= 1;
         }
@@ -108,6 +109,26 @@ impl Block {
             at += 1;
         }
         if keys[at].frame == frame { Ok(at) } else { Err(at) }
+    }
+
+    fn guess(&self, frame: Frame) -> usize {
+        let (first, last) = self.span();
+        let (offset, width) = (frame.clamp(first, last).abs_diff(first), last.abs_diff(first));
+        (u64::from(offset) * (self.keys().len() as u64 - 1) / u64::from(width.max(1))) as usize
+    }
+
+    /// The last steps of [`Keys::prefetch`]: the keys about a frame, and then their values.
+    fn prefetch<'a>(places: impl Iterator<Item = (&'a Self, Frame)> + Clone) {
+        for (block, frame) in places.clone() {
+            black_box(block.keys()[block.guess(frame)].frame);
+        }
+        for (block, frame) in places {
+            let (Ok(at) | Err(at)) = block.search(frame);
+            block.keys()[at.saturating_sub(1)..]
+                .iter()
+                .take(2)
+                .for_each(|key| _ = black_box(key.value.hash()));
+        }
     }
 
     /// The compressed keys, without authors. The first call does the work, so leave it to a worker.
@@ -151,18 +172,20 @@ impl Block {
             (Some(new), true) => Some(std::mem::replace(&mut keys[at], new)),
             (Some(new), false) => {
                 if keys.len() == keys.capacity() {
-                    keys.reserve_exact(keys.len().min(GROWTH));
+                    // A recording goes on until the block is full, so it will use whatever room it gets.
+                    let room = if at == keys.len() { (MAX_KEYS as usize).saturating_sub(at) } else { GROWTH };
+                    keys.reserve_exact(keys.len().min(room).max(1));
                 }
                 keys.insert(at, new);
                 None
             }
             (None, is_there) => is_there.then(|| keys.remove(at)),
         };
-        if keys.capacity() > keys.len() + 2 * GROWTH {
-            keys.shrink_to_fit();
-        }
         if let Some(old) = &old {
             *summary = *summary - Summary::of(old);
+            if keys.capacity() > 2 * keys.len() + GROWTH {
+                keys.shrink_to_fit();
+            }
         }
         if let Some((first, last)) = keys.first().zip(keys.last()).filter(|_| at == 0 || at + 1 >= keys.len())
         {

@@ -7,7 +7,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+
+use triomphe::Arc;
 
 use super::{Block, Frame, Key, Summary};
 use crate::error::{Result, ensure};
@@ -105,6 +106,29 @@ impl Keys {
         }
     }
 
+    /// Brings the keys at some places into the processor's cache, and changes nothing.
+    ///
+    /// An edit of a pose spends most of its time waiting for memory, on one track after another. This goes down
+    /// all the trees in step, so that those waits overlap.
+    pub fn prefetch<'a>(places: impl Iterator<Item = (&'a Self, Frame)>) {
+        let places = places.filter_map(|(keys, frame)| Some((keys.root.as_ref()?, frame)));
+        let mut walks = [None; 16];
+        walks.iter_mut().zip(places).for_each(|(walk, place)| *walk = Some(place));
+        let mut is_moving = true;
+        while std::mem::take(&mut is_moving) {
+            for (node, frame) in walks.iter_mut().flatten() {
+                if let Node::Fork(fork) = node {
+                    (*node, is_moving) = (fork.sides()[usize::from(fork.spans[1].0 <= *frame)], true);
+                }
+            }
+        }
+        let leaves = walks.iter().flatten().filter_map(|&(node, frame)| match node {
+            Node::Leaf(block) => Some((block, frame)),
+            Node::Fork(_) => None,
+        });
+        Block::prefetch(leaves);
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         blocks_from(self.root.as_ref(), Frame::MIN)
     }
@@ -124,6 +148,7 @@ impl Keys {
     pub fn put(&mut self, frame: Frame, key: Option<Key>) -> Option<Key> {
         debug_assert!(key.as_ref().is_none_or(|key| key.frame == frame));
         if key.is_none() {
+            // Or a snapshot's blocks would be copied for nothing.
             self.get(frame)?;
         }
         Node::put(&mut self.root, frame, key)
@@ -265,22 +290,20 @@ impl Node {
 
     fn put(slot: &mut Option<Self>, frame: Frame, key: Option<Key>) -> Option<Key> {
         let lone = |key: Option<Key>| key.map(|key| Self::Leaf(Block::new(vec![key])));
-        let Some(mut node) = slot.take() else {
+        let Some(node) = slot else {
             *slot = lone(key);
             return None;
         };
         let (first, last) = node.span();
-        let wider_cut = (first != last || frame != first).then(|| cut(first.min(frame), last.max(frame)));
-        let beside = wider_cut.is_some_and(|cut| cut <= first || cut > last);
-        let grown =
-            |key: &Key| *node.summary() + Summary { count: 1, weight: key.weight(), ..Summary::default() };
-        if beside && key.as_ref().is_some_and(|key| !grown(key).fits_block()) {
+        if let Some(weight) = key.as_ref().filter(|_| lies_beside(frame, first, last)).map(Key::weight)
+            && !(*node.summary() + Summary { count: 1, weight, ..Summary::default() }).fits_block()
+        {
             // The key starts a block of its own, and what is here stays as it is.
-            *slot = lone(key)
-                .map(|new| if frame < first { Self::fork(new, node) } else { Self::fork(node, new) });
+            let join = |(new, old)| if frame < first { Self::fork(new, old) } else { Self::fork(old, new) };
+            *slot = lone(key).zip(slot.take()).map(join);
             return None;
         }
-        let old = match &mut node {
+        let old = match node {
             Self::Leaf(block) => block.put(frame, key),
             Self::Fork(fork) => {
                 let (fork, side) = (Arc::make_mut(fork), usize::from(frame >= cut(first, last)));
@@ -295,9 +318,20 @@ impl Node {
             }
         };
         let summary = node.summary();
-        let well_cut = matches!(node, Self::Leaf(_)) == summary.fits_block();
-        *slot = (summary.count > 0).then(|| if well_cut { node } else { node.recut() });
+        if summary.count == 0 {
+            *slot = None;
+        } else if matches!(node, Self::Leaf(_)) != summary.fits_block() {
+            *node = node.recut();
+        }
         old
+    }
+}
+
+/// Whether keys from `first` to `last`, with one more at `frame`, would be cut between them and it.
+fn lies_beside(frame: Frame, first: Frame, last: Frame) -> bool {
+    !(first..=last).contains(&frame) && {
+        let cut = cut(first.min(frame), last.max(frame));
+        cut <= first || cut > last
     }
 }
 

@@ -9,7 +9,7 @@ use super::pointer::{Handle, In, Out};
 use super::status::{guard, ks_status};
 use crate::error::{Result, ensure, error};
 use crate::name::Printable;
-use crate::value::{Field, Item, Kind, Lane, Value, View};
+use crate::value::{Field, Item, Kind, Value, View};
 
 /// Holds one value, or nil. A call that reads a value refills one of these, and a call that takes one shares
 /// its content, so neither copies any and a few can serve a whole program.
@@ -215,19 +215,10 @@ pub extern "C" fn ks_value_get_floats(
 ) -> ks_status {
     guard(|| {
         let value = value.get("value")?.get();
-        let (lanes, words) = value.as_ref().map_or((&[][..], &[][..]), |v| (v.shape().lanes(), v.words()));
-        let count = lanes.len();
+        let count = value.as_ref().map_or(0, |value| value.shape().lanes().len());
         if let Ok(out_floats) = out_floats.place("out_floats") {
             ensure!(count <= capacity, Limit, "the value has {count} floats, but capacity is {capacity}");
-            let floats = lanes.iter().scan(0, |next, lane| {
-                let at = std::mem::replace(next, *next + lane.words());
-                Some(match lane {
-                    Lane::Bool => words[at] as f32,
-                    Lane::F32 => f32::from_bits(words[at]),
-                    Lane::F64 => bytemuck::cast::<_, f64>([words[at], words[at + 1]]) as f32,
-                })
-            });
-            out_floats.fill(capacity, floats);
+            out_floats.fill(capacity, value.iter().flat_map(Value::lanes).map(|lane| lane as f32));
         }
         out_count.offer(count);
         Ok(())
@@ -240,9 +231,8 @@ pub extern "C" fn ks_value_get_floats(
 pub extern "C" fn ks_value_set_floats(value: Handle<ks_value>, floats: In<f32>, count: usize) -> ks_status {
     guard(|| {
         let (value, floats) = (value.get("value")?, floats.list(count, "floats")?);
-        let shape = value.get().ok_or_else(|| error!(Misuse, "value must not be nil"))?.shape().clone();
-        value.set(Some(Value::from_floats(shape, floats)?));
-        Ok(())
+        let mut value = value.0.borrow_mut();
+        value.as_mut().ok_or_else(|| error!(Misuse, "value must not be nil"))?.set_floats(floats)
     })
 }
 

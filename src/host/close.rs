@@ -48,7 +48,7 @@ impl Session {
         let unsaved = wound_down.unwrap_or_else(|bug| vec![format!("nothing was saved at the close: {bug}")]);
         drop(state);
         if let Some(callbacks) = callbacks {
-            self.transmit(None, callbacks);
+            self.transmit(0, None, callbacks);
         }
         let state = &mut *self.state.borrow_mut();
         state.retired.get_or_insert_with(|| error!(Closed, "the session is closed"));

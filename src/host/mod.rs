@@ -53,6 +53,8 @@ pub struct Session {
     /// A callback called `close`, which waits for the outermost call to end.
     close_wanted: Cell<bool>,
     longest_tick: Cell<Duration>,
+    /// Whether the last tick had time for all its messages.
+    has_sent_all: Cell<bool>,
 }
 
 struct State {
@@ -93,6 +95,7 @@ impl Session {
             depth: Cell::new(0),
             close_wanted: Cell::new(false),
             longest_tick: Cell::default(),
+            has_sent_all: Cell::new(true),
         };
         session.enter(|_| Ok(()))?;
         Ok(session)

@@ -6,8 +6,12 @@ use super::{Callbacks, Session};
 use crate::error::{Result, ensure};
 use crate::session::{Inquiry, Server};
 
-/// The part of the budget after which work gives way to sending.
-const WORK_SHARE: f64 = 0.7;
+/// The parts of the budget after which work gives way to sending. If that is quick, work gets another turn.
+const FIRST_TURN: f64 = 0.7;
+const SECOND_TURN: f64 = 0.9;
+
+/// The first turn is this short when the last tick ran out of time for sending, or work would outrun it.
+const SHORT_TURN: f64 = 0.3;
 
 /// However small the budget, or however late the thread wakes, a tick does this many rounds of work and sends
 /// this many messages.
@@ -43,8 +47,14 @@ impl Session {
             Ok(state.core.base().options().tick_budget)
         })?;
         let deadline = |share: f64| start + Duration::from_secs_f64((budget * share).min(3600.0));
-        let is_idle = self.work(MIN_ROUNDS, deadline(WORK_SHARE), callbacks)?;
-        self.transmit(Some(deadline(1.0)), callbacks);
+        let first_turn = if self.has_sent_all.get() { FIRST_TURN } else { SHORT_TURN };
+        let mut is_idle = self.work(MIN_ROUNDS, deadline(first_turn), callbacks)?;
+        let mut has_sent_all = self.transmit(MIN_MESSAGES, Some(deadline(1.0)), callbacks);
+        if has_sent_all && !is_idle {
+            is_idle = self.work(0, deadline(SECOND_TURN), callbacks)?;
+            has_sent_all = self.transmit(0, Some(deadline(1.0)), callbacks);
+        }
+        self.has_sent_all.set(has_sent_all);
         if !is_idle {
             self.work(0, deadline(1.0), callbacks)?;
         }
@@ -101,12 +111,18 @@ impl Session {
         true
     }
 
-    pub(super) fn transmit(&self, deadline: Option<Instant>, callbacks: &mut dyn Callbacks) {
+    /// Returns true if it ran out of messages rather than time.
+    pub(super) fn transmit(
+        &self,
+        at_least: u32,
+        deadline: Option<Instant>,
+        callbacks: &mut dyn Callbacks,
+    ) -> bool {
         for sent in 0.. {
-            if sent >= MIN_MESSAGES && deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return;
+            if sent >= at_least && deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                break;
             }
-            let Ok(Some(message)) = self.base(|base| Ok(base.hub.poll_transmit())) else { return };
+            let Ok(Some(message)) = self.base(|base| Ok(base.hub.poll_transmit())) else { return true };
             if !self.call_out(|| callbacks.send(&message.peer, &message.bytes, message.reliable)) {
                 _ = self.base(|base| {
                     base.hub.unsend(message);
@@ -114,5 +130,6 @@ impl Session {
                 });
             }
         }
+        false
     }
 }

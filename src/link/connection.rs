@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 
-use super::lane::{Item, LaneReader, LaneWriter};
+use super::lane::{Item, LaneReader, LaneWriter, Span};
 use super::pacer::Pacer;
 use super::packet::{self, ACK_LEN, Ack, Flow, Packet, Profile, SEGMENT_OVERHEAD};
 use super::reader::{Reader, varint};
@@ -50,10 +50,20 @@ pub enum Delivery {
 
 /// Kept until it is acknowledged.
 struct Segment {
-    body: Vec<u8>,
-    prompt_len: usize,
+    prompt: Span,
+    bulk: Span,
     /// The position just past its latest sending.
     end: u32,
+}
+
+impl Segment {
+    fn len(&self) -> usize {
+        body_len(self.prompt.len, self.bulk.len)
+    }
+}
+
+fn body_len(prompt_len: usize, bulk_len: usize) -> usize {
+    varint(prompt_len as u64).count() + prompt_len + bulk_len
 }
 
 pub struct Connection {
@@ -207,8 +217,10 @@ impl Connection {
         let echo_fits = ack.seen.wrapping_sub(self.echoed) as usize <= self.in_flight();
         ensure!(echo_fits && arrived <= self.unacked.len(), Damaged, "the peer acknowledged unsent data");
         for segment in self.unacked.drain(..arrived) {
-            self.unacked_len -= segment.body.len();
-            self.unacked_prompt -= segment.prompt_len;
+            self.unacked_len -= segment.len();
+            self.unacked_prompt -= segment.prompt.len;
+            self.prompt.release(&segment.prompt);
+            self.bulk.release(&segment.bulk);
         }
         self.on_their_way = self.on_their_way.saturating_sub(arrived);
         (self.first_unacked, self.echoed, self.remote_full) = (ack.expected, ack.seen, ack.full);
@@ -332,13 +344,14 @@ impl Connection {
         let ask =
             self.since_sent >= PROBE_DELAY && (!self.unacked.is_empty() || self.credit() < self.largest);
         let ack = Some(self.take_ack());
-        let bytes = self.seal(Flow { position: self.position, ack, ask, segment: None });
+        let flow = Flow { position: self.position, ack, ask, segment: None };
+        let bytes = Packet::Flow(flow).seal(self.tag_out, self.text_safe);
         self.count_sent(&bytes);
         bytes
     }
 
     fn repeat(&mut self) -> Option<Vec<u8>> {
-        let len = self.unacked[self.on_their_way].body.len() + SEGMENT_OVERHEAD;
+        let len = self.unacked[self.on_their_way].len() + SEGMENT_OVERHEAD;
         (packet::sealed_len(len, self.text_safe) <= self.credit()).then(|| self.next_segment(None))
     }
 
@@ -353,33 +366,31 @@ impl Connection {
         let room = room - varint(self.prompt.len().min(room) as u64).count();
         let prompt_len = self.prompt.len().min(room - self.bulk.len().min(room / 4));
         let bulk_len = self.bulk.len().min(room - prompt_len);
-        let len = varint(prompt_len as u64).count() + prompt_len + bulk_len;
+        let len = body_len(prompt_len, bulk_len);
         if packet::sealed_len(len + overhead, self.text_safe) > self.credit() {
             return None;
         }
-        let mut body = Vec::with_capacity(len);
-        body.extend(varint(prompt_len as u64));
-        self.prompt.take(prompt_len, &mut body);
-        self.bulk.take(bulk_len, &mut body);
+        let (prompt, bulk) = (self.prompt.cut(prompt_len), self.bulk.cut(bulk_len));
         self.unacked_len += len;
         self.unacked_prompt += prompt_len;
-        self.unacked.push_back(Segment { body, prompt_len, end: self.position });
+        self.unacked.push_back(Segment { prompt, bulk, end: self.position });
         let ack = with_ack.then(|| self.take_ack());
         Some(self.next_segment(ack))
     }
 
     fn next_segment(&mut self, ack: Option<Ack>) -> Vec<u8> {
         let index = self.on_their_way;
-        let segment = Some((self.first_unacked.wrapping_add(index as u32), &self.unacked[index].body[..]));
-        let bytes = self.seal(Flow { position: self.position, ack, ask: false, segment });
+        let (segment, number) = (&self.unacked[index], self.first_unacked.wrapping_add(index as u32));
+        let head = Flow { position: self.position, ack, ask: false, segment: Some((number, &[])) };
+        let bytes = Packet::Flow(head).seal_with(self.tag_out, self.text_safe, segment.len(), |body| {
+            body.extend(varint(segment.prompt.len as u64));
+            self.prompt.copy(&segment.prompt, body);
+            self.bulk.copy(&segment.bulk, body);
+        });
         self.count_sent(&bytes);
         self.unacked[index].end = self.position;
         self.on_their_way += 1;
         bytes
-    }
-
-    fn seal(&self, flow: Flow) -> Vec<u8> {
-        Packet::Flow(flow).seal(self.tag_out, self.text_safe)
     }
 
     fn count_sent(&mut self, bytes: &[u8]) {

@@ -15,16 +15,10 @@ pub enum Role {
     Client,
 }
 
-/// The key of a peer: a player's id on a server, and `()` on a client.
+/// The key of a peer.
 pub trait PeerName: Clone + Ord + Hash {
     /// What the other peers are told when a stream from this one is relayed.
     fn name(&self) -> Option<Name>;
-}
-
-impl PeerName for () {
-    fn name(&self) -> Option<Name> {
-        None
-    }
 }
 
 impl PeerName for PlayerId {

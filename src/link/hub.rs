@@ -16,7 +16,7 @@ use super::{
 };
 use crate::error::{Error, Result, ensure, error};
 use crate::limits::Limits;
-use crate::name::PlayerMap;
+use crate::map::PlayerMap;
 
 /// The links from a server to its clients, or from a client to its server.
 ///

@@ -17,20 +17,49 @@ pub enum Item {
     Datagram = 1,
 }
 
+/// Keeps each item until it is acknowledged, so that a segment need not copy what many peers share.
 #[derive(Default)]
 pub struct LaneWriter {
-    items: VecDeque<(Item, Bytes)>,
-    /// How much of the first item has gone, its prefix included.
-    taken: usize,
+    items: VecDeque<Entry>,
+    /// How many items have been acknowledged and dropped.
+    dropped: u64,
+    /// Where the next span starts.
+    unsent: Place,
     len: usize,
 }
 
-fn prefix(item: Item, bytes: &[u8]) -> impl Iterator<Item = u8> + use<> {
-    varint(bytes.len() as u64 * 2 + item as u64)
+struct Entry {
+    prefix: [u8; MAX_VARINT],
+    prefix_len: u8,
+    bytes: Bytes,
+}
+
+/// The number of an item among all that were ever pushed, and an offset in it that counts its prefix.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    item: u64,
+    offset: usize,
+}
+
+/// The part of a lane that one segment carries.
+pub struct Span {
+    start: Place,
+    end: Place,
+    pub len: usize,
+}
+
+impl Entry {
+    fn parts(&self) -> [&[u8]; 2] {
+        [&self.prefix[..self.prefix_len.into()], &self.bytes]
+    }
+
+    fn len(&self) -> usize {
+        usize::from(self.prefix_len) + self.bytes.len()
+    }
 }
 
 impl LaneWriter {
-    /// The bytes waiting, prefixes included.
+    /// The bytes that are in no span yet, prefixes included.
     pub fn len(&self) -> usize {
         self.len
     }
@@ -40,26 +69,43 @@ impl LaneWriter {
     }
 
     pub fn push(&mut self, item: Item, bytes: Bytes) {
-        self.len += prefix(item, &bytes).count() + bytes.len();
-        self.items.push_back((item, bytes));
+        let (mut prefix, number) = ([0; MAX_VARINT], varint(bytes.len() as u64 * 2 + item as u64));
+        let prefix_len = prefix.iter_mut().zip(number).map(|(place, byte)| *place = byte).count() as u8;
+        self.len += self.items.push_back_mut(Entry { prefix, prefix_len, bytes }).len();
     }
 
-    /// Moves the next `count` bytes, which must be there, to `out`.
-    pub fn take(&mut self, count: usize, out: &mut Vec<u8>) {
-        self.len -= count;
-        let end = out.len() + count;
-        while out.len() < end {
-            let (item, bytes) = &self.items[0];
-            let (start, prefix_len) = (out.len(), prefix(*item, bytes).count());
-            out.extend(prefix(*item, bytes).skip(self.taken).take(end - start));
-            let rest = &bytes[self.taken.saturating_sub(prefix_len)..];
-            out.extend_from_slice(&rest[..rest.len().min(end - out.len())]);
-            self.taken += out.len() - start;
-            if self.taken == prefix_len + bytes.len() {
-                self.items.pop_front();
-                self.taken = 0;
-            }
+    /// Sets aside the next `len` bytes, which must be there.
+    pub fn cut(&mut self, len: usize) -> Span {
+        let start = self.unsent;
+        let mut end = Place { offset: start.offset + len, ..start };
+        for entry in self.entries_from(start) {
+            let Some(offset) = end.offset.checked_sub(entry.len()) else { break };
+            end = Place { item: end.item + 1, offset };
         }
+        (self.unsent, self.len) = (end, self.len - len);
+        Span { start, end, len }
+    }
+
+    pub fn copy(&self, span: &Span, out: &mut Vec<u8>) {
+        let (mut skip, end) = (span.start.offset, out.len() + span.len);
+        for part in self.entries_from(span.start).flat_map(Entry::parts) {
+            if out.len() == end {
+                break;
+            }
+            let rest = part.get(skip..).unwrap_or_default();
+            out.extend_from_slice(&rest[..rest.len().min(end - out.len())]);
+            skip = skip.saturating_sub(part.len());
+        }
+    }
+
+    /// Lets go of the oldest span.
+    pub fn release(&mut self, span: &Span) {
+        self.items.drain(..(span.end.item - self.dropped) as usize);
+        self.dropped = span.end.item;
+    }
+
+    fn entries_from(&self, place: Place) -> impl Iterator<Item = &Entry> {
+        self.items.range((place.item - self.dropped) as usize..)
     }
 }
 
@@ -102,5 +148,36 @@ impl LaneReader {
         }
         self.body.extend(&part, missing);
         Ok((part.len() == missing).then(|| (item, self.abandon())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_of_any_length_give_back_every_item_and_keep_none_once_released() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut writer, mut reader) = (LaneWriter::default(), LaneReader::default());
+        let (mut unread, mut spans) = (VecDeque::new(), VecDeque::new());
+        for round in (0..2000).rev() {
+            if round > 0 && rng.bool() {
+                let bytes: Bytes = vec![rng.u8(..); [0, 1, 63, 64, 9000][rng.usize(..5)]].into();
+                unread.push_back(bytes.clone());
+                writer.push(Item::Plain, bytes);
+            }
+            let len = if round > 0 { rng.usize(..=writer.len()) >> rng.u8(..12) } else { writer.len() };
+            spans.push_back(writer.cut(len));
+            while let Some(span) = spans.pop_front_if(|_| round == 0 || rng.bool()) {
+                let mut body = Vec::new();
+                writer.copy(&span, &mut body);
+                writer.release(&span);
+                let mut body = Bytes::from(body);
+                while let Some((_, item)) = reader.read(&mut body, usize::MAX).unwrap() {
+                    assert_eq!(Some(item.into_bytes()), unread.pop_front());
+                }
+            }
+        }
+        assert_eq!((unread.len(), writer.items.len(), writer.len()), (0, 0, 0));
     }
 }

@@ -142,12 +142,21 @@ pub enum Packet<'a> {
 impl<'a> Packet<'a> {
     /// The bytes for the host. `tag` names the connection, and is 0 in the handshake.
     pub fn seal(&self, tag: u32, text_safe: bool) -> Vec<u8> {
-        let payload = match self {
-            Self::Datagram(bytes) | Self::Flow(Flow { segment: Some((_, bytes)), .. }) => bytes.len(),
-            _ => 0,
-        };
-        let mut out = Vec::with_capacity(payload + 32);
+        let payload = if let Self::Datagram(bytes) = self { bytes.len() } else { 0 };
+        self.seal_with(tag, text_safe, payload, |_| ())
+    }
+
+    /// As [`Self::seal`], after `append` has added to the packet's body. `room` is how long that will be.
+    pub fn seal_with(
+        &self,
+        tag: u32,
+        text_safe: bool,
+        room: usize,
+        append: impl FnOnce(&mut Vec<u8>),
+    ) -> Vec<u8> {
+        let mut out = Vec::with_capacity(room + 32);
         self.write(&mut out);
+        append(&mut out);
         out.extend(Checksum::of(&out).wrapping_add(tag).to_le_bytes());
         if text_safe { text::encode(&out) } else { out }
     }

@@ -94,7 +94,7 @@ impl Script<'_> {
     fn complete(&self, request: RequestId, result: &Result<Answer>) -> Result<()> {
         let Some(done) = self.object.get::<Option<Function>>(Slot::Done(request))? else {
             // A failure that no callback owns is an event.
-            let Some(error) = result.clone().err().filter(|e| e.code != Code::Cancelled) else {
+            let Some(error) = result.as_ref().err().filter(|e| e.code != Code::Cancelled).cloned() else {
                 return Ok(());
             };
             return self.announce(&Event::Error { player: None, error });

@@ -44,6 +44,15 @@ impl Patch {
 }
 
 impl Abridged {
+    /// As the patch weighed, but a key that is like another counts only for what differs.
+    pub fn weight(&self) -> u64 {
+        let weight = |entry: &Entry| match entry {
+            Entry::Whole(write) => write.weight(),
+            Entry::Like(likeness) => Key::OVERHEAD + likeness.steps.len() as u64,
+        };
+        self.0.iter().map(weight).sum()
+    }
+
     /// A few bytes can stand for a large value, so the patch is held to `max_weight`.
     pub fn expand(self, old: Option<&Entity>, max_weight: u64) -> Result<Patch> {
         let mut room = Allowance::new(max_weight);
@@ -86,7 +95,7 @@ impl Likeness {
         let value = if steps.is_empty() {
             model.value.clone()
         } else {
-            Value::from_words(model.value.shape().clone(), read_steps(model.value.words(), &steps)?)?
+            Value::from_words(model.value.shape(), &read_steps(model.value.words(), &steps)?)?
         };
         let (ease_in, ease_out) = eases.unwrap_or((model.ease_in, model.ease_out));
         let author = author.unwrap_or_else(|| model.author.clone());

@@ -67,6 +67,15 @@ pub enum Frames {
     List(Vec<Frame>),
 }
 
+impl Frames {
+    pub(super) fn first(&self) -> Option<Frame> {
+        match self {
+            Self::Range(from, _) => Some(*from),
+            Self::List(frames) => frames.first().copied(),
+        }
+    }
+}
+
 impl Default for Frames {
     fn default() -> Self {
         Self::Range(Frame::MIN, Frame::MAX)

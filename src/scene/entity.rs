@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-use super::Track;
+use super::{Blend, Track};
 use crate::block::Summary;
 use crate::name::{EntityId, Name};
 use crate::value::Value;
@@ -49,9 +49,11 @@ impl Entity {
             at
         });
         let track = &mut self.tracks[at].1;
-        let before = summarise(name, track);
+        let (blend, old_label) = (track.blend, label(name, track.blend));
+        let before = summarise(old_label, track);
         let result = change(track);
-        self.summary = self.summary - before + summarise(name, track);
+        let new_label = if track.blend == blend { old_label } else { label(name, track.blend) };
+        self.summary = self.summary - before + summarise(new_label, track);
         if track.is_blank() {
             self.tracks.remove(at);
         }
@@ -60,7 +62,7 @@ impl Entity {
 
     /// Where a track is among [`Self::tracks`], or else where it would go.
     pub fn position(&self, name: &str) -> Result<usize, usize> {
-        self.tracks.binary_search_by(|(other, _)| (**other).cmp(name))
+        self.tracks.binary_search_by(|(other, _)| other.compare(name))
     }
 
     /// How many keys the tracks hold between them.
@@ -96,13 +98,17 @@ impl PartialEq for Entity {
     }
 }
 
-/// A track's totals, with its name and blend worked into the hashes.
-fn summarise(name: &Name, track: &Track) -> Summary {
+fn label(track: &Name, blend: Blend) -> u128 {
+    xxh3_128_with_seed(track.as_bytes(), blend as u64)
+}
+
+/// A track's totals, with its label worked into the hashes.
+#[inline]
+fn summarise(label: u128, track: &Track) -> Summary {
     if track.is_blank() {
         return Summary::default();
     }
     let keys = track.keys.summary();
-    let label = xxh3_128_with_seed(name.as_bytes(), track.blend as u64);
     Summary {
         count: keys.count,
         weight: keys.weight + TRACK_WEIGHT,

@@ -27,7 +27,7 @@ pub use self::patch::Patch;
 pub use self::plan::Fuel;
 pub use self::sample::Neighbors;
 pub use self::track::{Blend, Track};
-pub use self::write::{Cell, Write};
+pub use self::write::{Cell, Fingerprint, Put, Write};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, Name};
 

@@ -35,7 +35,7 @@ impl Patch {
                 push(Write::Blend(name.clone(), track.blend))?;
             }
             for (frame, _, key) in track.keys.changes_since(&old_track.keys) {
-                push(Write::put(name, frame, key.cloned()))?;
+                push(Write::put(name.clone(), frame, key.cloned()))?;
             }
         }
         Some(Self(writes))

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Blend, Destination, Ease, Entity, Frames, KeyOp, Selection, Smoothing, Track, Write};
-use crate::block::{Frame, Key};
+use super::{Blend, Destination, Ease, Entity, Frames, KeyOp, Put, Selection, Smoothing, Track};
+use crate::block::{Frame, Key, Keys};
 use crate::error::{Result, ensure, error};
 use crate::name::{Name, PlayerId};
 
@@ -33,11 +33,12 @@ impl Fuel {
     }
 }
 
-/// The selected keys of one track, ascending.
-struct Picked<'a> {
+/// A selected key.
+#[derive(Clone, Copy)]
+struct Pick<'a> {
     name: &'a Name,
     track: &'a Track,
-    keys: Vec<&'a Key>,
+    key: &'a Key,
 }
 
 /// What one track's frames are to hold.
@@ -52,16 +53,21 @@ impl KeyOp {
         selection: &Selection,
         author: &PlayerId,
         fuel: &mut Fuel,
-    ) -> Result<Vec<Write>> {
-        let picked = selection.pick(entity, fuel)?;
-        let retime = self.retime(selection, &picked, fuel)?;
-        let mut writes = Vec::new();
-        for Picked { name, track, keys } in picked {
-            let mut changes = Changes::new();
-            let mut set = |key: Key| changes.insert(key.frame, Some(key));
+    ) -> Result<Vec<Put>> {
+        let picks = selection.pick(entity, fuel)?;
+        let retime = self.retime(selection, &picks, fuel)?;
+        if matches!(self, Self::Move(_) | Self::Copy(_)) {
+            let landing = |pick: &Pick<'_>| retime.frame(pick.key.frame).ok();
+            Keys::prefetch(picks.iter().map_while(|pick| Some((&pick.track.keys, landing(pick)?))));
+        }
+        let (mut puts, mut changes) = (Vec::with_capacity(2 * picks.len()), Vec::new());
+        for run in picks.chunk_by(|a, b| std::ptr::eq(a.track, b.track)) {
+            let (Pick { name, track, .. }, keys) = (run[0], run.iter().map(|pick| pick.key));
+            // Of two changes to one frame, the first counts.
+            let mut set = |key: Key| changes.push((key.frame, Some(key)));
             match self {
-                Self::SetEase(ease) => keys.iter().for_each(|&key| _ = set(ease.apply(key.clone()))),
-                Self::Delete => changes.extend(keys.iter().map(|key| (key.frame, None))),
+                Self::SetEase(ease) => keys.for_each(|key| set(ease.apply(key.clone()))),
+                Self::Delete => changes.extend(keys.map(|key| (key.frame, None))),
                 Self::Offset(transform) => {
                     for key in keys {
                         fuel.burn_for(key)?;
@@ -69,7 +75,8 @@ impl KeyOp {
                     }
                 }
                 Self::Smooth { method, passes } => {
-                    changes = smooth(track, &keys, *method, *passes, author, fuel)?
+                    let frames = keys.map(|key| key.frame).collect();
+                    changes.extend(smooth(track, frames, *method, *passes, author, fuel)?);
                 }
                 Self::Copy(_) => {
                     for key in keys {
@@ -78,20 +85,21 @@ impl KeyOp {
                     }
                 }
                 Self::Move(_) | Self::Stretch { .. } => {
-                    changes.extend(keys.iter().map(|key| (key.frame, None)));
-                    for &key in keys.iter().rev() {
-                        let frame = retime.frame(key.frame)?;
-                        changes.insert(frame, Some(Key { frame, ..key.clone() }));
+                    for key in keys.clone() {
+                        set(Key { frame: retime.frame(key.frame)?, ..key.clone() });
                     }
+                    changes.extend(keys.map(|key| (key.frame, None)));
                 }
             }
-            writes.extend(changes.into_iter().map(|(frame, key)| Write::put(name, frame, key)));
+            changes.sort_by_key(|(frame, _)| *frame);
+            changes.dedup_by_key(|(frame, _)| *frame);
+            puts.extend(changes.drain(..).map(|(frame, key)| Put { track: name.clone(), frame, key }));
         }
-        Ok(writes)
+        Ok(puts)
     }
 
-    fn retime(&self, selection: &Selection, picked: &[Picked<'_>], fuel: &mut Fuel) -> Result<Retime> {
-        let frames = || picked.iter().flat_map(|track| &track.keys).map(|key| key.frame);
+    fn retime(&self, selection: &Selection, picks: &[Pick<'_>], fuel: &mut Fuel) -> Result<Retime> {
+        let frames = || picks.iter().map(|pick| pick.key.frame);
         Ok(match self {
             Self::Move(Destination::By(by)) | Self::Copy(Destination::By(by)) => Retime::By(*by),
             Self::Move(Destination::To(to)) | Self::Copy(Destination::To(to)) => {
@@ -139,29 +147,33 @@ impl Retime {
 }
 
 impl Selection {
-    fn pick<'a>(&self, entity: &'a Entity, fuel: &mut Fuel) -> Result<Vec<Picked<'a>>> {
+    /// Track by track, and ascending within each.
+    fn pick<'a>(&self, entity: &'a Entity, fuel: &mut Fuel) -> Result<Vec<Pick<'a>>> {
         fuel.burn(self.tracks.as_ref().map_or(0, Vec::len) as u64 / 8)?;
         let named: Option<BTreeSet<_>> = self.tracks.as_ref().map(|names| names.iter().collect());
-        let mut picked = Vec::new();
-        for (name, track) in entity.tracks() {
-            if named.as_ref().is_some_and(|named| !named.contains(name)) {
-                continue;
-            }
-            let keys = match &self.frames {
-                Frames::Range(from, to) => track
-                    .keys
-                    .range(*from..=*to)
-                    .map(|key| fuel.burn(1).map(|()| key))
-                    .collect::<Result<_>>()?,
+        let (mut picks, mut sorted) = (Vec::with_capacity(entity.tracks().len()), None);
+        let is_named = |name| named.as_ref().is_none_or(|named| named.contains(name));
+        let tracks = entity.tracks().iter().filter(|(name, _)| is_named(name));
+        if let Some(first) = self.frames.first() {
+            Keys::prefetch(tracks.clone().map(|(_, track)| (&track.keys, first)));
+        }
+        for (name, track) in tracks {
+            match &self.frames {
+                Frames::Range(from, to) => {
+                    for key in track.keys.range(*from..=*to) {
+                        fuel.burn(1)?;
+                        picks.push(Pick { name, track, key });
+                    }
+                }
                 Frames::List(frames) => {
                     fuel.burn(frames.len() as u64)?;
-                    let frames: BTreeSet<_> = frames.iter().collect();
-                    frames.into_iter().filter_map(|&frame| track.keys.get(frame)).collect()
+                    let frames: &BTreeSet<_> = sorted.get_or_insert_with(|| frames.iter().copied().collect());
+                    let keys = frames.iter().filter_map(|&frame| track.keys.get(frame));
+                    picks.extend(keys.map(|key| Pick { name, track, key }));
                 }
-            };
-            picked.push(Picked { name, track, keys });
+            }
         }
-        Ok(picked)
+        Ok(picks)
     }
 }
 
@@ -177,7 +189,7 @@ impl Ease {
 
 fn smooth(
     track: &Track,
-    keys: &[&Key],
+    mut frames: Vec<Frame>,
     method: Smoothing,
     passes: u32,
     author: &PlayerId,
@@ -187,7 +199,7 @@ fn smooth(
     if matches!(track.blend, Blend::Step | Blend::Event) {
         return Ok(changes);
     }
-    let (mut track, mut frames) = (track.clone(), keys.iter().map(|key| key.frame).collect::<Vec<_>>());
+    let mut track = track.clone();
     for _ in 0..passes {
         // A pass reads only the result of the one before, so the order of the keys does not matter.
         let mut pass = Changes::new();

@@ -1,11 +1,12 @@
 //! The smallest change to an entity. Edits, undo, replication and the journal are all lists of these.
 
+use std::hash::{BuildHasher, Hash};
 use std::mem::replace;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blend, Entity, Scene};
+use super::{Blend, Entity, Scene, Track};
 use crate::block::{Frame, Key};
 use crate::error::{Result, ensure};
 use crate::limits::Limits;
@@ -33,9 +34,46 @@ pub enum Cell {
     Key(Name, Frame),
 }
 
+/// A key, or the lack of one, for a frame of a track.
+pub struct Put {
+    pub track: Name,
+    pub frame: Frame,
+    pub key: Option<Key>,
+}
+
+/// Tells whether a cell still holds what was written to it, without keeping that alive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    fn of(content: impl Hash) -> Self {
+        Self(foldhash::quality::FixedState::default().hash_one(content))
+    }
+
+    fn of_key(key: Option<&Key>) -> Self {
+        Self::of(
+            key.map(|key| (key.value.hash(), key.ease_in.to_bits(), key.ease_out.to_bits(), &key.author)),
+        )
+    }
+}
+
 impl Write {
-    pub fn put(track: &Name, frame: Frame, key: Option<Key>) -> Self {
-        key.map_or_else(|| Self::Clear(track.clone(), frame), |key| Self::Key(track.clone(), key))
+    pub fn put(track: Name, frame: Frame, key: Option<Key>) -> Self {
+        match key {
+            Some(key) => Self::Key(track, key),
+            None => Self::Clear(track, frame),
+        }
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        match self {
+            Self::Name(name) => Fingerprint::of(name),
+            Self::Props(props) => Fingerprint::of(props.as_ref().map(Value::hash)),
+            Self::Parent(parent) => Fingerprint::of(parent),
+            Self::Blend(_, blend) => Fingerprint::of(*blend as u8),
+            Self::Key(_, key) => Fingerprint::of_key(Some(key)),
+            Self::Clear(..) => Fingerprint::of_key(None),
+        }
     }
 
     pub fn cell(&self) -> Cell {
@@ -91,26 +129,41 @@ impl Entity {
             Cell::Blend(name) => {
                 Write::Blend(name.clone(), self.track(name).map(|track| track.blend).unwrap_or_default())
             }
-            Cell::Key(track, frame) => Write::put(track, *frame, self.key(track, *frame).cloned()),
+            Cell::Key(track, frame) => Write::put(track.clone(), *frame, self.key(track, *frame).cloned()),
         }
     }
 
     /// Makes a write, and gives the one that takes it back.
     pub fn write(&mut self, write: Write) -> Write {
-        let (name, frame, key) = match write {
-            Write::Name(name) => return Write::Name(replace(&mut self.name, name)),
-            Write::Props(props) => return Write::Props(replace(&mut self.props, props)),
-            Write::Parent(parent) => return Write::Parent(replace(&mut self.parent, parent)),
+        let mut put = |name, frame, key| {
+            let old = self.update_track(&name, |track| track.keys.put(frame, key));
+            Write::put(name, frame, old)
+        };
+        match write {
+            Write::Key(name, key) => put(name, key.frame, Some(key)),
+            Write::Clear(name, frame) => put(name, frame, None),
+            Write::Name(name) => Write::Name(replace(&mut self.name, name)),
+            Write::Props(props) => Write::Props(replace(&mut self.props, props)),
+            Write::Parent(parent) => Write::Parent(replace(&mut self.parent, parent)),
             Write::Blend(name, blend) => {
                 let old = self.update_track(&name, |track| replace(&mut track.blend, blend));
-                return Write::Blend(name, old);
+                Write::Blend(name, old)
             }
-            Write::Key(name, key) => (name, key.frame, Some(key)),
-            Write::Clear(name, frame) => (name, frame, None),
-        };
-        match self.update_track(&name, |track| track.keys.put(frame, key)) {
-            Some(old) => Write::Key(name, old),
-            None => Write::Clear(name, frame),
+        }
+    }
+
+    /// As [`Self::write`] for each in turn, but a track is opened once for a run of its keys. `done` is given
+    /// the write that takes each back, and the fingerprint of what that would undo.
+    fn put_keys(&mut self, puts: Vec<Put>, mut done: impl FnMut(Write, Fingerprint)) {
+        let mut puts = puts.into_iter();
+        while let Some(name) = puts.as_slice().first().map(|put| put.track.clone()) {
+            let run = puts.as_slice().iter().take_while(|put| put.track == name).count();
+            self.update_track(&name, |Track { keys, .. }| {
+                for Put { track, frame, key } in puts.by_ref().take(run) {
+                    let fingerprint = Fingerprint::of_key(key.as_ref());
+                    done(Write::put(track, frame, keys.put(frame, key)), fingerprint);
+                }
+            });
         }
     }
 
@@ -131,11 +184,26 @@ impl Scene {
             self.put(id, Some(entity));
             return Some(old);
         }
+        self.change(id, |entity| entity.write(write))
+    }
+
+    /// As [`Entity::put_keys`]. `None` if there is no such entity.
+    pub fn put_keys(
+        &mut self,
+        id: EntityId,
+        puts: Vec<Put>,
+        done: impl FnMut(Write, Fingerprint),
+    ) -> Option<()> {
+        self.change(id, |entity| entity.put_keys(puts, done))
+    }
+
+    /// `change` must leave the name and the parent alone.
+    fn change<T>(&mut self, id: EntityId, change: impl FnOnce(&mut Entity) -> T) -> Option<T> {
         let entity = Arc::make_mut(self.entities.get_mut(&id)?);
         let before = entity.totals();
-        let old = entity.write(write);
+        let result = change(entity);
         let after = entity.totals();
         self.count(Some(before), Some(after));
-        Some(old)
+        Some(result)
     }
 }

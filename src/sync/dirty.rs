@@ -1,34 +1,43 @@
 //! A queue in which nothing waits twice.
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use griddle::hash_map::Entry;
+
+use crate::map::SteadyMap;
 
 /// Marking a key again keeps its place, so the longest wait is served first and nothing starves.
 pub struct Dirty<K, V = ()> {
     /// May also hold keys that have lost their marks.
     order: VecDeque<K>,
-    marks: BTreeMap<K, V>,
+    marks: SteadyMap<K, V>,
 }
 
 impl<K, V> Default for Dirty<K, V> {
     fn default() -> Self {
-        Self { order: VecDeque::new(), marks: BTreeMap::new() }
+        Self { order: VecDeque::new(), marks: SteadyMap::default() }
     }
 }
 
-impl<K: Ord + Clone> Dirty<K> {
+impl<K: Hash + Eq + Clone> Dirty<K> {
     pub fn add(&mut self, key: K) {
         self.mark(key, || ());
     }
 }
 
-impl<K: Ord + Clone, V> Dirty<K, V> {
+impl<K: Hash + Eq + Clone, V> Dirty<K, V> {
     pub fn len(&self) -> usize {
         self.marks.len()
     }
 
     pub fn get(&self, key: &K) -> Option<&V> {
         self.marks.get(key)
+    }
+
+    /// The keys in their order, among which may be some that have lost their marks.
+    pub fn upcoming(&self) -> impl Iterator<Item = &K> {
+        self.order.iter()
     }
 
     /// A key's mark, which is made at the back if it has none.

@@ -3,7 +3,7 @@
 //! A packet stands alone, so any may be lost. A value that has stopped changing is sent once more over the
 //! reliable channel, so the last one always arrives.
 
-use std::collections::BTreeMap;
+use std::hint::black_box;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Dirty;
 use crate::error::{Result, ensure, error};
 use crate::limits::Limits;
+use crate::map::SteadyMap;
 use crate::name::{EntityId, PlayerId};
 use crate::value::{Shape, Value};
 use crate::wire::{put_varint, take_varint, unzigzag, zigzag};
@@ -21,6 +22,9 @@ const SETTLE_TIME: f64 = 0.25;
 /// The most values in a packet, which bounds the work of reading one.
 const MAX_ITEMS: usize = 256;
 
+/// About as many small values as fill a datagram.
+const LIKELY_ITEMS: usize = 48;
+
 /// A reliable packet is closed once it is this long.
 const RELIABLE_ROOM: usize = 4096;
 
@@ -29,7 +33,7 @@ const NEW_EPOCH: u64 = 1;
 const NEW_SHAPE: u64 = 2;
 
 /// What a live value belongs to: an entity, a player's presence or the shared playback.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Subject(u64);
 
 impl Subject {
@@ -55,7 +59,7 @@ impl From<EntityId> for Subject {
 }
 
 /// A subject with no slot has the default one.
-pub type Live = BTreeMap<Subject, Slot>;
+pub type Live = SteadyMap<Subject, Slot>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Slot {
@@ -71,7 +75,7 @@ pub struct Slot {
     pub overruled: Option<u64>,
     /// On the server: the packet that first carried the authority's latest update, and that update's hash.
     #[serde(skip)]
-    pub proposed: Option<(u64, u128)>,
+    pub proposed: Option<(u64, u64)>,
 }
 
 /// The subjects whose values one peer is owed.
@@ -112,19 +116,24 @@ impl Outbox {
 
     /// Packs the values that have waited longest into at most `room` bytes, which may come to none.
     ///
-    /// `None` if nothing waits. `lossy_at` is the time, if the datagram may be lost. `find` gives a subject's slot
-    /// unless the peer is not to have it.
-    pub fn datagram<'a>(
+    /// `None` if nothing waits. `lossy_at` is the time, if the datagram may be lost. `is_for_peer` says which
+    /// values the peer is to have.
+    pub fn datagram(
         &mut self,
         room: usize,
         lossy_at: Option<f64>,
-        find: impl Fn(Subject) -> Option<&'a Slot>,
+        live: &Live,
+        is_for_peer: impl Fn(Subject, &Slot) -> bool,
     ) -> Option<Vec<u8>> {
         self.fresh.first().filter(|_| room > 0)?;
+        // Touching the values in a tight loop overlaps the waits for memory, which are most of the cost.
+        for subject in self.fresh.upcoming().take(LIKELY_ITEMS) {
+            black_box(live.get(subject).and_then(|slot| slot.state.as_ref()?.words().last().copied()));
+        }
         let mut writer = Writer::new(self.next_seq(), room);
         for _ in 0..MAX_ITEMS {
             let Some((subject, ())) = self.fresh.pop() else { break };
-            let Some(slot) = find(subject) else { continue };
+            let Some(slot) = live.get(&subject).filter(|slot| is_for_peer(subject, slot)) else { continue };
             if writer.put(subject, slot, room) {
                 let Some(rested) = lossy_at.map(|now| now + SETTLE_TIME) else { continue };
                 self.unsettled.mark(subject, || (rested, rested)).1 = rested;
@@ -139,7 +148,12 @@ impl Outbox {
     }
 
     /// As [`Self::datagram`], for the values that have come to rest and those too large for a datagram.
-    pub fn reliable<'a>(&mut self, now: f64, find: impl Fn(Subject) -> Option<&'a Slot>) -> Option<Vec<u8>> {
+    pub fn reliable(
+        &mut self,
+        now: f64,
+        live: &Live,
+        is_for_peer: impl Fn(Subject, &Slot) -> bool,
+    ) -> Option<Vec<u8>> {
         let mut looked = 0;
         while looked < MAX_ITEMS && self.unsettled.first().is_some_and(|(_, (look_at, _))| *look_at <= now) {
             looked += 1;
@@ -157,7 +171,10 @@ impl Outbox {
         for _ in 0..MAX_ITEMS {
             let Some((subject, ())) = self.due.pop() else { break };
             let room = if writer.items == 0 { usize::MAX } else { RELIABLE_ROOM };
-            if find(subject).is_some_and(|slot| !writer.put(subject, slot, room)) {
+            if live
+                .get(&subject)
+                .is_some_and(|slot| is_for_peer(subject, slot) && !writer.put(subject, slot, room))
+            {
                 self.due.mark_first(subject, || ());
                 break;
             }
@@ -266,7 +283,7 @@ impl Packet {
             }
             let shape = context.shape.and_then(|place| context.shapes.get(place));
             let shape = shape.ok_or_else(|| error!(Damaged, "a live state has no shape"))?;
-            let state = Value::from_bytes(shape.clone(), take(input, shape.words() as u64 * 4)?)?;
+            let state = Value::from_bytes(shape, take(input, shape.words() as u64 * 4)?)?;
             state.check(limits)?;
             packet.items.push((Subject(context.subject), context.epoch, state));
         }

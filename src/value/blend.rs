@@ -64,11 +64,12 @@ impl Value {
 
     /// A copy in which `change` has seen each part's own words.
     fn rewrite(&self, mut change: impl FnMut(View<'_>, &mut [u32])) -> Self {
-        let mut words: Box<[u32]> = self.words().into();
-        for part in self.parts() {
-            change(part, &mut words[part.word()..][..part.kind().words()]);
-        }
-        Self::new(self.shape().clone(), words)
+        Self::new(self.shape(), |words| {
+            words.copy_from_slice(self.words());
+            for part in self.parts() {
+                change(part, &mut words[part.word()..][..part.kind().words()]);
+            }
+        })
     }
 
     /// Another value's words in our layout, with our own wherever it has no counterpart.

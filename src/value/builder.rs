@@ -128,11 +128,12 @@ impl Builder {
         ensure!(!self.wants_value, Misuse, "the value is empty");
         self.make_room(0)?;
         let layout = cache::layout(&self.spelling)?;
-        let words = match &layout.sources {
-            Some(sources) => sources.iter().map(|&source| self.words[source as usize]).collect(),
-            None => self.words.as_slice().into(),
-        };
-        Ok(Value::new(layout.shape, words))
+        Ok(Value::new(&layout.shape, |words| match &layout.sources {
+            Some(sources) => {
+                words.iter_mut().zip(&**sources).for_each(|(word, &at)| *word = self.words[at as usize])
+            }
+            None => words.copy_from_slice(&self.words),
+        }))
     }
 
     #[inline]

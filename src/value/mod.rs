@@ -15,9 +15,11 @@ mod tests;
 mod view;
 
 use std::fmt;
+use std::iter::zip;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use triomphe::ThinArc;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 pub use self::blend::{Spline, Transform};
@@ -38,72 +40,104 @@ const NAN_64: u64 = 0x7ff8_0000_0000_0000;
 ///
 /// Equality is of content and exact: -0 differs from 0, and NaN equals NaN.
 #[derive(Clone)]
-pub struct Value(Arc<Inner>);
+pub struct Value(ThinArc<Header, u32>);
 
-struct Inner {
+/// The words follow this in the same allocation.
+struct Header {
     /// In halves, since the alignment of a `u128` would pad every value.
     hash: [u64; 2],
     shape: Arc<Shape>,
-    words: Box<[u32]>,
 }
 
 impl Value {
     /// Fills a shape with words from outside, as [`Shape::lanes`] lays them out.
-    pub fn from_words(shape: Arc<Shape>, mut words: Box<[u32]>) -> Result<Self> {
-        let (found, wanted) = (words.len(), shape.words());
-        ensure!(found == wanted, Damaged, "a value has {found} words where its shape needs {wanted}");
-        let mut rest = &mut *words;
-        for &(lane, length) in &shape.runs {
-            let run;
-            (run, rest) = rest.split_at_mut(length * lane.words());
-            match lane {
-                Lane::Bool => run.iter_mut().for_each(|word| *word = u32::from(*word != 0)),
-                Lane::F32 => run.iter_mut().for_each(|word| *word = float_word(f32::from_bits(*word))),
-                Lane::F64 => run
-                    .as_chunks_mut()
-                    .0
-                    .iter_mut()
-                    .for_each(|pair| *pair = number_words(bytemuck::cast::<[u32; 2], _>(*pair))),
-            }
-        }
-        Ok(Self::new(shape, words))
+    pub fn from_words(shape: &Arc<Shape>, words: &[u32]) -> Result<Self> {
+        Self::from_bytes(shape, bytemuck::cast_slice(words))
     }
 
-    /// Fills a shape with one float for each of its lanes. A boolean is whether its float is other than 0.
-    pub fn from_floats(shape: Arc<Shape>, mut floats: &[f32]) -> Result<Self> {
+    /// As [`Self::from_words`], from the words' little-endian bytes.
+    pub fn from_bytes(shape: &Arc<Shape>, bytes: &[u8]) -> Result<Self> {
+        ensure!(bytes.len().is_multiple_of(4), Damaged, "a value ends in the middle of a word");
+        let (found, wanted) = (bytes.len() / 4, shape.words());
+        ensure!(found == wanted, Damaged, "a value has {found} words where its shape needs {wanted}");
+        Ok(Self::new(shape, |words| {
+            bytemuck::cast_slice_mut(words).copy_from_slice(bytes);
+            for (lane, run) in runs(shape, words) {
+                match lane {
+                    Lane::Bool => run.iter_mut().for_each(|word| *word = u32::from(*word != 0)),
+                    Lane::F32 => run.iter_mut().for_each(|word| *word = float_word(f32::from_bits(*word))),
+                    Lane::F64 => {
+                        let pairs = run.as_chunks_mut::<2>().0.iter_mut();
+                        pairs.for_each(|pair| *pair = number_words(bytemuck::cast(*pair)));
+                    }
+                }
+            }
+        }))
+    }
+
+    /// Replaces each lane with a float. A boolean is whether its float is other than 0.
+    pub fn set_floats(&mut self, mut floats: &[f32]) -> Result<()> {
+        let shape = self.shape();
         let (count, wanted) = (floats.len(), shape.lanes().len());
         ensure!(count == wanted, Misuse, "the value has {wanted} floats, but count is {count}");
-        let mut words = Vec::with_capacity(shape.words());
-        for &(lane, length) in &shape.runs {
-            let run;
-            (run, floats) = floats.split_at(length);
-            match lane {
-                Lane::Bool => words.extend(run.iter().map(|&float| u32::from(float != 0.0))),
-                Lane::F32 => words.extend(run.iter().map(|&float| float_word(float))),
-                Lane::F64 => words.extend(run.iter().flat_map(|&float| number_words(float.into()))),
-            }
+        // Most tracks of a recording never change.
+        if zip(self.lanes(), floats).all(|(ours, &float)| ours.to_bits() == f64::from(float).to_bits()) {
+            return Ok(());
         }
-        Ok(Self::new(shape, words.into()))
+        *self = Self::new(shape, |words| {
+            for (lane, run) in runs(shape, words) {
+                let given;
+                (given, floats) = floats.split_at(run.len() / lane.words());
+                match lane {
+                    Lane::Bool => zip(run, given).for_each(|(word, &float)| *word = (float != 0.0).into()),
+                    Lane::F32 => zip(run, given).for_each(|(word, &float)| *word = float_word(float)),
+                    Lane::F64 => {
+                        let pairs = zip(run.as_chunks_mut().0, given);
+                        pairs.for_each(|(pair, &float)| *pair = number_words(float.into()));
+                    }
+                }
+            }
+        });
+        Ok(())
     }
 
-    /// The words must fit the shape and be canonical already.
-    fn new(shape: Arc<Shape>, words: Box<[u32]>) -> Self {
-        let seed = shape.hash() as u64;
-        let hash = xxh3_128_with_seed(bytemuck::cast_slice(&words), seed) ^ shape.hash();
-        Self(Arc::new(Inner { hash: bytemuck::cast(hash), shape, words }))
+    /// Each number, component and boolean, in reading order.
+    pub fn lanes(&self) -> impl Iterator<Item = f64> {
+        let words = self.words();
+        self.shape().lanes().iter().scan(0, |next, lane| {
+            let at = std::mem::replace(next, *next + lane.words());
+            Some(match lane {
+                Lane::Bool => words[at].into(),
+                Lane::F32 => f32::from_bits(words[at]).into(),
+                Lane::F64 => number_at(words, at),
+            })
+        })
+    }
+
+    /// `fill` must leave the words canonical.
+    fn new(shape: &Arc<Shape>, fill: impl FnOnce(&mut [u32])) -> Self {
+        let zeros = std::iter::repeat_n(0, shape.words());
+        let mut value = ThinArc::from_header_and_iter(Header { hash: [0; 2], shape: shape.clone() }, zeros);
+        value.with_arc_mut(|value| {
+            let value = triomphe::Arc::get_mut(value).expect("nothing shares it yet");
+            fill(value.slice_mut());
+            let hash = xxh3_128_with_seed(bytemuck::cast_slice(value.slice()), shape.hash() as u64);
+            value.header_mut().hash = bytemuck::cast(hash ^ shape.hash());
+        });
+        Self(value)
     }
 
     pub fn shape(&self) -> &Arc<Shape> {
-        &self.0.shape
+        &self.0.header.header.shape
     }
 
     pub fn words(&self) -> &[u32] {
-        &self.0.words
+        &self.0.slice
     }
 
     /// A hash of the content, the same on every platform.
     pub fn hash(&self) -> u128 {
-        bytemuck::cast(self.0.hash)
+        bytemuck::cast(self.0.header.header.hash)
     }
 
     /// The bytes that this counts for under `max_value` and `max_memory`, whatever it shares.
@@ -124,6 +158,14 @@ impl Value {
     }
 }
 
+/// A value's words, cut where the kind of lane changes.
+fn runs<'a>(shape: &Shape, mut words: &'a mut [u32]) -> impl Iterator<Item = (Lane, &'a mut [u32])> {
+    shape
+        .runs
+        .iter()
+        .map_while(move |&(lane, count)| Some((lane, words.split_off_mut(..count * lane.words())?)))
+}
+
 fn float_word(float: f32) -> u32 {
     if float.is_nan() { NAN_32 } else { float.to_bits() }
 }
@@ -142,7 +184,7 @@ fn floats_at<const N: usize>(words: &[u32], at: usize) -> [f32; N] {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.0.ptr() == other.0.ptr()
             || (self.hash() == other.hash() && self.shape() == other.shape() && self.words() == other.words())
     }
 }
@@ -173,15 +215,6 @@ impl Serialize for Value {
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Parts { shape, words } = Parts::deserialize(deserializer)?;
-        Shape::decode(shape).and_then(|shape| Self::from_bytes(shape, words)).map_err(de::Error::custom)
-    }
-}
-
-impl Value {
-    /// As [`Self::from_words`], from the words' little-endian bytes.
-    pub fn from_bytes(shape: Arc<Shape>, bytes: &[u8]) -> Result<Self> {
-        let (words, rest) = bytes.as_chunks();
-        ensure!(rest.is_empty(), Damaged, "a value ends in the middle of a word");
-        Self::from_words(shape, words.iter().map(|&word| u32::from_le_bytes(word)).collect())
+        Shape::decode(shape).and_then(|shape| Self::from_bytes(&shape, words)).map_err(de::Error::custom)
     }
 }

@@ -24,7 +24,7 @@ fn the_order_of_fields_does_not_matter_and_the_last_repeat_wins() {
 fn every_nan_is_one_nan_and_zero_keeps_its_sign() {
     assert_eq!(number(f64::from_bits(0xfff8_0000_0000_0123)), number(f64::NAN));
     assert_ne!(number(0.0), number(-0.0));
-    let odd_nan = Value::from_words(vector([0.0; 3]).shape().clone(), [0xffc0_0001, 0, 0].into());
+    let odd_nan = Value::from_words(vector([0.0; 3]).shape(), &[0xffc0_0001, 0, 0]);
     assert_eq!(odd_nan.unwrap(), vector([f32::NAN, 0.0, 0.0]));
 }
 

@@ -89,22 +89,21 @@ pub fn decode(
             .iter()
             .filter(|&&source| source != REPEAT && tables[source as usize - 1] == table)
             .count();
-        rows.push(
-            if count == 0 { Vec::new() } else { table::read(&mut input, shape.lanes(), count)? }.into_iter(),
-        );
+        rows.push(if count == 0 { Vec::new() } else { table::read(&mut input, shape.lanes(), count)? });
     }
     input.finish()?;
 
+    let mut rows: Vec<_> = rows.iter().map(Vec::as_slice).collect();
     let mut keys = Vec::<Key>::with_capacity(frames.len());
-    for ((frame, source), ease) in frames.into_iter().zip(sources).zip(eases) {
+    for ((frame, source), ease) in frames.into_iter().zip(sources).zip(eases.as_chunks::<4>().0) {
         let value = match (source as usize).checked_sub(1) {
             Some(shape) => {
-                let words = rows[tables[shape]].next().expect("a table has a row for each of its sources");
-                Value::from_words(shapes[shape].clone(), words)?
+                let words = rows[tables[shape]].split_off(..shapes[shape].words());
+                Value::from_words(&shapes[shape], words.expect("a table has a row for each of its sources"))?
             }
             None => keys.last().expect("the first key has a value of its own").value.clone(),
         };
-        let [ease_in, ease_out] = bytemuck::cast([ease[0], ease[1], ease[2], ease[3]]);
+        let [ease_in, ease_out] = bytemuck::cast(*ease);
         keys.push(Key { frame, ease_in, ease_out, author: author.clone(), value });
     }
     Ok(keys)

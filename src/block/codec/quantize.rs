@@ -33,7 +33,7 @@ pub fn quantize(value: &Value, precision: f64) -> Value {
     if *words == *value.words() {
         return value.clone();
     }
-    Value::from_words(value.shape().clone(), words).expect("the words came from this shape")
+    Value::from_words(value.shape(), &words).expect("the words came from this shape")
 }
 
 impl Block {

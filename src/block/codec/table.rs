@@ -28,10 +28,10 @@ pub fn write(out: &mut Writer, lanes: &[Lane], rows: &[&[u32]]) {
     }
 }
 
-/// Reads `count` rows, which is at least one.
-pub fn read(input: &mut Reader<'_>, lanes: &[Lane], count: usize) -> Result<Vec<Box<[u32]>>> {
+/// Reads `count` rows, which is at least one, and lays them end to end.
+pub fn read(input: &mut Reader<'_>, lanes: &[Lane], count: usize) -> Result<Vec<u32>> {
     let mut context = Context::new(count);
-    let mut constants: Box<[u32]> = vec![0; lanes.iter().map(|lane| lane.words()).sum()].into();
+    let mut constants = vec![0; lanes.iter().map(|lane| lane.words()).sum()];
     let (mut varying, mut floats) = (Vec::new(), Vec::new());
     for (lane, at) in places(lanes) {
         if count > 1 && input.flag() {
@@ -42,9 +42,10 @@ pub fn read(input: &mut Reader<'_>, lanes: &[Lane], count: usize) -> Result<Vec<
             store(lane, &mut constants, at, context.read_constant(input, width(lane))?);
         }
     }
-    let mut rows = vec![constants; count];
+    let mut rows = constants.repeat(count);
     for (&(lane, at), floats) in varying.iter().zip(floats.chunks_exact(count)) {
-        rows.iter_mut().zip(floats).for_each(|(row, &bits)| store(lane, row, at, bits));
+        let rows = rows.chunks_exact_mut(constants.len());
+        rows.zip(floats).for_each(|(row, &bits)| store(lane, row, at, bits));
     }
     Ok(rows)
 }

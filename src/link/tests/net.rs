@@ -308,3 +308,10 @@ pub fn capped(max_message: usize, text_safe: bool) -> LinkOptions {
 pub fn fast() -> LinkOptions {
     LinkOptions { bytes_per_second: 4e6, ..LinkOptions::default() }
 }
+
+/// A client has only one peer.
+impl PeerName for () {
+    fn name(&self) -> Option<Name> {
+        None
+    }
+}

@@ -1,5 +1,7 @@
 //! Live state on a client, and the other players.
 
+use griddle::hash_map::Entry;
+
 use super::{Client, Stage};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, PlayerId};
@@ -30,16 +32,19 @@ impl Client {
             return false;
         }
         let (hub, now, live) = (&mut self.base.hub, self.base.now, &self.base.live);
-        let find = |subject| live.get(&subject);
         let room = hub.datagram_room(&self.server);
-        if let Some(packet) = self.outbox.datagram(room, hub.has_unreliable().then_some(now), find) {
+        if let Some(packet) =
+            self.outbox.datagram(room, hub.has_unreliable().then_some(now), live, |_, _| true)
+        {
             if !packet.is_empty() {
                 hub.send_datagram(&self.server, packet);
             }
             return true;
         }
         let has_room = hub.backlog(&self.server) < self.base.options.link.window;
-        let Some(packet) = has_room.then(|| self.outbox.reliable(now, find)).flatten() else { return false };
+        let Some(packet) = has_room.then(|| self.outbox.reliable(now, live, |_, _| true)).flatten() else {
+            return false;
+        };
         if (1..self.base.options.limits.max_edit).contains(&packet.len()) {
             self.send(&Up::States(packet.into()));
         }
@@ -50,11 +55,12 @@ impl Client {
         ensure!(self.is_welcome(), Damaged, "live state came out of turn");
         let Packet { seq, items } = Packet::read(packet, &self.base.options.limits)?;
         for (subject, epoch, state) in items {
-            let slot = match subject.entity() {
-                Some(id) => {
-                    self.replica.world().claim(id).map(|_| self.base.live.entry(subject).or_default())
+            let slot = match self.base.live.entry(subject) {
+                Entry::Occupied(slot) => Some(slot.into_mut()),
+                Entry::Vacant(place) => {
+                    let claim = subject.entity().and_then(|id| self.replica.world().claim(id));
+                    claim.map(|_| place.insert(Slot::default()))
                 }
-                None => self.base.live.get_mut(&subject),
             };
             let counts =
                 |slot: &&mut Slot| slot.epoch == epoch && slot.seq < seq && slot.authority != self.base.own;

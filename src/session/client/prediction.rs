@@ -4,6 +4,7 @@
 //! confirmed world has it yet. Answers come in order, so only the latest write to each cell need be known.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use crate::access::{Record, World};
 use crate::name::EntityId;
@@ -31,12 +32,15 @@ impl Prediction {
     }
 
     /// An edit has been made to the view.
-    pub fn add(&mut self, request: RequestId, log: &Log) {
+    pub fn add(&mut self, request: RequestId, log: &Log, view: &World) {
         for (id, change) in log.changes() {
             let overlay = self.0.entry(*id).or_default();
             match change {
-                Change::Write { after, .. } => {
-                    _ = overlay.cells.insert(after.cell(), (request, after.clone()))
+                Change::Write { before, .. } => {
+                    let cell = before.cell();
+                    if let Some(shown) = view.scene().get(*id).map(|entity| entity.read(&cell)) {
+                        overlay.cells.insert(cell, (request, shown));
+                    }
                 }
                 Change::Spawned(_) => overlay.existence = Some((request, true)),
                 Change::Despawned(_) => overlay.existence = Some((request, false)),
@@ -51,12 +55,13 @@ impl Prediction {
             let Some(overlay) = self.0.get_mut(id) else { continue };
             let mut needs_rebuilding = false;
             match change {
-                Change::Write { after, .. } => {
-                    let cell = after.cell();
-                    if overlay.cells.get(&cell).is_some_and(|(writer, _)| *writer == request) {
-                        overlay.cells.remove(&cell);
+                Change::Write { before, .. } => {
+                    if let Entry::Occupied(pending) = overlay.cells.entry(before.cell())
+                        && pending.get().0 == request
+                    {
+                        let (cell, (_, shown)) = pending.remove_entry();
                         let settled = confirmed.scene().get(*id).map(|entity| entity.read(&cell));
-                        if let Some(settled) = settled.filter(|settled| settled != after) {
+                        if let Some(settled) = settled.filter(|settled| *settled != shown) {
                             view.write(*id, settled);
                         }
                     }

@@ -145,7 +145,7 @@ impl Client {
         let fuel = PREDICTION_FUEL + edit::argument_fuel(&steps);
         match transact(&mut self.base.world, &rules, &Work::Steps(steps), fuel) {
             Ok(outcome) => {
-                self.prediction.add(id, &outcome.log);
+                self.prediction.add(id, &outcome.log, &self.base.world);
                 Ok(Some((outcome.log, outcome.impacts)))
             }
             // An edit that is not shown may yet make the entity.

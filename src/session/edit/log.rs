@@ -1,25 +1,58 @@
 //! What an edit did, in the order in which it did it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::tracked;
 use crate::access::{Claim, Record, World};
 use crate::block::Frame;
 use crate::name::{EntityId, Name};
-use crate::scene::Write;
+use crate::scene::{Fingerprint, Write};
 use crate::sync::Impact;
+
+/// What a change weighs besides what it took out of the scene.
+const CHANGE_WEIGHT: u64 = 64;
 
 pub enum Change {
     Write {
+        /// The write that takes it back.
         before: Write,
-        after: Write,
+        after: Fingerprint,
     },
     /// With the entity's replica hash, which tells whether anyone has touched it since.
-    Spawned(u128),
+    Spawned(u64),
     Despawned(Record),
     /// A first key made the entity the editor's. This was its claim before.
     Claimed(Arc<Claim>),
+}
+
+impl Change {
+    fn displaced(&self) -> u64 {
+        match self {
+            Self::Write { before, .. } => before.weight(),
+            Self::Despawned(record) => record.weight(),
+            Self::Spawned(_) | Self::Claimed(_) => 0,
+        }
+    }
+
+    fn add_to(&self, impact: &mut Impact, world: &World) {
+        let id = impact.entity;
+        match self {
+            Self::Write { before, .. } => match before.place() {
+                Some((track, frame)) => impact.touch(track, frame, frame),
+                None => impact.changed = true,
+            },
+            Self::Spawned(_) => match world.scene().get(id) {
+                Some(entity) => impact.spawn(entity),
+                None => impact.spawned = true,
+            },
+            Self::Despawned(_) => *impact = Impact { despawned: !impact.spawned, ..Impact::on(id) },
+            Self::Claimed(old) => {
+                if let Some(new) = world.claim(id) {
+                    impact.compare_claims(old, new);
+                }
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -33,19 +66,10 @@ pub struct Log {
 impl Log {
     pub(super) fn new(mut changes: Vec<(EntityId, Change)>) -> Self {
         changes.shrink_to_fit();
-        let (mut added, mut displaced) = (0, 0);
-        for (_, change) in &changes {
-            match change {
-                Change::Write { before, after } => {
-                    displaced += before.weight();
-                    added += after.weight();
-                }
-                Change::Despawned(record) => displaced += record.weight(),
-                Change::Spawned(_) | Change::Claimed(_) => added += size_of::<Change>() as u64,
-            }
-        }
-        let entities = tracked(changes.iter().map(|(id, _)| *id));
-        Self { changes, weight: added + displaced, displaced, entities }
+        let displaced = changes.iter().map(|(_, change)| change.displaced()).sum();
+        let weight = displaced + changes.len() as u64 * CHANGE_WEIGHT;
+        let entities = tracked(changes.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0));
+        Self { changes, weight, displaced, entities }
     }
 
     pub fn changes(&self) -> &[(EntityId, Change)] {
@@ -70,39 +94,21 @@ impl Log {
     /// Each key that was written or removed, with the number of its change, from the change numbered `from` on.
     pub fn places(&self, from: usize) -> impl Iterator<Item = (usize, EntityId, &Name, Frame)> {
         self.changes.iter().enumerate().skip(from).filter_map(|(at, (id, change))| match change {
-            Change::Write { after, .. } => after.place().map(|(track, frame)| (at, *id, track, frame)),
+            Change::Write { before, .. } => before.place().map(|(track, frame)| (at, *id, track, frame)),
             _ => None,
         })
     }
 
     /// One for each entity, ascending. `world` is as the edit left it.
     pub(super) fn impacts(&self, world: &World) -> Vec<Impact> {
-        let mut impacts = BTreeMap::new();
-        for run in self.changes.chunk_by(|a, b| a.0 == b.0) {
-            let id = run[0].0;
-            let impact = impacts.entry(id).or_insert_with(|| Impact::on(id));
-            for (_, change) in run {
-                match change {
-                    Change::Write { after, .. } => match after.place() {
-                        Some((track, frame)) => impact.touch(track, frame, frame),
-                        None => impact.changed = true,
-                    },
-                    Change::Spawned(_) => match world.scene().get(id) {
-                        Some(entity) => impact.spawn(entity),
-                        None => impact.spawned = true,
-                    },
-                    Change::Despawned(_) => {
-                        *impact = Impact { despawned: !impact.spawned, ..Impact::on(id) };
-                    }
-                    Change::Claimed(old) => {
-                        if let Some(new) = world.claim(id) {
-                            impact.compare_claims(old, new);
-                        }
-                    }
-                }
-            }
-        }
-        impacts.into_values().collect()
+        let mut runs: Vec<_> = self.changes.chunk_by(|a, b| a.0 == b.0).collect();
+        runs.sort_by_key(|run| run[0].0);
+        let impact = |runs: &[&[(EntityId, Change)]]| {
+            let mut impact = Impact::on(runs[0][0].0);
+            runs.iter().copied().flatten().for_each(|(_, change)| change.add_to(&mut impact, world));
+            impact
+        };
+        runs.chunk_by(|a, b| a[0].0 == b[0].0).map(impact).collect()
     }
 }
 

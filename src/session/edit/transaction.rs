@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::log::roll_back;
 use super::{Change, Load, Log, Work};
 use crate::access::{Actor, Claim, Permit, Record, Right, World};
-use crate::block::{Frame, Key};
+use crate::block::{Frame, Key, Keys};
 use crate::error::{Error, Result, ensure};
 use crate::limits::Limits;
 use crate::name::{EntityId, Name, PlayerId};
-use crate::scene::{Blend, Entity, Fuel, Op, Spawn, Step, Write};
+use crate::scene::{Blend, Ease, Entity, Fuel, Op, Put, Spawn, Step, Write};
 use crate::sync::Impact;
 use crate::value::Value;
 
@@ -160,18 +160,20 @@ impl Transaction<'_> {
             Op::SetTrack(track, blend) => self.write(id, Write::Blend(track.clone(), *blend)),
             Op::SetKeys { values, .. } if values.is_empty() => self.permit(id)?.require(Right::Record),
             &Op::SetKeys { frame, ref values, ease } => {
-                self.changes.reserve(values.len());
-                values.iter().try_for_each(|(track, value)| {
-                    let (track, key) = new_key(self.world.scene().require(id)?, track, frame, value, author);
-                    self.write(id, Write::Key(track, ease.apply(key)))
-                })
+                self.fuel.burn(values.len() as u64)?;
+                let entity = self.world.scene().require(id)?;
+                let tracks = values.iter().filter_map(|(name, _)| Some(&entity.track(name)?.keys));
+                let is_inside = |keys: &&Keys| keys.span().is_some_and(|(_, last)| frame <= last);
+                Keys::prefetch(tracks.take_while(is_inside).map(|keys| (keys, frame)));
+                let put = |(track, value): &_| new_key(entity, track, frame, value, ease, author);
+                self.put_keys(id, values.iter().map(put).collect())
             }
             Op::Keys(selection, op) => {
                 let permit = self.world.permit(&self.rules.actor, id)?;
                 permit.require(Right::Record)?;
-                let writes = op.plan(permit.entity, selection, author, &mut self.fuel)?;
-                self.changes.reserve(writes.len());
-                writes.into_iter().try_for_each(|write| self.write(id, write))
+                let puts = op.plan(permit.entity, selection, author, &mut self.fuel)?;
+                self.fuel.burn(puts.len() as u64)?;
+                self.put_keys(id, puts)
             }
         }
     }
@@ -181,13 +183,17 @@ impl Transaction<'_> {
         self.fuel.burn(1)?;
         let scene = self.world.scene();
         match (change, scene.get(id)) {
-            (Change::Write { before, after }, Some(entity)) if entity.read(&after.cell()) == *after => {
+            (Change::Write { before, after }, Some(entity))
+                if entity.read(&before.cell()).fingerprint() == *after =>
+            {
                 if matches!(before, Write::Parent(Some(parent)) if scene.check_parent(id, *parent).is_err()) {
                     return Ok(());
                 }
                 self.write(id, before.clone())
             }
-            (Change::Spawned(hash), Some(entity)) if entity.replica_hash() == *hash => self.despawn(id),
+            (Change::Spawned(hash), Some(entity)) if entity.replica_hash() as u64 == *hash => {
+                self.despawn(id)
+            }
             (Change::Despawned(Record { entity, claim }), None) => {
                 Permit { actor: &self.rules.actor, entity, claim }.require_to_despawn()?;
                 let mut entity = entity.clone();
@@ -252,7 +258,7 @@ impl Transaction<'_> {
         if name != entity.name {
             Arc::make_mut(&mut entity).name = name;
         }
-        self.changes.push((id, Change::Spawned(entity.replica_hash())));
+        self.changes.push((id, Change::Spawned(entity.replica_hash() as u64)));
         self.world.put(id, Some(Record { entity, claim }));
         Ok(())
     }
@@ -273,10 +279,7 @@ impl Transaction<'_> {
 
     fn write(&mut self, id: EntityId, mut after: Write) -> Result<()> {
         self.fuel.burn(1)?;
-        let Rules { actor, is_prediction, .. } = self.rules;
-        let permit = self.world.permit(actor, id)?;
-        let claims =
-            permit.claim.owner.is_none() && after.place().is_some() && !actor.id.is_host() && !is_prediction;
+        let permit = self.world.permit(&self.rules.actor, id)?;
         match &mut after {
             Write::Key(track, key) => permit.require_key(track, key.frame, Some(key))?,
             Write::Clear(track, frame) => permit.require_key(track, *frame, None)?,
@@ -296,27 +299,53 @@ impl Transaction<'_> {
                 parent.map_or(Ok(()), |parent| self.check_parent(id, parent))?;
             }
         }
-        if let Some(old) = self.world.claim(id).filter(|_| claims).cloned() {
-            let new = old.passed(Some((&actor.id, self.world.defaults(&actor.id))), &actor.id);
+        if after.place().is_some() {
+            self.claim_if_unowned(id);
+        }
+        let fingerprint = after.fingerprint();
+        let before = self.world.write(id, after).expect("the entity has just been permitted");
+        self.changes.push((id, Change::Write { before, after: fingerprint }));
+        Ok(())
+    }
+
+    /// As [`Self::write`] for each, but the entity is opened once. The caller has paid the fuel.
+    fn put_keys(&mut self, id: EntityId, puts: Vec<Put>) -> Result<()> {
+        if puts.is_empty() {
+            return Ok(());
+        }
+        let permit = self.permit(id)?;
+        permit.require(Right::Record)?;
+        if permit.is_limited() {
+            puts.iter().try_for_each(|put| permit.require_key(&put.track, put.frame, put.key.as_ref()))?;
+        }
+        self.claim_if_unowned(id);
+        self.changes.reserve(puts.len());
+        self.world
+            .put_keys(id, puts, |before, after| self.changes.push((id, Change::Write { before, after })));
+        Ok(())
+    }
+
+    /// A player's first key on an entity that has no owner makes it theirs.
+    fn claim_if_unowned(&mut self, id: EntityId) {
+        let Rules { actor: Actor { id: player, .. }, is_prediction, .. } = self.rules;
+        let is_free = |claim: &&Arc<Claim>| claim.owner.is_none() && !player.is_host() && !is_prediction;
+        if let Some(old) = self.world.claim(id).filter(is_free).cloned() {
+            let new = old.passed(Some((player, self.world.defaults(player))), player);
             self.world.put_claim(id, Arc::new(new));
             self.changes.push((id, Change::Claimed(old)));
         }
-        let before = self.world.write(id, after.clone()).expect("the entity has just been permitted");
-        self.changes.push((id, Change::Write { before, after }));
-        Ok(())
     }
 }
 
-/// A key that keeps the eases of the one it replaces. It shares what it can with the entity, since the log
-/// keeps it too.
-fn new_key(entity: &Entity, track: &Name, frame: Frame, value: &Value, author: &PlayerId) -> (Name, Key) {
+/// A key that keeps the eases of the one it replaces, where `ease` leaves them out.
+fn new_key(entity: &Entity, track: &Name, frame: Frame, value: &Value, ease: Ease, author: &PlayerId) -> Put {
     let known = entity.position(track).ok().map(|at| &entity.tracks()[at]);
-    let held = known.and_then(|(_, track)| track.keys.at_or_before(frame));
-    let replaced = held.filter(|held| held.frame == frame);
+    let replaced = known.and_then(|(_, track)| track.keys.get(frame));
     let (ease_in, ease_out) = replaced.map_or((0.0, 0.0), |old| (old.ease_in, old.ease_out));
-    let value = held.map(|held| &held.value).filter(|&held| held == value).unwrap_or(value).clone();
-    let key = Key { frame, ease_in, ease_out, author: author.clone(), value };
-    (known.map_or(track, |(name, _)| name).clone(), key)
+    // Sharing with the entity spares the log a copy of the name, and the scene one of the value.
+    let value = replaced.map(|old| &old.value).filter(|&old| old == value).unwrap_or(value).clone();
+    let key = ease.apply(Key { frame, ease_in, ease_out, author: author.clone(), value });
+    Put { track: known.map_or(track, |(name, _)| name).clone(), frame, key: Some(key) }
 }
 
 /// An event fires for its author, so nobody may turn keys that others made into events.

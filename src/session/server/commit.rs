@@ -27,9 +27,11 @@ const BYTES_PER_FUEL: u64 = 128;
 /// An edit is refused once the world has changed under it this often.
 const MAX_TRIES: u32 = 4;
 
-/// An edit's impacts are spread at once if they come to at most this many marks, and otherwise so many at a time.
-const MARKS_AT_ONCE: usize = 2048;
-const MARKS_PER_STEP: usize = 128;
+/// An edit's impacts are spread at once if they come to at most this many marks, in a call or in a tick.
+const CALL_MARKS: usize = 2048;
+const TICK_MARKS: usize = 128;
+/// Otherwise they are spread so many at a time.
+const MARKS_PER_STEP: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Edits {
@@ -280,7 +282,7 @@ impl Server {
     }
 
     pub(super) fn begin_aftermath(&mut self, mut aftermath: Aftermath) -> Result<Option<Inquiry>> {
-        let max_marks = if aftermath.origin.stage == Stage::Direct { MARKS_AT_ONCE } else { MARKS_PER_STEP };
+        let max_marks = if aftermath.origin.stage == Stage::Direct { CALL_MARKS } else { TICK_MARKS };
         if aftermath.impacts.len() > max_marks.div_ceil(self.seats.len()) {
             self.defer(&mut aftermath.origin, false);
             self.edits.aftermaths.push_back(aftermath);
@@ -304,8 +306,12 @@ impl Server {
 
     fn end_aftermath(
         &mut self,
-        Aftermath { origin, entities, answer, .. }: Aftermath,
+        Aftermath { origin, entities, answer, impacts, .. }: Aftermath,
     ) -> Result<Option<Inquiry>> {
+        if entities.is_none() {
+            // The list is empty by now, but the room that it took is slow to give back.
+            self.base.jobs.discard(impacts);
+        }
         if let Some(answer) = answer {
             self.end_file_task(&origin, Ok(answer));
         }

@@ -38,14 +38,26 @@ struct Courier<'a> {
     gone: Vec<EntityId>,
 }
 
+/// How a step of a peer's turn has ended.
+#[derive(PartialEq)]
+enum Halt {
+    /// Nothing more can be sent now.
+    Drained,
+    TurnOver,
+    /// An update had to be made, which is enough for one step. The turn goes on in the next, so that the peer is
+    /// not left behind the others with differences that nobody shares.
+    Breather,
+}
+
 impl Server {
+    /// Returns false if the turn is not over yet.
     pub(super) fn serve_next(&mut self) -> bool {
-        let Some(player) = self.to_serve.pop_front() else { return false };
+        let Some(player) = self.to_serve.pop_front() else { return true };
         let Some(Seat { link: Link::Native(peer), sight, .. }) = self.seats.get_mut(&player) else {
             return true;
         };
-        peer.leave_line();
         if peer.client.is_none() {
+            peer.leave_line();
             return true;
         }
         let (base, updates) = (&mut self.base, &mut self.updates);
@@ -63,12 +75,17 @@ impl Server {
             cargo: None,
             gone: Vec::new(),
         };
-        let has_more = courier.take_turn();
+        let halt = courier.take_turn();
         let answer = courier.next_answer();
         courier.report();
         let Courier { cargo, gone, .. } = courier;
-        if has_more || answer.is_some() {
-            peer.line_up(&player, &mut self.to_serve);
+        if halt == Halt::Breather {
+            self.to_serve.push_front(player.clone());
+        } else {
+            peer.leave_line();
+            if halt == Halt::TurnOver || answer.is_some() {
+                peer.line_up(&player, &mut self.to_serve);
+            }
         }
         let (round, serial) = ((peer.connection, peer.round), peer.last_shipment);
         if let Some(cargo) = cargo {
@@ -83,7 +100,7 @@ impl Server {
             self.send_any_size(&player, answer);
         }
         gone.into_iter().for_each(|id| self.cut_off(id, &player));
-        true
+        halt != Halt::Breather
     }
 
     /// Sends a short message to a player's native client, if it has been welcomed.
@@ -155,17 +172,22 @@ impl Server {
 }
 
 impl Courier<'_> {
-    /// Gives each kind of debt its share. Returns true if more could be sent now.
-    fn take_turn(&mut self) -> bool {
+    /// Gives each kind of debt its share.
+    fn take_turn(&mut self) -> Halt {
         let effort = self.updates.effort;
-        (0..ROUNDS_PER_TURN).all(|_| {
-            if self.is_costly || self.updates.effort != effort {
-                return true;
+        while self.peer.rounds < ROUNDS_PER_TURN && !self.is_costly {
+            if self.updates.effort != effort {
+                return Halt::Breather;
             }
+            self.peer.rounds += 1;
             // A profile names the subject of a presence, so it goes before any live state.
-            self.send_profile()
-                || (self.send_entity() | self.send_slot() | self.send_states() | self.send_reply())
-        })
+            let has_sent = self.send_profile()
+                || (self.send_entity() | self.send_slot() | self.send_states() | self.send_reply());
+            if !has_sent {
+                return Halt::Drained;
+            }
+        }
+        Halt::TurnOver
     }
 
     fn send(&mut self, message: &Down) {
@@ -239,17 +261,20 @@ impl Courier<'_> {
         if outbox.owed() == 0 {
             return false;
         }
-        let is_theirs = |slot: &Slot| slot.authority.as_ref() == Some(self.player);
-        let find = |subject| live.get(&subject).filter(|slot| !is_theirs(slot) && holds(stage, subject));
-        if let Some(packet) =
-            outbox.datagram(hub.datagram_room(self.player), hub.has_unreliable().then_some(*now), find)
-        {
+        let is_for_peer =
+            |subject, slot: &Slot| slot.authority.as_ref() != Some(self.player) && holds(stage, subject);
+        if let Some(packet) = outbox.datagram(
+            hub.datagram_room(self.player),
+            hub.has_unreliable().then_some(*now),
+            live,
+            is_for_peer,
+        ) {
             if !packet.is_empty() {
                 hub.send_datagram(self.player, packet);
             }
             self.is_costly = true;
         }
-        if let Some(packet) = (self.room > 0).then(|| outbox.reliable(*now, find)).flatten() {
+        if let Some(packet) = (self.room > 0).then(|| outbox.reliable(*now, live, is_for_peer)).flatten() {
             if !packet.is_empty() {
                 self.send(&Down::States(packet.into()));
             }

@@ -151,14 +151,14 @@ impl Server {
             };
             slot.seq = seq;
             // The reliable channel repeats the last value, which is not to be judged twice.
-            if is_reliable && slot.proposed.is_some_and(|(_, hash)| hash == state.hash()) {
+            if is_reliable && slot.proposed.is_some_and(|(_, hash)| hash == state.hash() as u64) {
                 if let Some(heard) = &mut slot.overruled {
                     *heard = seq;
                     self.with_peer(player, |peer| peer.slots.add(subject));
                 }
                 continue;
             }
-            (slot.proposed, slot.overruled) = (Some((seq, state.hash())), None);
+            (slot.proposed, slot.overruled) = (Some((seq, state.hash() as u64)), None);
             let proposal = Proposal { player: player.clone(), entity, epoch, state, seq: Some(seq) };
             if self.asks(Hook::ValidateState, player) {
                 self.proposals.put(subject, proposal);

@@ -39,7 +39,8 @@ use super::{Base, Command, Core, Hook, Options, RequestId, Stats, protocol};
 use crate::access::{Actor, World};
 use crate::error::Result;
 use crate::link::StreamId;
-use crate::name::{EntityId, PlayerId, PlayerMap};
+use crate::map::PlayerMap;
+use crate::name::{EntityId, PlayerId};
 use crate::scene::Cause;
 use crate::store::Disk;
 use crate::sync::{Dirty, Impact, Note, Notes, Subject, Updates};
@@ -70,16 +71,29 @@ pub struct Server {
     last_serial: u64,
     /// The kind of work that has the next turn.
     turn: usize,
+    phase: Phase,
 }
 
+/// A server takes in what it can before it serves its peers, and then serves them all. So each gets one packet
+/// for several edits, and all of them the same updates, which are made once. A phase may span ticks.
+#[derive(Clone, Copy)]
+enum Phase {
+    /// With the steps that have been taken.
+    Working(usize),
+    /// With the turns that are left.
+    Serving(usize),
+}
+
+/// A server that never runs out of work serves its peers after this many steps for each player.
+const STEPS_PER_SEAT: usize = 8;
+
 /// Each does one small piece of its kind of work, if there is any.
-const WORK: [fn(&mut Server) -> bool; 7] = [
+const WORK: [fn(&mut Server) -> bool; 6] = [
     Server::step_link,
     Server::start_next,
     Server::resume_edit,
     Server::spread_next,
     Server::judge_next,
-    Server::serve_next,
     Server::bequeath_next,
 ];
 
@@ -109,6 +123,7 @@ impl Server {
             overhead: 0,
             last_serial: 0,
             turn: 0,
+            phase: Phase::Working(0),
         };
         server.base.own = Some(PlayerId::host());
         server.seat_player(Actor::host());
@@ -120,6 +135,13 @@ impl Server {
     fn serial(&mut self) -> u64 {
         self.last_serial += 1;
         self.last_serial
+    }
+
+    fn work_next(&mut self) -> bool {
+        (0..WORK.len()).any(|_| {
+            self.turn = (self.turn + 1) % WORK.len();
+            WORK[self.turn](self)
+        })
     }
 
     /// Tells the host and every peer that an entity has changed.
@@ -231,10 +253,19 @@ impl Core for Server {
                 || WORK[CLOSING_WORK].iter().any(|work| work(self))
                 || self.save_all();
         }
-        (0..WORK.len()).any(|_| {
-            self.turn = (self.turn + 1) % WORK.len();
-            WORK[self.turn](self)
-        })
+        if let Phase::Working(steps) = self.phase {
+            if steps < STEPS_PER_SEAT * self.seats.len() && self.work_next() {
+                self.phase = Phase::Working(steps + 1);
+                return true;
+            }
+            self.phase = Phase::Serving(self.to_serve.len());
+        }
+        if let Phase::Serving(turns @ 1..) = self.phase {
+            self.phase = Phase::Serving(turns - usize::from(self.serve_next()));
+            return true;
+        }
+        self.phase = Phase::Working(0);
+        self.work_next() || !self.to_serve.is_empty()
     }
 
     fn end_tick(&mut self) {

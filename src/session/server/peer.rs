@@ -34,6 +34,8 @@ pub(super) struct Peer {
     pub shipments: BTreeMap<StreamId, u64>,
     pub last_shipment: u64,
     pub check_at: f64,
+    /// The rounds that the courier has made in its present turn.
+    pub rounds: usize,
     is_lined_up: bool,
 }
 
@@ -96,7 +98,7 @@ impl Peer {
     }
 
     pub fn leave_line(&mut self) {
-        self.is_lined_up = false;
+        (self.is_lined_up, self.rounds) = (false, 0);
     }
 
     pub fn owed(&self) -> usize {

@@ -102,8 +102,8 @@ fn memory_is_refused_by_name_and_comes_back() {
     let mut refusal =
         |player, command| stage.run(player, command).err().map(|error| error.message).unwrap_or_default();
     assert!(refusal("ada", recording(first, 2000)).contains("player_share"));
-    assert_eq!(refusal("ada", recording(first, 800)) + &refusal("bo", recording(second, 800)), "");
-    assert!(refusal("cy", recording(third, 1200)).contains("max_memory"));
+    assert_eq!(refusal("ada", recording(first, 1100)) + &refusal("bo", recording(second, 1100)), "");
+    assert!(refusal("cy", recording(third, 1400)).contains("max_memory"));
     assert!(refusal("cy", edit(EntityId(50), Op::Spawn(Spawn::default()))).contains("max_entities"));
     assert_eq!(refusal("ada", edit(first, Op::Despawn)) + &refusal("bo", edit(second, Op::Despawn)), "");
     ["ada", "bo"].into_iter().for_each(|player| _ = stage.spawn(player, "small"));

@@ -9,6 +9,7 @@ mod live;
 mod long_edits;
 mod recovery;
 mod saves;
+mod serving;
 mod simulation;
 mod stage;
 mod succession;

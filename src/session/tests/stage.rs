@@ -23,6 +23,8 @@ pub struct Node<C> {
     pub events: Vec<Event>,
     /// Jobs on these lanes wait, as if their threads were stuck.
     pub stuck: Vec<Lane>,
+    /// Stands for the tick's budget.
+    pub steps_per_tick: usize,
     jobs: VecDeque<Job>,
     judge: Option<Judge>,
 }
@@ -76,7 +78,8 @@ impl<C: Core> Node<C> {
     ) -> Self {
         let mut core = make(options, Some(disk.clone()), seed);
         EventKind::ALL.into_iter().for_each(|kind| core.base_mut().events.listen(kind, true));
-        Self { core, disk, events: Vec::new(), stuck: Vec::new(), jobs: VecDeque::new(), judge: None }
+        let (events, stuck, jobs) = Default::default();
+        Self { core, disk, events, stuck, steps_per_tick: usize::MAX, jobs, judge: None }
     }
 
     pub fn world(&self) -> &World {
@@ -152,7 +155,7 @@ impl<C: Core> Node<C> {
     fn tick(&mut self, now: f64, rng: &mut Rng, lag: f64) {
         self.core.begin_tick(now);
         self.work(rng, lag);
-        for _ in 0..if rng.f64() < lag { rng.usize(1..20) } else { usize::MAX } {
+        for _ in 0..if rng.f64() < lag { rng.usize(1..20) } else { self.steps_per_tick } {
             let inquiry = (&mut self.core as &mut dyn Any).downcast_mut().and_then(Server::poll_inquiry);
             let has_asked = inquiry.is_some();
             if let Some(next) = inquiry.and_then(|inquiry| self.answer(inquiry).unwrap()) {

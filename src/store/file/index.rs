@@ -154,7 +154,7 @@ impl<'a> Reader<'a> {
         let shape = Shape::decode(spelling)?;
         let words = self.take(4 * shape.words())?;
         self.memory.spend(words.len() as u64)?;
-        Value::from_bytes(shape, words).map(Some)
+        Value::from_bytes(&shape, words).map(Some)
     }
 
     fn track(&mut self) -> Result<TrackEntry> {
