@@ -56,6 +56,15 @@ t.case("an SMH .txt is uploaded with a progress bar, and binds to the entity tha
   )
 end)
 
+t.case("a file that was put there by hand loads under the name that the panel lists", function()
+  local ada = studio.open():join("Ada")
+  harness.mkdir(ada.root .. "/data/keystage")
+  harness.write(ada.root .. "/data/keystage/take (v1.2).dat", studio.crate_save("box", 3))
+  ada:say("keystage_load_local", "take (v1.2)")
+  t.eq(ada:take("refusals"), "")
+  ada:hears("news", "loaded 1 entities")
+end)
+
 t.case("the earlier save is kept, and a full disk costs neither", function()
   local _, ada, ragdoll = scene()
   ada:control("RequestSave", "take", true)

@@ -49,10 +49,11 @@ function disk.list()
   return names
 end
 
+---Takes a name as it is listed, or as it was given to a save.
 ---@param name string
 ---@return string?
 function disk.read(name)
-  return file.Read(FOLDER .. plain(name) .. ".dat", "DATA")
+  return file.Read(FOLDER .. name .. ".dat", "DATA") or file.Read(FOLDER .. plain(name) .. ".dat", "DATA")
 end
 
 link.listen(SAVES, function(data, channel)
