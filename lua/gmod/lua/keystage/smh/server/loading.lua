@@ -64,6 +64,7 @@ end
 ---@param name string
 local function load(member, entity, save, name)
   local contents = library.contents(member, library.locate(member, save))
+  errands.ensure(IsValid(member.ply), "the player has left")
   local record = library.record(contents, name)
   if record.is_world then
     errands.ensure(trusts_file(member, contents.file.owner, record.animator), world.DISTRUST)
