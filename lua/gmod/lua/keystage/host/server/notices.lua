@@ -44,6 +44,13 @@ local function post(member, line)
   end
 end
 
+---For a player who has no link.
+---@param ply Player
+---@param text string
+function notices.chat(ply, text)
+  ply:ChatPrint("Keystage: " .. text:sub(1, MAX_CHAT_LENGTH))
+end
+
 ---@param member keystage.gmod.Member
 ---@param kind "news"|"refusal"
 ---@param text string
@@ -57,7 +64,7 @@ local function say(member, kind, text)
   if member.is_linked then
     post(member, rows.line(kind, text))
   elseif IsValid(member.ply) then
-    member.ply:ChatPrint("Keystage: " .. text:sub(1, MAX_CHAT_LENGTH))
+    notices.chat(member.ply, text)
   end
 end
 

@@ -1,6 +1,7 @@
 -- Keeps the session's players equal to those of the game's who may use it.
 
 local identity = Keystage.import("host.server.identity") --[[@as keystage.gmod.identity]]
+local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local privileges = Keystage.import("host.server.privileges") --[[@as keystage.gmod.privileges]]
 
 ---@class keystage.gmod.roster
@@ -46,7 +47,7 @@ end
 local function refuse(ply, reason)
   if visits[ply].refusal ~= reason then
     visits[ply].refusal = reason
-    ply:ChatPrint("Keystage: " .. reason:sub(1, 240))
+    notices.chat(ply, reason)
   end
 end
 

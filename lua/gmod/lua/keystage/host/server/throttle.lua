@@ -51,7 +51,7 @@ function throttle.admit(ply)
   elseif member then
     return throttle.charge(member, REQUEST) and member or nil
   elseif spend(ply, BURST / 2) then
-    ply:ChatPrint("Keystage: " .. roster.absence(ply):sub(1, 240))
+    notices.chat(ply, roster.absence(ply))
   end
   return nil
 end

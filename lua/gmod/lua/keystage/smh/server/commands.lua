@@ -1,5 +1,6 @@
 -- The console commands, which the panel runs too. Those about entities act on the selection in SMH.
 
+local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
@@ -23,17 +24,8 @@ local COMMAND_COST = 2000
 ---@type table<string, table>
 local defaults_of = {}
 
----Ends a command with a refusal, unless `value` is true.
----@generic T
----@param value T?
----@param reason string
----@return T
-local function need(value, reason)
-  if not value then
-    error({ reason = reason })
-  end
-  return value
-end
+-- A command ends with a refusal as an errand does.
+local need = errands.ensure
 
 ---@param level string?
 ---@return table
@@ -126,7 +118,7 @@ end
 local COMMANDS = {}
 
 COMMANDS.share = {
-  "PLAYER|* [play|edit|manage] [FIRST LAST]: shares the selection, or only some frames of it",
+  "PLAYER|* [play|edit|manage [FIRST LAST]]: shares the selection, or only some frames of it",
   function(member, who, level, first, last)
     local id, rights = who == "*" and who or player_id(who), rights_of(level or "edit")
     if first then
@@ -175,7 +167,7 @@ COMMANDS.request = {
     local entity = member.ply:GetEyeTrace().Entity
     local puppet = need(cast.by_entity[entity], "look at an entity that has keys")
     local objection = claims.objection(member, entity)
-    need(not objection, objection or "")
+    need(not objection, objection)
     if notices.attempt(member, "request", puppet.id) then
       notices.tell(member, "asked for %s", puppet.name)
     end
