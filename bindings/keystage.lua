@@ -212,7 +212,7 @@ function Server:set_visible(id, player_id, visible) end
 ---@return true? ok, string? message, keystage.Code? code
 function Server:resync(player_id) end
 
----Brings back the scene of a run that did not close.
+---Brings back the scene of the last run from the journal, whether it crashed or closed.
 ---@param done? fun(result: keystage.Loaded?, message: string?, code: keystage.Code?)
 ---@return integer? request, string? message, keystage.Code? code
 function Server:recover(done) end

@@ -41,7 +41,7 @@ function Incoming.new(cx)
 end
 
 ---Keeps the streams of the peer that connects, to be resumed, and drops those of any other.
----@param instance integer? Nil if none will come.
+---@param instance integer
 function Incoming:connect(instance)
   for i = #self.streams, 1, -1 do
     self.streams[i].dormant = true
