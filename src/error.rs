@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 
@@ -99,13 +100,6 @@ impl Error {
         Self { code, message: message.into() }
     }
 
-    /// What a panic comes to, once it has been caught.
-    pub fn from_panic(panic: &(dyn std::any::Any + Send)) -> Self {
-        let text =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Self::new(Code::Internal, format!("a bug in Keystage: {}", text.unwrap_or("it gave no message")))
-    }
-
     /// Puts what was being done, or to what, in front of the message.
     #[must_use]
     pub fn context(self, context: impl fmt::Display) -> Self {
@@ -120,6 +114,15 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Runs something, and turns a panic into an error. Whatever it was changing must not be trusted afterwards.
+pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Error::new(Code::Internal, format!("a bug in Keystage: {}", text.unwrap_or("it gave no message")))
+    })
+}
 
 /// Makes an [`Error`] from a code's name and a format string.
 macro_rules! error {

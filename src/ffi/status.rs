@@ -5,8 +5,7 @@ use std::ffi::{CString, c_char};
 
 use super::choice::{Choice, mirror};
 use super::pointer::In;
-use crate::error::{Code, Result};
-use crate::host::catch;
+use crate::error::{Code, Result, catch};
 
 /// How a call or a request ended. The numbers are permanent, and later versions may add more.
 #[derive(Clone, Copy, Default)]

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Callbacks, Session, State, catch};
-use crate::error::{Result, error};
+use super::{Callbacks, Session, State};
+use crate::error::{Result, catch, error};
 
 /// What a `close` left undone.
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,6 @@
 
 mod batch;
 mod close;
-mod guard;
 #[cfg(test)]
 mod tests;
 mod tick;
@@ -17,9 +16,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use self::batch::Batches;
-pub use self::guard::catch;
 use self::workers::Workers;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, catch, error};
 use crate::limits::Limits;
 use crate::link::Role;
 use crate::name::{EntityId, PlayerId};

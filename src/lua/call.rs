@@ -15,8 +15,8 @@ use super::object::{Class, Object, Slot};
 use super::script::Script;
 use super::values::Out;
 use super::{Count, Module, c_function};
-use crate::error::{Code, Error, Result};
-use crate::host::{Session, catch};
+use crate::error::{Code, Error, Result, catch};
+use crate::host::Session;
 use crate::name::PlayerId;
 use crate::session::{Command, RequestId};
 

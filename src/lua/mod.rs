@@ -56,7 +56,7 @@ fn c_function(function: Counting) -> lua_CFunction {
 /// Only Lua may call this.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn luaopen_keystage(state: *mut lua_State) -> Count {
-    // SAFETY: Lua is calling.
+    // SAFETY: Lua is calling, and this frame owns nothing.
     unsafe { open(state, Loader::Require) }
 }
 
@@ -67,7 +67,7 @@ pub unsafe extern "C-unwind" fn luaopen_keystage(state: *mut lua_State) -> Count
 #[cfg(not(feature = "lua54"))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn gmod13_open(state: *mut lua_State) -> Count {
-    // SAFETY: Lua is calling.
+    // SAFETY: the game's Lua is calling, and this frame owns nothing.
     unsafe { open(state, Loader::Game) }
 }
 
@@ -82,13 +82,15 @@ pub unsafe extern "C-unwind" fn gmod13_close(state: *mut lua_State) -> Count {
     if symbols::bind(Loader::Game).is_ok() {
         // SAFETY: the game is calling, and every state has a registry.
         let realm = unsafe { mlua::ffi::lua_topointer(state, mlua::ffi::LUA_REGISTRYINDEX) };
-        _ = crate::host::catch(|| object::close_all(realm));
+        _ = crate::error::catch(|| object::close_all(realm));
     }
     0
 }
 
+/// # Safety
+/// `state` is calling a C function of ours that owns nothing, since an error may leave it without unwinding.
 unsafe fn open(state: *mut lua_State, loader: Loader) -> Count {
-    // SAFETY: this is the C function that `state` is calling, and it owns nothing.
+    // SAFETY: neither this frame nor the caller's owns anything, and the table is used only once it is bound.
     let results = unsafe {
         match symbols::bind(loader) {
             Ok(()) => {

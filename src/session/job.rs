@@ -2,11 +2,10 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use super::Core;
-use crate::error::{Error, Result};
+use crate::error::{Result, catch};
 
 /// Freeing something that weighs more than this is left to a worker.
 const HEAVY: u64 = 64 << 10;
@@ -84,8 +83,7 @@ impl Jobs {
         finish: impl FnOnce(&mut S, Result<T>) + Send + 'static,
     ) -> &mut Job {
         let work = Box::new(move || {
-            let result =
-                catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+            let result = catch(work).flatten();
             Some(Finish(Box::new(move |core| {
                 finish(core.downcast_mut().expect("a job returns to the session that made it"), result);
             })))
