@@ -46,7 +46,8 @@ impl Server {
                 (pass(&to), Cause::Transfer)
             }
             ClaimOp::Release => {
-                permit.require_ownership().map(|()| (old.passed(None, player), Cause::Release))?
+                permit.require_ownership()?;
+                (old.passed(None, player), Cause::Release)
             }
             ClaimOp::Request => match old.owner.clone() {
                 None => (pass(player), Cause::Request),

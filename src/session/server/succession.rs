@@ -52,6 +52,10 @@ pub(super) struct Canvass {
 }
 
 impl Departure {
+    fn new(actor: Actor, history: History, serial: u64, left_at: f64) -> Self {
+        Self { actor, history, serial, left_at, stage: Stage::Waiting(0.0), exit_save: ExitSave::None }
+    }
+
     /// Gives what a player who has come back gets to keep.
     pub fn end(self, jobs: &mut Jobs) -> History {
         jobs.discard(self.exit_save);
@@ -65,16 +69,8 @@ impl Departure {
 
 impl Server {
     pub(super) fn depart(&mut self, actor: Actor, history: History) {
-        let (owner, serial, left_at) = (actor.id.clone(), self.serial(), self.base.now);
-        let departure = Departure {
-            actor,
-            history,
-            serial,
-            left_at,
-            stage: Stage::Waiting(0.0),
-            exit_save: ExitSave::None,
-        };
-        self.departures.insert(owner.clone(), departure);
+        let (owner, serial) = (actor.id.clone(), self.serial());
+        self.departures.insert(owner.clone(), Departure::new(actor, history, serial, self.base.now));
         self.save_estate(&owner, false);
     }
 
@@ -86,14 +82,7 @@ impl Server {
         let (serial, left_at) = (self.serial(), self.base.now);
         let departure = self.departures.entry(owner.clone()).or_insert_with(|| {
             let actor = Actor { id: owner.clone(), name: owner.0.clone(), role: Role::User };
-            Departure {
-                actor,
-                history: History::default(),
-                serial,
-                left_at,
-                stage: Stage::Canvassing,
-                exit_save: ExitSave::None,
-            }
+            Departure::new(actor, History::default(), serial, left_at)
         });
         departure.stage = Stage::Waiting(0.0);
     }
@@ -107,8 +96,8 @@ impl Server {
                 return;
             };
             // Only a failure of the save that the freeing waits for is worth a long pause.
-            if let (Stage::Waiting(not_before), true) =
-                (&mut departure.stage, scene.is_some() || !before_freeing)
+            if let Stage::Waiting(not_before) = &mut departure.stage
+                && (scene.is_some() || !before_freeing)
             {
                 *not_before = 0.0;
             }
@@ -121,26 +110,29 @@ impl Server {
 
     pub(super) fn tend_departures(&mut self) {
         let (now, grace) = (self.base.now, self.base.options.grace);
-        let is_due =
-            |it: &Departure| matches!(it.stage, Stage::Waiting(at) if now >= at.max(it.left_at + grace));
-        let due: Vec<_> = self
-            .departures
-            .values()
-            .filter(|it| is_due(it))
-            .map(|it| (it.actor.id.clone(), it.serial))
-            .collect();
+        let mut due = Vec::new();
+        for (owner, departure) in &mut self.departures {
+            if matches!(departure.stage, Stage::Waiting(at) if now >= at.max(departure.left_at + grace)) {
+                departure.stage = Stage::Canvassing;
+                due.push((owner.clone(), departure.serial));
+            }
+        }
         for (owner, departure) in due {
-            let owns_any = self.base.world.owned_by(&owner, EntityId(0)).next().is_some();
-            let needs_friend =
-                owns_any && self.hooks[Hook::IsFriend as usize] && self.successor(&owner).is_none();
-            let mut candidates: Vec<_> =
-                self.guests().filter(|_| needs_friend).map(|(at, id)| (at, id.clone())).collect();
-            candidates.sort_unstable();
-            let candidates = candidates.into_iter().rev().map(|(_, id)| id).collect();
-            self.departures.entry(owner.clone()).and_modify(|it| it.stage = Stage::Canvassing);
+            let candidates = self.possible_friends(&owner);
             let inquiry = self.canvass(Canvass { owner, departure, candidates }, None);
             self.inquiries.extend(inquiry);
         }
+    }
+
+    /// The players to ask `is_friend` about, the earliest to have joined last. None if no answer could matter.
+    fn possible_friends(&self, owner: &PlayerId) -> Vec<PlayerId> {
+        let owns_any = self.base.world.owned_by(owner, EntityId(0)).next().is_some();
+        if !owns_any || !self.hooks[Hook::IsFriend as usize] || self.successor(owner).is_some() {
+            return Vec::new();
+        }
+        let mut guests: Vec<_> = self.guests().collect();
+        guests.sort_unstable();
+        guests.into_iter().rev().map(|(_, id)| id.clone()).collect()
     }
 
     /// Asks about the next candidate, unless a `friend` has been found or none is left.
