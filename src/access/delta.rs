@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Revision, World};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::limits::{Allowance, Limits};
 use crate::name::{EntityId, PlayerId};
-use crate::scene::changed_keys;
+use crate::scene::{Scene, changed_keys};
 
 /// Since an empty world, this is a whole checkpoint.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,19 +35,35 @@ impl World {
     }
 
     /// Applies a delta to the world that it was taken against. On failure nothing has changed.
+    ///
+    /// The result fits `max_memory`, repeats no name and has no cycle of parents.
     pub fn apply(&mut self, delta: Delta, limits: &Limits) -> Result<()> {
         let mut world = self.clone();
         (world.id, world.last_id) = (delta.id, delta.last_id);
-        for (id, revision) in delta.entities {
-            let old = world.put(id, None);
-            let mut allowance = Allowance::new(limits.max_memory.saturating_sub(world.scene.weight()));
-            let new = revision
-                .map(|revision| revision.apply(id, old.as_ref(), limits, &mut allowance))
-                .transpose()?;
-            // Whatever the delta says, an id that is in use must not be handed out again.
-            world.last_id = world.last_id.max(if new.is_some() { id.0 } else { 0 });
-            world.put(id, new);
+        // A delta goes by id and not by time, so an entity may need a name or memory that a later one gives up.
+        for &(id, _) in &delta.entities {
+            world.put(id, None);
         }
+        let (max_memory, mut reparented) = (limits.max_memory, Vec::new());
+        for (id, revision) in delta.entities {
+            let Some(revision) = revision else { continue };
+            let (old, room) = (self.record(id), max_memory.saturating_sub(world.scene.weight()));
+            let new = revision.apply(id, old.as_ref(), limits, &mut Allowance::new(room))?;
+            let name = &new.entity.name;
+            ensure!(
+                new.entity.weight() <= room,
+                Limit,
+                "the scene would pass max_memory ({max_memory} bytes)"
+            );
+            ensure!(world.scene.find(name).is_none(), Damaged, "two entities are named {name}");
+            if new.entity.parent != old.and_then(|old| old.entity.parent) {
+                reparented.push(id);
+            }
+            // Whatever the delta says, an id that is in use must not be handed out again.
+            world.last_id = world.last_id.max(id.0);
+            world.put(id, Some(new));
+        }
+        check_ancestors(&world.scene, &reparented)?;
         for (player, account) in delta.accounts {
             match account {
                 Some(account) => world.accounts.insert(player, account),
@@ -56,4 +73,19 @@ impl World {
         *self = world;
         Ok(())
     }
+}
+
+/// Refuses a cycle above any of these entities. No line of parents is walked twice, since a load can make one
+/// as long as the scene.
+fn check_ancestors(scene: &Scene, starts: &[EntityId]) -> Result<()> {
+    let mut reached_from = HashMap::default();
+    for &start in starts {
+        for id in std::iter::successors(Some(start), |&id| scene.parent(id)) {
+            if let Some(earlier) = reached_from.insert(id, start) {
+                ensure!(earlier != start, Damaged, "entity {} is its own ancestor", scene.require(id)?.name);
+                break;
+            }
+        }
+    }
+    Ok(())
 }

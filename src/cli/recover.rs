@@ -43,10 +43,8 @@ fn replay(args: &Args, reader: &Reader) -> Result<(Recovered, Option<String>)> {
     let chosen = runs.iter().rposition(|run| args.run.is_none_or(|number| number == run.number));
     let chosen = chosen.ok_or_else(|| error!(NotFound, "there is no such run, only {}", list(&runs)))?;
     let run = runs.remove(chosen);
-    let recovered = console::watch("replaying", |progress| match args.run {
-        Some(_) => journal::read_run(&disk, run, &reader.limits, progress),
-        None => journal::read(&disk, &reader.limits, progress),
-    })?;
+    let recovered =
+        console::watch("replaying", |progress| journal::replay(&disk, run, &reader.limits, progress))?;
     Ok((recovered, (!runs.is_empty()).then(|| list(&runs))))
 }
 

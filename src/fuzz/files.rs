@@ -101,7 +101,7 @@ pub fn exercise(scene: &Scene, flags: u8) {
     let saved = format::render(scene, format, precision, &progress).expect("a scene saves");
     let roomy = ReadOptions { limits: Limits::default(), memory: Allowance::new(1 << 30), ..options() };
     let again = format::open(saved.pieces.concat().into(), &roomy, &progress).expect("our own file loads");
-    if (format, precision) == FORMATS[0] && scene.iter().all(|(id, _)| scene.is_sound_at(id)) {
+    if (format, precision) == FORMATS[0] {
         assert_eq!(again.scene.digest(), scene.digest());
     }
 }

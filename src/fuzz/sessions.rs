@@ -47,8 +47,9 @@ pub fn journal(input: &[u8]) -> bool {
     let (flags, pieces) = split(input);
     let disk = Arc::new(SimDisk::default());
     let file = if flags & RECORDS == 0 { pieces[0].to_vec() } else { assemble(&pieces) };
-    disk.put(&Run { number: 1, closed: false }.path(), file);
-    let Ok(recovered) = journal::read(&*disk, &limits(), &Progress::default()) else { return false };
+    let run = Run { number: 1, closed: false };
+    disk.put(&run.path(), file);
+    let Ok(recovered) = journal::replay(&*disk, run, &limits(), &Progress::default()) else { return false };
     if flags & SERVE == 0 {
         exercise(recovered.world.scene(), flags);
         return true;

@@ -16,12 +16,12 @@ use std::sync::Arc;
 
 #[cfg(any(test, fuzzing))]
 pub use self::record::{Reader, Tip};
-pub use self::replay::Recovered;
+pub use self::replay::{Recovered, replay};
 pub use self::runs::{Run, list as runs};
 use self::writer::Writer;
 use super::disk::{Disk, Lock};
 use crate::access::World;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::limits::Limits;
 use crate::progress::Progress;
 
@@ -79,8 +79,8 @@ impl Journal {
     /// The world as the previous run left it, with `last_id` past any id that a crash may have lost. That
     /// run's file stays as it is.
     pub fn recover(&mut self, limits: &Limits, progress: &Progress) -> Result<Recovered> {
-        let previous = self.opened()?.previous;
-        let mut recovered = replay::replay(&*self.disk, previous, limits, progress)?;
+        let previous = self.opened()?.previous.ok_or_else(no_run)?;
+        let mut recovered = replay(&*self.disk, previous, limits, progress)?;
         // A full disk is a likely cause of the crash, and must not keep the work from coming back.
         if let Err(fault) = ids::skip_lost(&*self.disk, &mut recovered.world) {
             recovered.warnings.push(fault.message);
@@ -102,12 +102,12 @@ impl Journal {
     }
 }
 
-/// The world in the newest journal, even one that a session is writing. Takes no lock and changes nothing.
-pub fn read(disk: &dyn Disk, limits: &Limits, progress: &Progress) -> Result<Recovered> {
-    replay::replay(disk, runs::list(disk)?.pop(), limits, progress)
+fn no_run() -> Error {
+    error!(Empty, "there is no journal to recover")
 }
 
-/// As [`read`], for one of [`runs()`].
-pub fn read_run(disk: &dyn Disk, run: Run, limits: &Limits, progress: &Progress) -> Result<Recovered> {
-    replay::replay(disk, Some(run), limits, progress)
+/// As [`replay()`], for the newest run.
+#[cfg(test)]
+pub fn read(disk: &dyn Disk, limits: &Limits, progress: &Progress) -> Result<Recovered> {
+    replay(disk, runs(disk)?.pop().ok_or_else(no_run)?, limits, progress)
 }

@@ -3,7 +3,7 @@
 use super::record::Reader;
 use super::runs::Run;
 use crate::access::World;
-use crate::error::{Code, Result, error};
+use crate::error::{Code, Result, ensure};
 use crate::limits::Limits;
 use crate::progress::Progress;
 use crate::store::disk::Disk;
@@ -20,9 +20,11 @@ pub struct Recovered {
     pub warnings: Vec<String>,
 }
 
+/// The world in one run's file, even one that a session is writing. Takes no lock and changes nothing.
+///
 /// Progress is counted in bytes.
-pub fn replay(disk: &dyn Disk, run: Option<Run>, limits: &Limits, progress: &Progress) -> Result<Recovered> {
-    let path = run.ok_or_else(|| error!(Empty, "there is no journal to recover"))?.path();
+pub fn replay(disk: &dyn Disk, run: Run, limits: &Limits, progress: &Progress) -> Result<Recovered> {
+    let path = run.path();
     let file = disk.read(&path, limits.max_memory.saturating_mul(FILE_TO_MEMORY).max(MIN_FILE_LIMIT))?;
     progress.begin(file.len() as u64);
     let mut reader = Reader::open(&file).map_err(|e| e.context(&path))?;
@@ -47,5 +49,8 @@ pub fn replay(disk: &dyn Disk, run: Option<Run>, limits: &Limits, progress: &Pro
             outcome => outcome?,
         }
     }
+    // Only the last world is held to this, since the run may have lowered the limit as it went.
+    let (count, max) = (world.scene().len(), limits.max_entities);
+    ensure!(count <= max, Limit, "{path}: {count} entities are more than max_entities ({max})");
     Ok(Recovered { world, warnings })
 }

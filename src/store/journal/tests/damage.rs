@@ -5,6 +5,7 @@ use std::path::Path;
 use super::*;
 use crate::access::{Claim, Record};
 use crate::name::EntityId;
+use crate::scene::Write;
 
 /// A disk whose only journal is this file.
 fn disk_with(file: &[u8]) -> SimDisk {
@@ -112,4 +113,106 @@ fn a_limit_or_a_cancel_gives_no_half_recovered_world() {
     assert_eq!(progress.get(), (disk.used(), disk.used()));
     progress.cancel();
     assert_eq!(read(&disk, &Limits::default(), &progress).unwrap_err().code, Code::Cancelled);
+}
+
+const HAT: EntityId = EntityId(2);
+
+fn hero_in_a_hat() -> World {
+    let mut world = hero(1);
+    worlds::spawn(&mut world, "hat", "bo", 1);
+    changed(&world, [(HAT, Write::Parent(Some(HERO)))])
+}
+
+fn changed<const N: usize>(world: &World, writes: [(EntityId, Write); N]) -> World {
+    let mut world = world.clone();
+    writes.into_iter().for_each(|(id, write)| _ = world.write(id, write).unwrap());
+    world
+}
+
+fn without(world: &World, id: EntityId) -> World {
+    let mut world = world.clone();
+    world.put(id, None).unwrap();
+    world
+}
+
+fn replay_within(limits: Limits, worlds: &[World]) -> Result<Recovered> {
+    read(&disk_with(&journal_of(worlds).0), &limits, &Progress::default())
+}
+
+#[test]
+fn a_record_that_repeats_a_name_or_closes_a_cycle_is_damage() {
+    let sound = hero_in_a_hat();
+    let cycle = changed(&sound, [(HERO, Write::Parent(Some(HAT)))]);
+    for (before, tangled, complaint) in [
+        (&sound, changed(&sound, [(HAT, Write::Name(worlds::name("hero")))]), "two entities are named hero"),
+        (&sound, changed(&sound, [(HAT, Write::Parent(Some(HAT)))]), "hat is its own ancestor"),
+        (&sound, cycle.clone(), "hero is its own ancestor"),
+        // The hat keeps the id of a parent that is gone.
+        (&without(&sound, HERO), cycle, "hero is its own ancestor"),
+    ] {
+        let Recovered { world, warnings } =
+            replay_within(Limits::default(), &[before.clone(), tangled.clone()]).unwrap();
+        assert!(world == *before && warnings[0].contains(complaint), "{warnings:?}");
+        let error = replay_within(Limits::default(), &[tangled]).unwrap_err();
+        assert!(error.code == Code::Damaged && error.message.contains(complaint), "{error}");
+    }
+}
+
+#[test]
+fn one_record_may_swap_names_and_turn_a_family_round() {
+    let old = hero_in_a_hat();
+    let new = changed(
+        &old,
+        [
+            (HERO, Write::Name(worlds::name("hat"))),
+            (HERO, Write::Parent(Some(HAT))),
+            (HAT, Write::Name(worlds::name("hero"))),
+            (HAT, Write::Parent(None)),
+        ],
+    );
+    let found = replay_within(Limits::default(), &[old, new.clone()]);
+    assert_eq!(found, Ok(Recovered { world: new, warnings: vec![] }));
+}
+
+#[test]
+fn a_line_of_parents_may_be_longer_than_one_edit_can_make_it() {
+    let mut world = hero(0);
+    for parent in (1..=2 * crate::scene::MAX_ANCESTORS as u64).map(EntityId) {
+        let child = worlds::spawn(&mut world, &format!("link{parent}"), "ada", 0);
+        world.write(child, Write::Parent(Some(parent)));
+    }
+    assert!(replay_within(Limits::default(), std::slice::from_ref(&world)).unwrap().world == world);
+}
+
+#[test]
+fn max_entities_binds_the_world_that_comes_back() {
+    let (limits, two) = (Limits { max_entities: 1, ..Limits::default() }, hero_in_a_hat());
+    let error = replay_within(limits, &[hero(1), two.clone()]).unwrap_err();
+    assert!(error.code == Code::Limit && error.message.contains("max_entities (1)"), "{error}");
+    let one = without(&two, HAT);
+    assert_eq!(replay_within(limits, &[two, one.clone()]).unwrap().world, one);
+}
+
+#[test]
+fn max_memory_counts_keys_props_and_bare_entities() {
+    let mut crowd = hero(1);
+    worlds::spawn(&mut crowd, "extra", "bo", 0);
+    let props = changed(&hero(1), [(HERO, Write::Props(Some(noise(1, 500))))]);
+    for grown in [with_key(&hero(1), 0, noise(1, 500)), props, crowd] {
+        let within =
+            |max_memory| replay_within(Limits { max_memory, ..Limits::default() }, &[hero(1), grown.clone()]);
+        let error = within(grown.scene().weight() - 1).unwrap_err();
+        assert!(error.code == Code::Limit && error.message.contains("max_memory"), "{error}");
+        assert_eq!(within(grown.scene().weight()).unwrap().world, grown);
+    }
+}
+
+#[test]
+fn a_record_may_fill_the_memory_that_it_frees() {
+    let mut old = hero(1);
+    worlds::spawn(&mut old, "hat", "bo", 6000);
+    let mut new = without(&old, HAT);
+    (0..5000).for_each(|frame| _ = new.write(HERO, worlds::key("skin", frame, "bo", number(1.0))));
+    let limits = Limits { max_memory: old.scene().weight(), ..Limits::default() };
+    assert!(replay_within(limits, &[old, new.clone()]).unwrap().world == new);
 }
