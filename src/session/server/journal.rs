@@ -32,6 +32,8 @@ pub(super) struct Journaling {
     /// A failure is told of once, and not every second.
     is_failing: bool,
     recovery: Recovery,
+    /// The task of the latest recovery, and the state to go back to if it fails.
+    attempt: Option<(RequestId, Recovery)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +72,7 @@ impl Journaling {
             state: State::Opening,
             is_failing: false,
             recovery: Recovery::Unneeded,
+            attempt: None,
         }
     }
 }
@@ -86,9 +89,10 @@ impl Server {
         let journaling = self.journal.as_mut().ok_or_else(|| error!(NoDisk, "the session has no journal"))?;
         ensure!(journaling.recovery != Recovery::Running, Busy, "a recovery is running already");
         ensure!(journaling.recovery != Recovery::Done, Empty, "the journal has been recovered already");
-        let before = std::mem::replace(&mut journaling.recovery, Recovery::Running);
+        let id = self.base.next_request();
+        journaling.attempt = Some((id, std::mem::replace(&mut journaling.recovery, Recovery::Running)));
         let (journal, limits) = (journaling.journal.clone(), self.base.options.limits);
-        let (id, player, order) = (self.base.next_request(), PlayerId::host(), self.serial());
+        let (player, order) = (PlayerId::host(), self.serial());
         let seat = self.seats[&player].serial;
         let origin = Origin { player, seat, order, id, remote: None, task: Some(id), stage: Stage::Aside };
         self.base.begin_task(id, Activity::Recover, None).is_awaited = true;
@@ -110,13 +114,22 @@ impl Server {
         };
         self.base.jobs.run(Lane::Journal, find, move |server: &mut Self, found| {
             let Some(journaling) = &mut server.journal else { return };
-            journaling.recovery = if found.is_ok() { Recovery::Done } else { before };
+            journaling.recovery = Recovery::Done;
             match found {
                 Ok(found) => server.restore(origin, found),
                 Err(why) => server.end_file_task(&origin, Err(why)),
             }
         });
         Ok(id)
+    }
+
+    /// Lets a recovery be tried again, whether it failed in the reading or in joining the scene.
+    pub(super) fn note_failed_task(&mut self, task: RequestId) {
+        if let Some(journaling) = &mut self.journal
+            && let Some((_, before)) = journaling.attempt.take_if(|(attempt, _)| *attempt == task)
+        {
+            journaling.recovery = before;
+        }
     }
 
     fn restore(&mut self, origin: Origin, Found { recovered, impacts, names }: Found) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::inquiry::Matter;
 use super::request::{Origin, Stage};
 use super::{Inquiry, Server};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure};
 use crate::name::PlayerId;
 use crate::progress::Progress;
 use crate::session::files::read_options;
@@ -119,6 +119,9 @@ impl Server {
 
     pub(super) fn end_file_task(&mut self, origin: &Origin, result: Result<Answer>) {
         let Some(task) = origin.task else { return };
+        if result.is_err() {
+            self.note_failed_task(task);
+        }
         if self.sender(&origin.player, origin.remote).is_none() || self.base.closing.is_some() {
             return self.base.end_task(task, result);
         }
@@ -148,10 +151,7 @@ impl Server {
     }
 
     pub(super) fn require_link(&self, player: &PlayerId) -> Result<()> {
-        self.base
-            .hub
-            .is_up(player)
-            .then_some(())
-            .ok_or_else(|| error!(Disconnected, "{player} has no client to send it to"))
+        ensure!(self.base.hub.is_up(player), Disconnected, "{player} has no client to send it to");
+        Ok(())
     }
 }

@@ -111,3 +111,30 @@ fn a_failing_journal_is_told_of_once_and_catches_up() {
     recover(&mut stage).unwrap();
     assert_eq!(stage.server.read().digest(), digest);
 }
+
+#[test]
+fn a_recovery_that_would_pass_a_limit_can_be_tried_again() {
+    for has_begun in [false, true] {
+        let (mut stage, _) = journalled();
+        stage.spawn("bo", "hat");
+        // `configure` refuses a journal with no `dir`.
+        stage.options.dir = Some("saves".into());
+        stage.crash();
+        stage.guests.clear();
+        if has_begun {
+            stage.spawn("bo", "newcomer");
+        }
+        let needed = 2 + usize::from(has_begun);
+        let mut recover_within = |max_entities: usize| {
+            let setting = ("max_entities", Setting::Number(max_entities as f64));
+            stage.server.core.base_mut().configure([setting].into_iter()).unwrap();
+            (recover(&mut stage), stage.server.world().scene().len())
+        };
+        let (refused, count) = recover_within(needed - 1);
+        let error = refused.unwrap_err();
+        assert!(error.code == Code::Limit && error.message.contains("max_entities"), "{error}");
+        assert_eq!(count, usize::from(has_begun));
+        let (recovered, count) = recover_within(needed);
+        assert_eq!((code(recovered), count), (None, needed));
+    }
+}
