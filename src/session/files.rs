@@ -52,7 +52,26 @@ pub struct Saving {
 }
 
 impl Saving {
-    pub fn write_scene(&self, mut scene: Scene) -> Result<Answer> {
+    pub fn write_scene(&self, scene: Scene) -> Result<Answer> {
+        let Rendered { pieces, warnings } = self.render(scene)?;
+        self.write(&pieces, Warnings(warnings))
+    }
+
+    /// Writes a file that the server has made.
+    pub fn write_file(mut self, file: Bytes, warnings: Warnings) -> Result<Answer> {
+        if !self.options.append {
+            return self.write(&[file], warnings);
+        }
+        // The server has rounded it already, and twice could double the error.
+        self.options.contents.precision = None;
+        let Rendered { pieces, warnings: mut ours } = self.render(self.open(file)?)?;
+        // What the server left out is not in its file, so only its own warnings tell of that.
+        ours.retain(|warning| !warnings.0.contains(warning));
+        self.write(&pieces, Warnings([warnings.0, ours].concat()))
+    }
+
+    /// The file that a scene makes, with what it is appended to.
+    fn render(&self, mut scene: Scene) -> Result<Rendered> {
         let Self { vault, name, options, saver, progress, .. } = self;
         let format = options.contents.format;
         vault.check_write(name, format, saver, options.overwrite || options.append)?;
@@ -66,18 +85,7 @@ impl Saving {
                 Err(error) => return Err(error),
             }
         }
-        let Rendered { pieces, warnings } = render(&scene, &options.contents, progress)?;
-        self.write(&pieces, Warnings(warnings))
-    }
-
-    /// Writes a file that the server has made.
-    pub fn write_file(mut self, file: Bytes, warnings: Warnings) -> Result<Answer> {
-        if !self.options.append {
-            return self.write(&[file], warnings);
-        }
-        // The server has rounded it already, and twice could double the error.
-        self.options.contents.precision = None;
-        self.write_scene(self.open(file)?)
+        render(&scene, &options.contents, progress)
     }
 
     fn open(&self, file: Bytes) -> Result<Scene> {

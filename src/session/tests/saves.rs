@@ -2,6 +2,8 @@
 
 use super::words::*;
 use crate::session::options::Disks;
+use crate::smh::Version;
+use crate::store::Format;
 
 fn cast(configure: impl FnOnce(&mut Options)) -> (Stage, [EntityId; 3]) {
     let mut stage = Stage::new(configure).with(&["ada", "bo", "idle"], &["cy"]);
@@ -72,6 +74,22 @@ fn the_server_says_whose_disks_may_be_used() {
     configure(&mut stage, "save_to", Setting::Text("server"));
     assert_eq!(code(stage.run("cy", save_to(SaveTo::Player, false))), Some(Code::Denied));
     assert_eq!(code(stage.run("cy", file(FileOp::Export(Contents::default())))), Some(Code::Denied));
+}
+
+#[test]
+fn an_append_on_a_players_disk_warns_as_a_plain_save_does() {
+    let (mut stage, [.., cy]) = cast(|options| options.player_save_delay = 0.0);
+    // The server's file has lost the blend already, and still has the negative frame.
+    stage.run("cy", edit(cy, Op::SetTrack(name("x"), Blend::Cubic))).unwrap();
+    stage.run("cy", key(cy, -1, 1.0)).unwrap();
+    let [plain, appended] = [false, true].map(|append| {
+        let contents = Contents { format: Format::Smh(Version::V4), ..Contents::default() };
+        let options = SaveOptions { contents, to: Some(SaveTo::Player), append, overwrite: true };
+        let answer = stage.run("cy", file(FileOp::Save(save_name("mine"), options))).unwrap();
+        let Some(Answer::Saved(_, Warnings(warnings))) = answer else { panic!("nothing was saved") };
+        warnings
+    });
+    assert_eq!((plain.len(), &appended), (2, &plain));
 }
 
 #[test]
