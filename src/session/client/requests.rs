@@ -133,10 +133,11 @@ impl Client {
                 .map_or(Ok(None), |step| self.base.world.scene().require(step.entity).map(|_| None));
         };
         if let Some(inexact) = steps.iter().find(|step| !step.op.is_exact()) {
-            return self.base.world.scene().require(inexact.entity).map(|_| None).or_else(|missing| {
-                // A batch may have spawned it.
-                if steps.len() > 1 { Ok(None) } else { Err(missing) }
-            });
+            // Another step, or an edit that is not shown, may yet make the entity.
+            return match self.base.world.scene().require(inexact.entity) {
+                Err(missing) if steps.len() == 1 && !self.has_unshown_edits() => Err(missing),
+                _ => Ok(None),
+            };
         }
         let (actor, limits) =
             (Actor { role: Role::Superadmin, ..profile.actor.clone() }, self.base.options.limits);
