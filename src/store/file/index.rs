@@ -62,6 +62,7 @@ pub fn write(digest: Digest, precision: Option<f64>, entities: &[(&Entity, Optio
     let mut out = digest.0.to_le_bytes().to_vec();
     out.extend(precision.unwrap_or(0.0).to_le_bytes());
     put_varint(&mut out, entities.len() as u64);
+    let mut blocks = Vec::new();
     for &(entity, parent) in entities {
         put_bytes(&mut out, entity.name.as_bytes());
         put_varint(&mut out, parent.map_or(0, |parent| parent as u64 + 1));
@@ -71,9 +72,10 @@ pub fn write(digest: Digest, precision: Option<f64>, entities: &[(&Entity, Optio
         for (name, track) in entity.tracks() {
             put_bytes(&mut out, name.as_bytes());
             put_varint(&mut out, track.blend as u64);
-            put_varint(&mut out, track.keys.blocks().count() as u64);
+            blocks.extend(track.keys.blocks());
+            put_varint(&mut out, blocks.len() as u64);
             let mut previous = 0;
-            for block in track.keys.blocks() {
+            for block in blocks.drain(..) {
                 let Outline { first, last, count, weight } = Outline::of(block);
                 put_varint(&mut out, zigzag(i64::from(first) - i64::from(previous)));
                 for number in [last.abs_diff(first), count, weight, block.encoded().len() as u32] {
