@@ -67,6 +67,11 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The defaults, but with room for a value from any session.
+    pub fn for_any_value() -> Self {
+        Self { max_depth: DEPTH_CEILING, max_value: VALUE_CEILING, ..Self::default() }
+    }
+
     /// Refuses settings that cannot work.
     pub fn validate(&self) -> Result<()> {
         ensure!(self.max_depth <= DEPTH_CEILING, Misuse, "max_depth must be at most {DEPTH_CEILING}");

@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::{console, text};
 use crate::error::{Result, ensure, error};
-use crate::limits::{Allowance, DEPTH_CEILING, Limits, VALUE_CEILING};
+use crate::limits::{Allowance, Limits};
 use crate::name::{Name, PlayerId};
 use crate::scene::Scene;
 use crate::store::file::{Loaded, ReadOptions};
@@ -26,10 +26,8 @@ pub struct Reader {
 impl Reader {
     /// The limits are wide, since a file may come from a server that has raised its own.
     pub fn new(max_memory_mib: Option<u32>) -> Self {
-        let defaults = Limits::default();
+        let defaults = Limits::for_any_value();
         let limits = Limits {
-            max_depth: DEPTH_CEILING,
-            max_value: VALUE_CEILING,
             max_entities: usize::MAX,
             max_tracks: MAX_TRACKS,
             max_memory: max_memory_mib.map_or(defaults.max_memory, |mib| u64::from(mib) << 20),

@@ -7,7 +7,7 @@ use super::pointer::{Handle, In, Out};
 use super::status::{guard, ks_status};
 use super::value::{ks_value, part_of};
 use crate::error::{Error, Result};
-use crate::limits::{DEPTH_CEILING, Limits, VALUE_CEILING};
+use crate::limits::Limits;
 use crate::value::{Builder, Field};
 
 /// Makes values, one after another. Inside a table, a name or an index goes before each value. Entries come in
@@ -36,8 +36,7 @@ fn add(builder: Handle<ks_builder>, piece: impl FnOnce(&mut Builder) -> Result<(
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_builder_new(out_builder: Out<Handle<ks_builder>>) -> ks_status {
     guard(|| {
-        let limits = Limits { max_depth: DEPTH_CEILING, max_value: VALUE_CEILING, ..Limits::default() };
-        let state = RefCell::new(State { builder: Builder::new(&limits), failure: None });
+        let state = RefCell::new(State { builder: Builder::new(&Limits::for_any_value()), failure: None });
         out_builder.place("out_builder").map(|out| out.put(Handle::new(ks_builder(state))))
     })
 }

@@ -140,7 +140,6 @@ impl ks_track_info {
 impl ks_entity_info {
     fn new(id: ks_entity, view: &EntityView<'_>, arena: &Arena) -> Self {
         let EntityView { entity, claim, parent, authority } = *view;
-        let spans = entity.tracks().iter().filter_map(|(_, track)| track.keys.span());
         let tracks = entity.tracks().iter().map(|(name, track)| {
             ks_track_info::new(arena.text(name), track.blend, track.keys.summary().count, track.keys.span())
         });
@@ -153,7 +152,7 @@ impl ks_entity_info {
             parent: parent.unwrap_or_default().0,
             epoch: claim.epoch,
             key_count: entity.key_count(),
-            range: range(spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))),
+            range: range(view.span()),
             name: arena.text(&entity.name),
             owner: arena.optional_text(claim.owner.as_ref()),
             authority: arena.optional_text(authority),

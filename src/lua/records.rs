@@ -75,9 +75,9 @@ pub fn event_keys(keys: Vec<(&Name, &Key)>) -> Out {
     }))
 }
 
-fn entity(&EntityView { entity, claim, parent, authority }: &EntityView<'_>) -> Out {
-    let tracks = entity.tracks().iter();
-    let spans = tracks.clone().filter_map(|(_, track)| track.keys.span());
+fn entity(view: &EntityView<'_>) -> Out {
+    let EntityView { entity, claim, parent, authority } = *view;
+    let (tracks, (from, to)) = (entity.tracks().iter(), view.span().unzip());
     record! {
         name = &entity.name,
         owner = &claim.owner,
@@ -89,8 +89,8 @@ fn entity(&EntityView { entity, claim, parent, authority }: &EntityView<'_>) -> 
         blends = Out::map(tracks.map(|(name, track)| (name, track.blend))),
         grants = Out::map(&claim.grants),
         rooms = &claim.rooms,
-        from = spans.clone().map(|(from, _)| from).min(),
-        to = spans.map(|(_, to)| to).max(),
+        from,
+        to,
     }
 }
 

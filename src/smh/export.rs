@@ -13,7 +13,7 @@ use super::modifiers::{blend_of, is_index_map, is_numeric};
 use super::writer::Writer;
 use crate::block::{Frame, Key};
 use crate::error::{Result, error};
-use crate::limits::{DEPTH_CEILING, Limits, VALUE_CEILING};
+use crate::limits::Limits;
 use crate::name::Name;
 use crate::progress::Progress;
 use crate::scene::{Entity, Scene};
@@ -43,8 +43,7 @@ pub struct Exported {
 /// Writes a scene as an SMH save. Progress is counted in keys.
 pub fn export(scene: &Scene, version: Version, progress: &Progress) -> Result<Exported> {
     progress.begin(scene.iter().map(|(_, entity)| entity.key_count()).sum());
-    let limits = Limits { max_depth: DEPTH_CEILING, max_value: VALUE_CEILING, ..Limits::default() };
-    let mut builder = Builder::new(&limits);
+    let mut builder = Builder::new(&Limits::for_any_value());
     let root = root(scene, &mut builder)?;
     let mut exporter = Exporter { json: Writer::default(), builder, version, progress, written: Vec::new() };
     // SMH's load dialog fails without a map.

@@ -37,12 +37,12 @@ impl SaveName {
         Ok(name)
     }
 
-    /// The name as it was given, in lower case.
     /// The path that a save of this name has in a format.
     pub fn file(&self, format: Format) -> String {
         [self.stem(), format.extension()].concat()
     }
 
+    /// The name as it was given, in lower case.
     pub fn as_str(&self) -> &str {
         &self.0
     }
