@@ -73,7 +73,7 @@ impl<T> In<T> {
             return if count == 0 { Ok(None) } else { Err(null(name)) };
         }
         ensure!(count <= isize::MAX as usize / size_of::<T>(), Misuse, "{name} cannot have {count} items");
-        // SAFETY: C passed this many.
+        // SAFETY: C passed this many, and the pointer and the size in bytes are checked above.
         Ok(Some(unsafe { slice::from_raw_parts(self.0, count) }))
     }
 
@@ -83,6 +83,8 @@ impl<T> In<T> {
 }
 
 /// A struct that starts with its size as a `usize`, and whose default is all zeroes.
+///
+/// [`In::desc`] copies C's bytes into it, so a field that is an enum must be a `Choice`.
 pub trait Desc: Copy + Default {}
 
 impl<T: Desc> In<T> {
@@ -94,7 +96,8 @@ impl<T: Desc> In<T> {
         let is_a_size = (1..=MAX_SIZE).contains(&size) && size.is_multiple_of(size_of::<usize>());
         ensure!(is_a_size, Misuse, "{name}.size must be the size of the struct, not {size}");
         let (bytes, known) = (self.0.cast::<u8>(), size.min(size_of::<T>()));
-        // SAFETY: C passed `size` bytes, and the cut falls between two fields or within a number.
+        // SAFETY: C passed `size` bytes, and `desc` has room for `known`. Each field is left zero or gets
+        // C's own value, since a cut at a multiple of a pointer's size can split only numbers.
         let unknown = unsafe {
             bytes.copy_to_nonoverlapping((&raw mut desc).cast(), known);
             slice::from_raw_parts(bytes.add(known), size - known)

@@ -122,7 +122,8 @@ impl Values {
         let new: Function = self.kit.raw_get(kit::GAME_NEW + tuple as c_int)?;
         let mut known = false;
         self.protect::<()>(&new.call((SAMPLE[0], SAMPLE[1], SAMPLE[2]))?, |stack| {
-            // SAFETY: the subject is on top, and a payload is three floats.
+            // SAFETY: the subject is on top. The game has just made it, so if it is as long as a header and
+            // has the tag in its place, the word before that is taken on trust to point to three floats.
             known = unsafe {
                 stack.game_payload(tuple).is_some_and(|payload| payload.read_unaligned() == SAMPLE)
             };
@@ -150,7 +151,7 @@ impl Stack<'_> {
     /// Which of `metatables` the value has.
     #[inline]
     unsafe fn tuple_among(self, metatables: &[*const c_void]) -> Option<Tuple> {
-        // SAFETY: see above.
+        // SAFETY: a value is on top, and there is room for its metatable, which is popped again.
         let metatable = unsafe {
             if ffi::lua_getmetatable(self.state, -1) == 0 {
                 return None;

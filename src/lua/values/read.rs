@@ -170,7 +170,8 @@ impl Stack<'_> {
     #[inline]
     unsafe fn game_floats(self) -> Option<(Tuple, [f32; 3])> {
         let game = self.values.game.as_ref()?;
-        // SAFETY: a payload is three floats, and the call to `Unpack` is protected like the whole walk.
+        // SAFETY: `direct` says that a payload was found to be three floats. The call to `Unpack` is protected
+        // like the whole walk, and its results fit in the room at the bottom.
         unsafe {
             let tuple = self.tuple_among(&game.metatables)?;
             if game.direct {
@@ -210,7 +211,7 @@ impl Stack<'_> {
     /// Pops the `fetched` components, so that the error names their tuple.
     #[cold]
     unsafe fn bad_component(self, name: c_int, fetched: c_int) -> Error {
-        // SAFETY: the component is on top, and the kit holds its name.
+        // SAFETY: the component is on top. The kit holds its name, so those bytes outlast the pop.
         unsafe {
             let found = self.type_at(-1);
             self.push_from_kit(name);
@@ -221,7 +222,7 @@ impl Stack<'_> {
     }
 
     unsafe fn type_at(self, index: c_int) -> String {
-        // SAFETY: Lua's names of types are static strings.
+        // SAFETY: the caller has a value at `index`, and the name of its type ends in a NUL.
         let name = unsafe { CStr::from_ptr(ffi::lua_typename(self.state, ffi::lua_type(self.state, index))) };
         name.to_string_lossy().into_owned()
     }

@@ -28,13 +28,13 @@ impl Values {
 impl Stack<'_> {
     /// Makes room for every level of a value.
     unsafe fn fit<'v>(self, value: &'v Value) -> View<'v> {
-        // SAFETY: see above.
+        // SAFETY: the call is protected.
         unsafe { self.make_room(3 * value.shape().depth() as c_int + 10) };
         value.view()
     }
 
     unsafe fn make_room(self, slots: c_int) {
-        // SAFETY: see above.
+        // SAFETY: the call is protected, and no frame of a walk owns anything, so this may raise an error.
         unsafe { ffi::luaL_checkstack(self.state, slots, c"no room to make a value".as_ptr()) };
     }
 
@@ -76,7 +76,7 @@ impl Stack<'_> {
 /// The stack has room for three values at each level of the view, and a few more.
 impl Stack<'_> {
     unsafe fn push(self, view: View<'_>) {
-        // SAFETY: see above.
+        // SAFETY: each arm leaves one value, and works within the room for this level of the view.
         unsafe {
             match view.item() {
                 Item::Bool(flag) => ffi::lua_pushboolean(self.state, flag.into()),
