@@ -15,11 +15,11 @@ mod tools;
 use std::process::Command;
 use std::{env, fs};
 
-use lua_host::{library, repository};
+use lua_host::{checked, library, repository};
 use tempfile::tempdir;
 
 use self::header::Header;
-use self::tools::{c_compiler, checked, compiler, link, passes};
+use self::tools::{c_compiler, compiler, link, passes};
 
 fn is_fresh(path: &str, generated: &str) {
     if env::var_os("KEYSTAGE_WRITE_GOLDEN").is_some() {

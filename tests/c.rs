@@ -1,6 +1,7 @@
 //! Compiles each file in `tests/c` against the header, links it to the shared library with no Lua, and runs it.
 //!
-//! `KEYSTAGE_CASE=TEXT` runs only the cases whose names contain the text.
+//! `KEYSTAGE_CASE=TEXT` runs only the cases whose names contain the text, and with `KEYSTAGE_VALGRIND` set
+//! each program runs under Valgrind.
 #![cfg(unix)]
 
 #[path = "c/kills.rs"]
@@ -8,9 +9,10 @@ mod kills;
 #[path = "c/tools.rs"]
 mod tools;
 
+use lua_host::checked;
 use tempfile::tempdir;
 
-use self::tools::{c_compiler, checked, link, passes};
+use self::tools::{c_compiler, link, passes};
 
 /// Runs a program in an empty folder, and gives what it printed.
 fn run(sources: &[&str]) -> String {

@@ -2,6 +2,7 @@
 //!
 //! `KEYSTAGE_LUA=luajit` puts that interpreter in place of the plain one, and `KEYSTAGE_CASE=TEXT` runs only
 //! the cases whose names contain the text. `KEYSTAGE_PATIENCE` is the seconds that a case waits for anything.
+//! With `KEYSTAGE_VALGRIND` set the plain interpreter runs under Valgrind.
 
 use std::process::Command;
 use std::{env, fs};

@@ -1,9 +1,8 @@
 //! Builds and runs programs against the committed header and the shared library.
 //!
-//! `CC` and `CXX` name the compilers, and with `KEYSTAGE_VALGRIND` set each program runs under Valgrind.
+//! `CC` and `CXX` name the compilers.
 
 use std::env;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -26,18 +25,6 @@ pub fn link(compiler: &mut Command, folder: &Path) -> PathBuf {
     let program = folder.join("program");
     passes(compiler.arg(library()).args(["-lm", "-pthread"]).arg("-o").arg(&program));
     program
-}
-
-pub fn checked(program: impl AsRef<OsStr>) -> Command {
-    if env::var_os("KEYSTAGE_VALGRIND").is_none() {
-        return Command::new(program);
-    }
-    let mut valgrind = Command::new("valgrind");
-    valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full", "--fair-sched=yes"]);
-    valgrind
-        .arg(format!("--suppressions={}", repository().join("tests/c/valgrind.supp").display()))
-        .arg(program);
-    valgrind
 }
 
 /// Gives what the command printed.

@@ -5,7 +5,7 @@
 mod build;
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -47,13 +47,13 @@ impl Host {
     /// # Panics
     /// If the host cannot be built.
     pub fn script(&self, script: impl AsRef<Path>) -> Script {
-        let (program, version) = match self {
-            Self::Plain(version) => (build::interpreter(*version).into(), Some(*version)),
-            Self::Game => (build::game().into(), None),
-            Self::Installed(program, version) => (program.clone(), Some(*version)),
+        // LuaJIT has an allocator of its own, into which Valgrind cannot see.
+        let (mut command, version) = match self {
+            Self::Plain(version) => (checked(build::interpreter(*version)), Some(*version)),
+            Self::Game => (Command::new(build::game()), None),
+            Self::Installed(program, version) => (Command::new(program), Some(*version)),
         };
         let scratch = TempDir::with_prefix("keystage-").expect("a temporary folder can be made");
-        let mut command = Command::new(program);
         command.arg(script.as_ref()).current_dir(repository());
         command.env("LUA_PATH", "lua/?.lua;tests/lua/support/?.lua;;");
         command.env("KEYSTAGE_LIBRARY", library()).env("HARNESS_TMP", scratch.path());
@@ -83,6 +83,18 @@ impl DerefMut for Script {
     fn deref_mut(&mut self) -> &mut Command {
         &mut self.command
     }
+}
+
+/// The command that runs a program, under Valgrind if `KEYSTAGE_VALGRIND` is set.
+pub fn checked(program: impl AsRef<OsStr>) -> Command {
+    if env::var_os("KEYSTAGE_VALGRIND").is_none() {
+        return Command::new(program);
+    }
+    let suppressions = Path::new(env!("CARGO_MANIFEST_DIR")).join("valgrind.supp");
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["-q", "--error-exitcode=9", "--leak-check=full", "--fair-sched=yes"]);
+    valgrind.arg(format!("--suppressions={}", suppressions.display())).arg(program);
+    valgrind
 }
 
 /// The shared library that Cargo built along with the running test, example or benchmark, unless
