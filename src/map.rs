@@ -1,40 +1,54 @@
-//! Hash maps for what is looked up many times a tick. Their hashes are fixed, so a seeded run can be repeated.
+//! Hash maps for what is looked up many times a tick.
 
-use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
+use std::hash::{BuildHasher, Hasher};
 
-use foldhash::fast::FixedState;
+use foldhash::fast::{FixedState, FoldHasher, RandomState};
 
 use crate::name::PlayerId;
 
+/// The hash is fixed, so that a seeded run can be repeated.
 pub type PlayerMap<V, K = PlayerId> = std::collections::HashMap<K, V, FixedState>;
 
 /// For what may grow as large as the scene. It grows a little at a time, so no insertion is a stall.
-pub type SteadyMap<K, V> = griddle::HashMap<K, V, BuildHasherDefault<RunHasher>>;
+///
+/// Peers choose some of the keys, so the hash has a random seed, and nothing may depend on the order.
+pub type SteadyMap<K, V> = griddle::HashMap<K, V, Runs>;
 
 /// Keeps runs of consecutive numbers side by side in a table.
 ///
 /// Ids are mostly visited in order, and memory that is read in order comes several times sooner.
-#[derive(Default)]
-pub struct RunHasher(u64);
+#[derive(Clone, Default)]
+pub struct Runs(RandomState);
 
-impl RunHasher {
-    const RUN: u64 = 32;
+pub struct RunHasher {
+    run: FoldHasher<'static>,
+    place: u64,
+}
 
-    /// A table takes an entry's place from the low bits of its hash, and a tag from the top seven.
-    const NEXT_IN_RUN: u64 = 1 << 57 | 1;
+const RUN: u64 = 32;
+
+/// A table takes an entry's place from the low bits of its hash, and a tag from the top seven.
+const NEXT_IN_RUN: u64 = 1 << 57 | 1;
+
+impl BuildHasher for Runs {
+    type Hasher = RunHasher;
+
+    fn build_hasher(&self) -> RunHasher {
+        RunHasher { run: self.0.build_hasher(), place: 0 }
+    }
 }
 
 impl Hasher for RunHasher {
     fn write(&mut self, bytes: &[u8]) {
-        self.0 = FixedState::with_seed(self.0).hash_one(bytes);
+        self.run.write(bytes);
     }
 
     fn write_u64(&mut self, number: u64) {
-        let run = FixedState::with_seed(self.0).hash_one(number / Self::RUN);
-        self.0 = run.wrapping_add(number % Self::RUN * Self::NEXT_IN_RUN);
+        self.run.write_u64(number / RUN);
+        self.place = number % RUN;
     }
 
     fn finish(&self) -> u64 {
-        self.0
+        self.run.finish().wrapping_add(self.place * NEXT_IN_RUN)
     }
 }

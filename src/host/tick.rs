@@ -6,12 +6,12 @@ use super::{Callbacks, Session};
 use crate::error::{Result, ensure};
 use crate::session::{Inquiry, Server};
 
-/// The parts of the budget after which work gives way to sending. If that is quick, work gets another turn.
-const FIRST_TURN: f64 = 0.7;
-const SECOND_TURN: f64 = 0.9;
+/// Work gives way to sending after this part of the time that is left. If sending is quick, work goes on.
+const WORK_SHARE: f64 = 0.7;
+const MAX_TURNS: u32 = 3;
 
-/// The first turn is this short when the last tick ran out of time for sending, or work would outrun it.
-const SHORT_TURN: f64 = 0.3;
+/// Its share when the last tick ran out of time for sending, which work would otherwise outrun.
+const HELD_BACK_SHARE: f64 = 0.3;
 
 /// However small the budget, or however late the thread wakes, a tick does this many rounds of work and sends
 /// this many messages.
@@ -46,17 +46,21 @@ impl Session {
             state.core.begin_tick(now);
             Ok(state.core.base().options().tick_budget)
         })?;
-        let deadline = |share: f64| start + Duration::from_secs_f64((budget * share).min(3600.0));
-        let first_turn = if self.has_sent_all.get() { FIRST_TURN } else { SHORT_TURN };
-        let mut is_idle = self.work(MIN_ROUNDS, deadline(first_turn), callbacks)?;
-        let mut has_sent_all = self.transmit(MIN_MESSAGES, Some(deadline(1.0)), callbacks);
-        if has_sent_all && !is_idle {
-            is_idle = self.work(0, deadline(SECOND_TURN), callbacks)?;
-            has_sent_all = self.transmit(0, Some(deadline(1.0)), callbacks);
+        let end = start + Duration::from_secs_f64(budget.min(3600.0));
+        let mut is_idle = false;
+        for turn in 0..MAX_TURNS {
+            let (rounds, messages) = if turn == 0 { (MIN_ROUNDS, MIN_MESSAGES) } else { (0, 0) };
+            let share = if self.has_sent_all.get() { WORK_SHARE } else { HELD_BACK_SHARE };
+            let now = Instant::now();
+            is_idle =
+                self.work(rounds, now + end.saturating_duration_since(now).mul_f64(share), callbacks)?;
+            self.has_sent_all.set(self.transmit(messages, Some(end), callbacks));
+            if is_idle || Instant::now() >= end {
+                break;
+            }
         }
-        self.has_sent_all.set(has_sent_all);
         if !is_idle {
-            self.work(0, deadline(1.0), callbacks)?;
+            self.work(0, end, callbacks)?;
         }
         self.enter(|state| {
             state.core.end_tick();

@@ -128,7 +128,8 @@ impl Outbox {
         self.fresh.first().filter(|_| room > 0)?;
         // Touching the values in a tight loop overlaps the waits for memory, which are most of the cost.
         for subject in self.fresh.upcoming().take(LIKELY_ITEMS) {
-            black_box(live.get(subject).and_then(|slot| slot.state.as_ref()?.words().last().copied()));
+            let state = live.get(subject).and_then(|slot| slot.state.as_ref());
+            black_box(state.map(|state| (Arc::as_ptr(state.shape()), state.words().last().copied())));
         }
         let mut writer = Writer::new(self.next_seq(), room);
         for _ in 0..MAX_ITEMS {

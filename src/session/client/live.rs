@@ -156,14 +156,14 @@ impl Client {
 
     /// Authority goes back to the server when a connection ends.
     pub(super) fn lose_authority(&mut self) {
-        let (own, events) = (&self.base.own, &mut self.base.events);
-        for (subject, slot) in
-            self.base.live.iter_mut().filter(|(_, slot)| own.is_some() && slot.authority == *own)
-        {
+        let is_ours = |slot: &Slot| self.base.own.is_some() && slot.authority == self.base.own;
+        let mut ours: Vec<_> = self.base.live.iter_mut().filter(|(_, slot)| is_ours(slot)).collect();
+        ours.sort_unstable_by_key(|(subject, _)| **subject);
+        for (subject, slot) in ours {
             if let Some(id) = subject.entity() {
                 slot.authority = None;
                 self.outbox.forget(*subject);
-                events.entity(EventKind::Authority, id, None, Cause::Left);
+                self.base.events.entity(EventKind::Authority, id, None, Cause::Left);
             }
         }
     }

@@ -33,7 +33,7 @@ fn slots() -> [(Subject, Slot); 3] {
 fn packet() -> Vec<u8> {
     let (slots, mut outbox) = (slots(), Outbox::default());
     slots.iter().for_each(|(subject, _)| outbox.mark(*subject));
-    outbox.datagram(1200, None, |subject| slots.iter().find(|it| it.0 == subject).map(|it| &it.1)).unwrap()
+    outbox.datagram(1200, None, &slots.iter().cloned().collect(), |_, _| true).unwrap()
 }
 
 fn commands() -> Labelled<Command> {
