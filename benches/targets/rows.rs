@@ -106,7 +106,7 @@ fn links() -> Vec<Line> {
             .target(AtMost(0.15)),
         Line::new("14", "1,000 props moved at once", "props/frames")
             .note("at worst", "props/frames.most")
-            .against("a packet each", "props/frames.unpacked")
+            .against("one prop to a packet", "props/frames.unpacked")
             .target(AtMost(1.0)),
         Line::new("15", "Overhead for each prop", "props/overhead").target(AtMost(3.0)),
     ]
@@ -122,14 +122,19 @@ fn peers() -> Vec<Line> {
 }
 
 fn crowd() -> Vec<Line> {
+    let tick = |what, case| {
+        Line::new("17", what, format!("crowd:{case}/tick.p99"))
+            .note("median", format!("crowd:{case}/tick.median"))
+            .against("game tick", format!("crowd:{case}/game_tick"))
+    };
+    let lag = |what, case| {
+        Line::new("17", what, format!("crowd:{case}/lag")).note("each gets", format!("crowd:{case}/rate"))
+    };
     vec![
-        Line::new("17", "Server tick, 99th percentile", "crowd/tick.p99")
-            .note("median", "crowd/tick.median")
-            .against("game tick", "crowd/game_tick")
-            .target(AtMostTimes(0.1)),
-        Line::new("17", "Longest lag of any peer", "crowd/lag")
-            .note("each gets", "crowd/rate")
-            .target(AtMost(1.0)),
+        tick("Server tick, 99th percentile, budget 1 ms", "tight").target(AtMostTimes(0.1)),
+        lag("Longest lag of any peer", "tight").target(AtMost(1.0)),
+        tick("The same tick, budget 5 ms", "ample"),
+        lag("Longest lag of any peer", "ample"),
     ]
 }
 

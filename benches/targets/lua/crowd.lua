@@ -8,7 +8,10 @@ local harness = require("harness")
 local system = require("system")
 
 local PLAYERS, RECORDERS, POSES_PER_SECOND = 128, 8, 30
-local RATE, WINDOW, BUDGET = 4e6, 2 ^ 20, 0.005
+local RATE, WINDOW = 4e6, 2 ^ 20
+
+--- The server's `tick_budget` in each case. No tick uses up an ample one, which the clients have too.
+local BUDGETS = { tight = 0.001, ample = 0.005 }
 
 --- The ticks for joining, for spawning, for recording, and for the last poses to arrive.
 local JOINED, SPAWNED, RECORDED, LAST = 100, 120, 420, 490
@@ -44,13 +47,14 @@ local function post(id, bytes)
   outbox[#outbox + 1] = bytes
 end
 
-local function run_server()
+---@param budget number
+local function run_server(budget)
   local fifo = harness.tempdir() .. "/up"
   os.execute(string.format("mkfifo '%s'", fifo))
   local down = assert(io.popen(string.format("BENCH_CASE='%s' luajit %s", fifo, arg[0]), "w"))
   local up = assert(io.open(fifo, "rb"))
   system.keep_to_core(0)
-  local server = bench.server({ bytes_per_second = RATE, window = WINDOW, tick_budget = BUDGET, send = post })
+  local server = bench.server({ bytes_per_second = RATE, window = WINDOW, tick_budget = budget, send = post })
   for i = 1, PLAYERS do
     assert(server:add_player("player" .. i))
   end
@@ -97,7 +101,7 @@ local function run_clients(fifo)
       post(id, bytes)
     end
     clients[id] =
-      bench.ks.client({ bytes_per_second = RATE, window = WINDOW, tick_budget = BUDGET, send = send })
+      bench.ks.client({ bytes_per_second = RATE, window = WINDOW, tick_budget = BUDGETS.ample, send = send })
     seen[id] = {}
   end
   local ragdolls, recorded, lag = {}, {}, 0
@@ -138,8 +142,8 @@ local function run_clients(fifo)
   bench.report("lag", lag, "s")
 end
 
-if bench.case == "" then
-  run_server()
+if BUDGETS[bench.case] then
+  run_server(BUDGETS[bench.case])
 else
   run_clients(bench.case)
 end
