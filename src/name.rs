@@ -1,14 +1,11 @@
 //! Short texts that name things, and the ids of players and entities.
 
 use std::borrow::Borrow;
-use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::BuildHasher;
 use std::ops::Deref;
 
 use arcstr::ArcStr;
-use foldhash::fast::FixedState;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::{Result, ensure};
@@ -29,18 +26,6 @@ impl Name {
         ensure!(text.len() <= Self::MAX_LEN, Misuse, "must be at most {} bytes long", Self::MAX_LEN);
         ensure!(!text.contains('\0'), Misuse, "must not contain a NUL byte");
         Ok(Self(text.into()))
-    }
-
-    /// As [`Self::new`], for the few names that a host gives again and again. They come to share one allocation.
-    pub fn recurring(text: &str) -> Result<Self> {
-        thread_local! {
-            static RECENT: RefCell<[Option<Name>; 256]> = const { RefCell::new([const { None }; 256]) };
-        }
-        let place = usize::from(FixedState::default().hash_one(text) as u8);
-        RECENT.with_borrow_mut(|recent| match &mut recent[place] {
-            Some(name) if **name == *text => Ok(name.clone()),
-            other => Ok(other.insert(Self::new(text)?).clone()),
-        })
     }
 
     /// This name with a counter in place of its trailing digits.

@@ -145,7 +145,7 @@ impl In<c_char> {
     }
 
     pub fn name(self, name: &str) -> Result<Name> {
-        Name::recurring(self.text(name)?).map_err(about(name))
+        Name::new(self.text(name)?).map_err(about(name))
     }
 
     pub fn optional_name(self, name: &str) -> Result<Option<Name>> {

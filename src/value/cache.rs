@@ -39,7 +39,10 @@ thread_local! {
 }
 
 pub fn layout(spelling: &[u8]) -> Result<Layout> {
-    CACHE.with_borrow_mut(|cache| cache.layout(spelling))
+    // A host's exit handlers run after the thread's cache is gone.
+    CACHE
+        .try_with(|cache| cache.borrow_mut().layout(spelling))
+        .unwrap_or_else(|_| Cache::default().layout(spelling))
 }
 
 impl Cache {

@@ -162,6 +162,31 @@ static void a_session_holds_values_to_its_own_limits(void) {
     CHECK(info(S, hero)->key_count == 0);
 }
 
+static void build_at_exit(void) {
+    ks_builder *builder;
+    ks_value *value;
+    bool works = !ks_builder_new(&builder) && !ks_value_new(&value) && !ks_builder_number(builder, 1) &&
+                 !ks_builder_finish(builder, value);
+    if (!works) _Exit(1);
+    ks_value_free(value);
+    ks_builder_free(builder);
+}
+
+static void an_exit_handler_can_still_build_values(void) {
+    number(1);
+    CHECK(atexit(build_at_exit) == 0);
+}
+
+static void floats_that_have_not_changed_still_count_bit_for_bit(void) {
+    ks_value *value = number(0.1);
+    OK(ks_value_set_floats(value, LIST(float, 0.1f)));
+    CHECK(number_in(value) == (double)0.1f);
+    OK(ks_value_set_floats(value, LIST(float, 0.0f)));
+    OK(ks_value_set_floats(value, LIST(float, -0.0f)));
+    CHECK(equal(value, number(-0.0)));
+}
+
 CASES(CASE(entries_come_in_order), CASE(entries_are_found_by_name_and_index), CASE(floats_go_out_and_in_flat),
       CASE(nil_is_a_value_with_nothing_in_it), CASE(equality_is_exact), CASE(a_builder_keeps_its_first_failure),
-      CASE(every_kind_survives_the_link_and_the_disk), CASE(a_session_holds_values_to_its_own_limits));
+      CASE(every_kind_survives_the_link_and_the_disk), CASE(a_session_holds_values_to_its_own_limits),
+      CASE(an_exit_handler_can_still_build_values), CASE(floats_that_have_not_changed_still_count_bit_for_bit));

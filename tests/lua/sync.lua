@@ -85,7 +85,9 @@ t.case("a refusal rolls back that edit alone", function()
     { { first, last }, { bad }, "denied" }
   )
   t.contains(refused[1].message, "bo may record on hero only from frame 0 to 10000")
-  t.eq(t.pluck(keys, "cause"), { "set", "rollback", "set" })
+  -- The server took all three in one tick, so the two that landed come back as one change.
+  t.eq(t.pluck(keys, "cause"), { "set", "rollback" })
+  t.eq({ t.pluck(keys, "from"), t.pluck(keys, "to") }, { { 1, -1 }, { 2, -1 } })
 end)
 
 t.case("a write in flight across a handover is stale", function()
