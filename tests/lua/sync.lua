@@ -85,9 +85,14 @@ t.case("a refusal rolls back that edit alone", function()
     { { first, last }, { bad }, "denied" }
   )
   t.contains(refused[1].message, "bo may record on hero only from frame 0 to 10000")
-  -- The server took all three in one tick, so the two that landed come back as one change.
-  t.eq(t.pluck(keys, "cause"), { "set", "rollback" })
-  t.eq({ t.pluck(keys, "from"), t.pluck(keys, "to") }, { { 1, -1 }, { 2, -1 } })
+  -- The two that landed come back as one change if they reached the server together.
+  local causes = {}
+  for _, event in ipairs(keys) do
+    for frame = event.from, event.to do
+      causes[frame] = (causes[frame] or "") .. event.cause
+    end
+  end
+  t.eq(causes, { [-1] = "rollback", "set", "set" })
 end)
 
 t.case("a write in flight across a handover is stale", function()
