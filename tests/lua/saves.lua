@@ -77,6 +77,15 @@ t.case("a save holds what the player may save, or what is listed, and may append
   t.eq(names_in(stage, bo, "take"), { "crate" })
 end)
 
+t.case("a first append in the native format carries over the SMH file that it will hide", function()
+  local stage, ada, _, _, dir = setup()
+  assert(stage:await(ada, "save", "take", { format = "smh" }))
+  local text, crate = harness.read(dir .. "/take.txt"), ada:spawn({ name = "crate" })
+  t.eq(stage:await(ada, "save", "take", { entities = { crate }, append = true }).path, "take.dat")
+  t.eq(names_in(stage, ada, "take"), { "crate", "hero" })
+  t.eq(harness.read(dir .. "/take.txt"), text)
+end)
+
 t.case("precision is a true maximum, and makes a smaller file", function()
   local stage, ada, hero, server = setup()
   for frame = 1, 500 do
