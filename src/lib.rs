@@ -6,6 +6,8 @@
 // Each module uses only those listed above it.
 mod error;
 
+mod heap;
+
 mod limits;
 
 mod map;

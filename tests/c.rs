@@ -49,6 +49,15 @@ fn the_fuzz_target_names_every_call_and_survives_its_seeds() {
     print!("{}", run(&["fuzz/calls/arguments.c", "fuzz/calls/calls.c", "fuzz/calls/replay.c"]));
 }
 
+/// Never under Valgrind, whose allocator takes the place of glibc's.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn heap() {
+    let folder = tempdir().unwrap();
+    let program = link(c_compiler().args(["tests/c/support.c", "tests/c/heap.c"]), folder.path());
+    print!("{}", passes(std::process::Command::new(program).arg(folder.path())));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_stuck_disk_stalls_no_tick_and_keeps_the_library_loaded() {

@@ -173,6 +173,7 @@ fn heavy() -> Vec<Line> {
         ("Freeing them", "free.ten"),
         ("Undoing the load of 100,000 props", "undo.props100000"),
         ("Freeing them", "free.props100000"),
+        ("Despawning 100,000 loaded props, 50 a tick", "despawn.props100000"),
     ];
     // A tick with work to do runs until its budget of 0.5 ms is spent, and then ends the step that it is in.
     edits.map(|(what, edit)| stall("heavy", what, &format!("heavy/{edit}")).target(AtMost(0.001))).into()

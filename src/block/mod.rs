@@ -22,6 +22,7 @@ pub use self::key::{Frame, Key, Summary};
 pub use self::parallel::{encode_all, map_parallel};
 pub use self::tree::Keys;
 use crate::error::{Result, ensure};
+use crate::heap;
 use crate::limits::{Allowance, Limits};
 use crate::name::PlayerId;
 
@@ -45,6 +46,12 @@ struct Inner {
     /// The first frame and the last, which spares a search the reading of either key.
     span: (Frame, Frame),
     encoded: OnceLock<Bytes>,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        heap::free(std::mem::take(&mut self.keys));
+    }
 }
 
 /// Who made a block's keys, as runs. Authors travel beside a block's bytes, which hold content alone.

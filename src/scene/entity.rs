@@ -4,6 +4,7 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::{Blend, Track};
 use crate::block::Summary;
+use crate::heap;
 use crate::name::{EntityId, Name};
 use crate::value::Value;
 
@@ -22,6 +23,12 @@ pub struct Entity {
     tracks: Vec<(Name, Track)>,
     /// The sum of `summarise` over the tracks.
     summary: Summary,
+}
+
+impl Drop for Entity {
+    fn drop(&mut self) {
+        heap::free(std::mem::take(&mut self.tracks));
+    }
 }
 
 impl Entity {

@@ -4,6 +4,7 @@ local Pair = require("pair")
 local bench = require("bench")
 
 local KEYS = 100000
+local DESPAWNS_PER_TICK = 50
 
 local pair = Pair.new({ bytes_per_second = 4e6, window = 2 ^ 20 })
 local ks, server, host = bench.ks, pair.server, pair.server:host()
@@ -35,4 +36,16 @@ for _, scene in ipairs({ "ten", "props100000" }) do
   measure("free." .. scene, "spawn", { name = "last" })
   assert(host:despawn(server:find("last")))
 end
+
+bench.load(server, "props100000.dat")
+pair:settle()
+pair.watch = bench.watch()
+for i, id in ipairs(server:entities()) do
+  pair.watch:call(host, "despawn", id)
+  if i % DESPAWNS_PER_TICK == 0 then
+    pair:step()
+  end
+end
+pair:settle()
+pair.watch:report("despawn.props100000")
 bench.finish(server)
