@@ -40,6 +40,7 @@ pub(super) struct Peer {
 }
 
 #[derive(Default)]
+#[expect(clippy::large_enum_variant, reason = "a peer is in the largest stage nearly all its life")]
 pub(super) enum Stage {
     /// The server does not know what the replica holds.
     #[default]
