@@ -39,7 +39,7 @@ t.case("a save leaves a .txt that SMH itself reads, with no copy or JSON on the 
   t.eq({ root.Map, saved.Model, #saved.Frames }, { "gm_flatgrass", "kleiner.mdl", 2 })
   t.eq(saved.Properties, { Name = "kleiner.mdl", Class = "prop_ragdoll", Model = studio.RAGDOLL })
   t.eq({ saved.Frames[2].Position, saved.Frames[2].EntityData.physbones[0].Pos }, { 10, Vector(10, 0, 0) })
-  ada:hears("news", "Keystage: saved take 1.txt")
+  t.eq(ada:hears("news", "saved"):match("Keystage: [^\n]*$"), "Keystage: saved take 1.txt")
 end)
 
 t.case("a save holds what the player's SMH lists and they may save", function()
