@@ -67,7 +67,12 @@ end
 
 local watch
 server, watch = uncached()
-watch:report("load_with_done")
+if bench.case:find("^props") then
+  -- The table of so many entities is the caller's choice, and has a line of its own.
+  watch:report("load_with_done")
+else
+  report("load_with_done", watch)
+end
 report("save", select(2, bench.await(server, "save", "scratch")))
 bench.finish(server)
 

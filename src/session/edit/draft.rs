@@ -33,15 +33,16 @@ impl Draft {
 
     /// `world` with this edit in it, or `None` if the edit must be made afresh.
     ///
-    /// A small edit's entities move into the world. For a large one, what has happened to the world meanwhile
-    /// moves into the edit's result instead. Either way the cost does not depend on the size of the edit.
+    /// The edit's entities move into the world, or else what has happened to the world meanwhile moves into the
+    /// edit's result, whichever is less. So a large edit costs no more than a small one.
     pub fn merge(&self, world: &World) -> Option<World> {
+        let most = if self.touched.len() <= MAX_TRACKED { self.touched.len() } else { usize::MAX };
+        let changed: Vec<_> = world.changed_since(&self.base).take(most).collect();
         let (mut merged, from, moved);
-        if self.touched.len() <= MAX_TRACKED {
+        if changed.len() == most {
             self.touched.iter().all(|&id| world.record(id) == self.base.record(id)).then_some(())?;
             (merged, from, moved) = (world.clone(), &self.result, self.touched.iter().copied().collect());
         } else {
-            let changed: Vec<_> = world.changed_since(&self.base).collect();
             changed.iter().all(|id| !self.touched.contains(id)).then_some(())?;
             (merged, from, moved) = (self.result.clone(), world, changed);
             merged.adopt_accounts(world);

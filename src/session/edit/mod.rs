@@ -45,7 +45,10 @@ impl Work {
         match self {
             Self::Steps(steps) => steps.len() as u64,
             Self::Revert(_, log) => log.changes().len() as u64,
-            Self::Load(load) => load.scene.len() as u64,
+            Self::Load(load) => {
+                let spawned = load.scene.len().saturating_sub(load.onto.len());
+                load.scene.len() as u64 + spawned as u64 * transaction::ENTITY_FUEL
+            }
         }
     }
 }

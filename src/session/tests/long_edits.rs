@@ -78,6 +78,29 @@ fn a_load_of_many_entities_lands_whole_beside_other_edits_and_is_undone_as_one()
 }
 
 #[test]
+fn a_load_lands_beside_fewer_changes_than_its_own_and_beside_more() {
+    for others in [0, 3, 99, 100, 150] {
+        let mut stage = Stage::new(|_| ()).with(&["ada"], &["bo"]);
+        let crates: Vec<_> = (0..100).map(|_| stage.spawn(HOST, "crate")).collect();
+        stage.run(HOST, save("crates")).unwrap();
+        stage.server.stuck.push(Lane::Edit);
+        let loading = stage.ask("bo", load("crates")).unwrap();
+        stage.pass(1.0);
+        assert_eq!(stage.server.world().scene().len(), 100);
+        stage.ask(HOST, key(crates[0], 0, 1.0)).unwrap();
+        let barrels: Vec<_> = (0..others).map(|_| stage.spawn("ada", "barrel")).collect();
+        stage.server.stuck.clear();
+        stage.wait("bo", loading).unwrap();
+        stage.settle();
+
+        assert_eq!(stage.server.world().scene().len(), 200 + others);
+        assert_eq!(stage.server.value(crates[0], 0), Some(number(1.0)));
+        assert!(barrels.iter().all(|&id| stage.server.owner(id) == Some("ada")));
+        assert_eq!(stage.client("bo").read().digest(), stage.server.read().digest());
+    }
+}
+
+#[test]
 fn a_close_waits_for_a_long_edit_and_the_save_behind_it() {
     let (mut stage, hero) = stage_with_long_track();
     stage.ask("ada", shift_all(hero, 10_000)).unwrap();
