@@ -161,21 +161,25 @@ impl Block {
         Ok(self)
     }
 
-    /// Writes or removes the key at a frame, in place unless a snapshot shares the block.
+    /// Exchanges `key` with the one at a frame, in place unless a snapshot shares the block.
     ///
     /// The block may end up empty or too large, for the tree to mend.
-    fn put(&mut self, frame: Frame, mut new: Option<Key>) -> Option<Key> {
+    fn swap(&mut self, frame: Frame, key: &mut Option<Key>) {
         let place @ (Ok(at) | Err(at)) = self.search(frame);
+        if key.as_ref() == place.ok().map(|at| &self.keys()[at]) {
+            // A pose that is keyed again mostly repeats itself, and those blocks keep their encodings.
+            return;
+        }
         let Inner { keys, summary, span, encoded } = Arc::make_mut(&mut self.0);
         encoded.take();
-        if let Some(new) = &mut new {
+        if let Some(new) = key {
             // Most tracks of a recording never change, and then their keys share one value.
             if let Some(previous) = keys[..at].last().filter(|previous| previous.value == new.value) {
                 new.value = previous.value.clone();
             }
             *summary = *summary + Summary::of(new);
         }
-        let old = match (new, place.is_ok()) {
+        *key = match (key.take(), place.is_ok()) {
             (Some(new), true) => Some(std::mem::replace(&mut keys[at], new)),
             (Some(new), false) => {
                 if keys.len() == keys.capacity() {
@@ -188,7 +192,7 @@ impl Block {
             }
             (None, is_there) => is_there.then(|| keys.remove(at)),
         };
-        if let Some(old) = &old {
+        if let Some(old) = key {
             *summary = *summary - Summary::of(old);
             if keys.capacity() > 2 * keys.len() + GROWTH {
                 keys.shrink_to_fit();
@@ -198,6 +202,5 @@ impl Block {
         {
             *span = (first.frame, last.frame);
         }
-        old
     }
 }

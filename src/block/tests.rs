@@ -61,6 +61,18 @@ fn blocks_cut_another_way_are_cut_again_and_ours_are_kept() {
 }
 
 #[test]
+fn a_key_written_again_keeps_its_block_and_one_by_another_author_does_not() {
+    let key = Key { frame: 0, ease_in: 0.0, ease_out: 0.0, author: PlayerId::host(), value: number(1.0) };
+    let snapshot = Keys::from_sorted(vec![key.clone()]);
+    let is_shared = |tree: &Keys| tree.blocks().zip(snapshot.blocks()).all(|(a, b)| Arc::ptr_eq(&a.0, &b.0));
+    let mut tree = snapshot.clone();
+    assert_eq!(tree.put(0, Some(Key { value: number(1.0), ..key.clone() })), Some(key.clone()));
+    assert!(is_shared(&tree));
+    tree.put(0, Some(Key { author: PlayerId::everyone(), ..key }));
+    assert!(!is_shared(&tree));
+}
+
+#[test]
 fn authors_travel_beside_a_block() {
     let mut rng = fastrand::Rng::with_seed(2);
     for block in Keys::from_sorted((0..200).map(|frame| random_key(&mut rng, frame)).collect()).blocks() {

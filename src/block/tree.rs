@@ -145,13 +145,14 @@ impl Keys {
     }
 
     /// Writes the key at a frame, or removes it, and gives the one that was there.
-    pub fn put(&mut self, frame: Frame, key: Option<Key>) -> Option<Key> {
+    pub fn put(&mut self, frame: Frame, mut key: Option<Key>) -> Option<Key> {
         debug_assert!(key.as_ref().is_none_or(|key| key.frame == frame));
         if key.is_none() {
             // Or a snapshot's blocks would be copied for nothing.
             self.get(frame)?;
         }
-        Node::put(&mut self.root, frame, key)
+        Node::swap(&mut self.root, frame, &mut key);
+        key
     }
 
     /// Each frame whose key differs from that in `old`, ascending, with the old key and the new.
@@ -233,7 +234,7 @@ fn blocks_from(root: Option<&Node>, from: Frame) -> impl Iterator<Item = &Block>
 
 impl Fork {
     fn sides(&self) -> [&Node; 2] {
-        self.sides.each_ref().map(|side| side.as_ref().expect("a side is empty only during `put`"))
+        self.sides.each_ref().map(|side| side.as_ref().expect("a side is empty only during `swap`"))
     }
 }
 
@@ -283,47 +284,59 @@ impl Node {
         Self::fork(Self::from_blocks(earlier), Self::from_blocks(later))
     }
 
-    /// The same keys, cut afresh.
-    fn recut(&self) -> Self {
-        Self::from_keys(blocks_from(Some(self), Frame::MIN).flat_map(Block::keys).cloned().collect())
+    /// Cuts the same keys afresh.
+    #[cold]
+    fn recut(&mut self) {
+        *self = Self::from_keys(blocks_from(Some(self), Frame::MIN).flat_map(Block::keys).cloned().collect());
     }
 
-    fn put(slot: &mut Option<Self>, frame: Frame, key: Option<Key>) -> Option<Key> {
-        let lone = |key: Option<Key>| key.map(|key| Self::Leaf(Block::new(vec![key])));
-        let Some(node) = slot else {
-            *slot = lone(key);
-            return None;
-        };
-        let (first, last) = node.span();
-        if let Some(weight) = key.as_ref().filter(|_| lies_beside(frame, first, last)).map(Key::weight)
-            && !(*node.summary() + Summary { count: 1, weight, ..Summary::default() }).fits_block()
-        {
-            // The key starts a block of its own, and what is here stays as it is.
-            let join = |(new, old)| if frame < first { Self::fork(new, old) } else { Self::fork(old, new) };
-            *slot = lone(key).zip(slot.take()).map(join);
-            return None;
+    /// Gives a key a block of its own, beside whatever is here.
+    #[cold]
+    fn adjoin(slot: &mut Option<Self>, key: Key) {
+        let (frame, new) = (key.frame, Self::Leaf(Block::new(vec![key])));
+        *slot = Some(match slot.take() {
+            None => new,
+            Some(old) if frame < old.span().0 => Self::fork(new, old),
+            Some(old) => Self::fork(old, new),
+        });
+    }
+
+    /// Whether a key would be cut off from these, which would stay as they are.
+    fn excludes(&self, key: &Key) -> bool {
+        let (first, last) = self.span();
+        lies_beside(key.frame, first, last)
+            && !(*self.summary() + Summary { count: 1, weight: key.weight(), ..Summary::default() })
+                .fits_block()
+    }
+
+    /// Exchanges `key` with the one at a frame. Either may be missing.
+    fn swap(slot: &mut Option<Self>, frame: Frame, key: &mut Option<Key>) {
+        if let Some(key) = key.take_if(|key| slot.as_ref().is_none_or(|node| node.excludes(key))) {
+            return Self::adjoin(slot, key);
         }
-        let old = match node {
-            Self::Leaf(block) => block.put(frame, key),
-            Self::Fork(fork) => {
-                let (fork, side) = (Arc::make_mut(fork), usize::from(frame >= cut(first, last)));
-                let others = fork.summary - *fork.sides()[side].summary();
-                let old = Self::put(&mut fork.sides[side], frame, key);
-                let Some(changed) = &fork.sides[side] else {
-                    *slot = fork.sides[1 - side].take();
-                    return old;
-                };
-                (fork.summary, fork.spans[side]) = (others + *changed.summary(), changed.span());
-                old
+        match slot {
+            None => {}
+            Some(Self::Leaf(block)) => {
+                block.swap(frame, key);
+                if block.keys().is_empty() {
+                    *slot = None;
+                } else if !block.summary().fits_block() {
+                    slot.iter_mut().for_each(Self::recut);
+                }
             }
-        };
-        let summary = node.summary();
-        if summary.count == 0 {
-            *slot = None;
-        } else if matches!(node, Self::Leaf(_)) != summary.fits_block() {
-            *node = node.recut();
+            Some(Self::Fork(fork)) => {
+                let Fork { summary, spans, sides } = Arc::make_mut(fork);
+                let side = usize::from(frame >= cut(spans[0].0, spans[1].1));
+                let others =
+                    *summary - sides[side].as_ref().map_or_else(Summary::default, |it| *it.summary());
+                Self::swap(&mut sides[side], frame, key);
+                let Some(changed) = &sides[side] else { return *slot = sides[1 - side].take() };
+                (*summary, spans[side]) = (others + *changed.summary(), changed.span());
+                if summary.fits_block() {
+                    slot.iter_mut().for_each(Self::recut);
+                }
+            }
         }
-        old
     }
 }
 

@@ -10,7 +10,8 @@ use super::value::ks_value;
 use super::{ks_entity, ks_frame, ks_request};
 use crate::error::Result;
 use crate::name::{EntityId, Name};
-use crate::scene::{Blend, Ease, Op, Spawn};
+use crate::scene::{Blend, Ease, Op, Spawn, Step};
+use crate::session::Command;
 use crate::value::Value;
 
 /// A new entity.
@@ -77,8 +78,17 @@ impl In<ks_ease> {
 }
 
 impl ks_track_value {
-    fn read(&self) -> Result<(Name, Value)> {
-        Ok((self.track.name("track")?, self.value.value("value")?))
+    /// `names` are those of an earlier pose, and become this one's. A host mostly lists the same each time.
+    fn read_all(tracks: &[Self], names: &mut Vec<Name>) -> Result<Vec<(Name, Value)>> {
+        let mut pose = Vec::with_capacity(tracks.len());
+        for (at, Self { track, value }) in tracks.iter().enumerate() {
+            if names.get(at).map(|name| name.as_bytes()) != Some(track.c_str("track")?.to_bytes()) {
+                names.truncate(at);
+                names.push(track.name("track")?);
+            }
+            pose.push((names[at].clone(), value.value("value")?));
+        }
+        Ok(pose)
     }
 }
 
@@ -173,7 +183,8 @@ pub extern "C" fn ks_player_set_key(
     out_edit: Out<ks_request>,
 ) -> ks_status {
     session.edit(player, entity, out_edit, || {
-        Ok(Op::SetKeys { frame, values: vec![ks_track_value { track, value }.read()?], ease: ease.ease() })
+        let values = vec![(track.name("track")?, value.value("value")?)];
+        Ok(Op::SetKeys { frame, values, ease: ease.ease() })
     })
 }
 
@@ -189,9 +200,11 @@ pub extern "C" fn ks_player_set_pose(
     ease: In<ks_ease>,
     out_edit: Out<ks_request>,
 ) -> ks_status {
-    session.edit(player, entity, out_edit, || {
-        let values = tracks.list(count, "tracks")?.iter().map(ks_track_value::read).collect::<Result<_>>()?;
-        Ok(Op::SetKeys { frame, values, ease: ease.ease() })
+    session.submit(player, out_edit, |session| {
+        let values =
+            ks_track_value::read_all(tracks.list(count, "tracks")?, &mut session.pose_tracks.borrow_mut())?;
+        let op = Op::SetKeys { frame, values, ease: ease.ease() };
+        Ok(Command::Edit(vec![Step { entity: EntityId(entity), op }]))
     })
 }
 

@@ -16,7 +16,7 @@ use super::value::ks_value;
 use crate::error::Result;
 use crate::host::{Callbacks, Session};
 use crate::link::Role;
-use crate::name::PlayerId;
+use crate::name::{Name, PlayerId};
 use crate::session::{Event, EventKind, Question, Reader, Verdict};
 use crate::value::Value;
 
@@ -24,6 +24,8 @@ use crate::value::Value;
 pub struct ks_session {
     pub(super) inner: Session,
     pub(super) hooks: Hooks,
+    /// The tracks of the last pose that was keyed.
+    pub(super) pose_tracks: RefCell<Vec<Name>>,
     send: Cell<ks_send_fn>,
     user: UserData,
     arena: RefCell<Arena>,
@@ -77,6 +79,7 @@ impl ks_session {
             out_session.put(Handle::new(Self {
                 inner,
                 hooks: Hooks::default(),
+                pose_tracks: RefCell::default(),
                 send: Cell::new(desc.send),
                 user: desc.user,
                 arena: RefCell::default(),

@@ -56,11 +56,15 @@ impl Entity {
             at
         });
         let track = &mut self.tracks[at].1;
-        let (blend, old_label) = (track.blend, label(name, track.blend));
-        let before = summarise(old_label, track);
+        let (old_blend, old_keys) = (track.blend, track.keys.summary());
         let result = change(track);
-        let new_label = if track.blend == blend { old_label } else { label(name, track.blend) };
-        self.summary = self.summary - before + summarise(new_label, track);
+        let (blend, keys) = (track.blend, track.keys.summary());
+        if (blend, keys) != (old_blend, old_keys) {
+            let old_label = label(name, old_blend);
+            let new_label = if blend == old_blend { old_label } else { label(name, blend) };
+            self.summary =
+                self.summary - summarise(old_label, old_blend, old_keys) + summarise(new_label, blend, keys);
+        }
         if track.is_blank() {
             self.tracks.remove(at);
         }
@@ -109,13 +113,12 @@ fn label(track: &Name, blend: Blend) -> u128 {
     xxh3_128_with_seed(track.as_bytes(), blend as u64)
 }
 
-/// A track's totals, with its label worked into the hashes.
+/// A track's totals, with its label worked into the hashes. A blank one has none.
 #[inline]
-fn summarise(label: u128, track: &Track) -> Summary {
-    if track.is_blank() {
+fn summarise(label: u128, blend: Blend, keys: Summary) -> Summary {
+    if blend == Blend::Linear && keys.count == 0 {
         return Summary::default();
     }
-    let keys = track.keys.summary();
     Summary {
         count: keys.count,
         weight: keys.weight + TRACK_WEIGHT,

@@ -1,5 +1,7 @@
 //! What a change did to an entity, and who made it: the stuff of events.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 use crate::access::{Claim, Record};
@@ -80,10 +82,17 @@ impl Impact {
     }
 
     pub fn touch(&mut self, track: &Name, from: Frame, to: Frame) {
-        let span = self.keys.get_or_insert(KeySpan { tracks: Vec::new(), from, to });
+        let span = self.keys.get_or_insert_with(|| KeySpan { tracks: Vec::new(), from, to });
         (span.from, span.to) = (span.from.min(from), span.to.max(to));
-        if let Err(at) = span.tracks.binary_search(track) {
-            span.tracks.insert(at, track.clone());
+        // Tracks mostly come in order.
+        match span.tracks.last().map(|last| last.cmp(track)) {
+            None | Some(Ordering::Less) => span.tracks.push(track.clone()),
+            Some(Ordering::Equal) => {}
+            Some(Ordering::Greater) => {
+                if let Err(at) = span.tracks.binary_search(track) {
+                    span.tracks.insert(at, track.clone());
+                }
+            }
         }
     }
 }

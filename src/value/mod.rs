@@ -81,7 +81,7 @@ impl Value {
         let (count, wanted) = (floats.len(), shape.lanes().len());
         ensure!(count == wanted, Misuse, "the value has {wanted} floats, but count is {count}");
         // Most tracks of a recording never change.
-        if zip(self.lanes(), floats).all(|(ours, &float)| ours.to_bits() == f64::from(float).to_bits()) {
+        if self.has_floats(floats) {
             return Ok(());
         }
         *self = Self::new(shape, |words| {
@@ -99,6 +99,22 @@ impl Value {
             }
         });
         Ok(())
+    }
+
+    /// Whether each lane holds its float, bit for bit. There must be one for each.
+    fn has_floats(&self, mut floats: &[f32]) -> bool {
+        let mut words = self.words();
+        self.shape().runs.iter().all(|&(lane, count)| {
+            let (run, given): (&[u32], &[f32]);
+            ((run, words), (given, floats)) = (words.split_at(count * lane.words()), floats.split_at(count));
+            match lane {
+                Lane::Bool => zip(run, given).all(|(&word, &float)| word == u32::from(float != 0.0)),
+                Lane::F32 => run == bytemuck::cast_slice::<_, u32>(given),
+                Lane::F64 => zip(run.as_chunks().0, given).all(|(&pair, &float)| {
+                    bytemuck::cast::<[u32; 2], u64>(pair) == f64::from(float).to_bits()
+                }),
+            }
+        })
     }
 
     /// Each number, component and boolean, in reading order.

@@ -21,6 +21,21 @@ fn the_order_of_fields_does_not_matter_and_the_last_repeat_wins() {
 }
 
 #[test]
+fn refilling_a_value_notices_a_change_in_any_one_lane() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..200 {
+        let mut value = random(&mut rng, 3);
+        let mut floats = vec![0.0; value.lanes().count()];
+        value.set_floats(&floats).unwrap();
+        for at in 0..floats.len() {
+            floats[at] = 1.0;
+            value.set_floats(&floats).unwrap();
+            assert!(value.lanes().eq(floats.iter().map(|&float| f64::from(float))), "{value:?}");
+        }
+    }
+}
+
+#[test]
 fn every_nan_is_one_nan_and_zero_keeps_its_sign() {
     assert_eq!(number(f64::from_bits(0xfff8_0000_0000_0123)), number(f64::NAN));
     assert_ne!(number(0.0), number(-0.0));

@@ -67,6 +67,18 @@ static void keys_are_listed_in_pages(void) {
     CHECK(changed->event.range.to == 10 && changed->event.cause == KS_CAUSE_SET && same(changed->player, "ada"));
 }
 
+static void each_pose_names_its_own_tracks(void) {
+    ks_entity hero = three_keys();
+    OK(ks_player_set_pose(S, "ada", hero, 1, LIST(ks_track_value, {"a", number(1)}, {"b", number(2)}), NULL, NULL));
+    FAILS(MISUSE, "track", ks_player_set_pose(S, "ada", hero, 2, LIST(ks_track_value, {"a", number(1)}, {"", number(2)}),
+        NULL, NULL));
+    OK(ks_player_set_pose(S, "ada", hero, 3, LIST(ks_track_value, {"a", number(1)}, {"x", number(7)}), NULL, NULL));
+    OK(ks_player_set_pose(S, "ada", hero, 4, LIST(ks_track_value, {"x", number(8)}, {"xx", number(9)}), NULL, NULL));
+    const ks_entity_info *it = info(S, hero);
+    CHECK(it->track_count == 4 && it->tracks[0].key_count == 2 && it->tracks[1].key_count == 1);
+    CHECK(sample(hero, 3) == 7 && sample(hero, 4) == 8 && same(it->tracks[3].name, "xx"));
+}
+
 static void sampling_follows_blends_and_eases(void) {
     ks_neighbors near;
     const ks_key *found;
@@ -233,4 +245,4 @@ CASES(CASE(entities_have_names_props_and_parents), CASE(keys_are_listed_in_pages
       CASE(sampling_follows_blends_and_eases), CASE(event_keys_fire_for_their_author),
       CASE(selections_move_copy_stretch_and_go), CASE(keys_are_smoothed_and_offset),
       CASE(undo_spares_what_others_changed), CASE(a_batch_lands_whole_or_not_at_all),
-      CASE(a_long_edit_lands_later_and_in_order));
+      CASE(each_pose_names_its_own_tracks), CASE(a_long_edit_lands_later_and_in_order));

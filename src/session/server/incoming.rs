@@ -33,7 +33,7 @@ impl Decoded {
             return Self::Other(up);
         };
         let flaw = command.validate(limits).err();
-        Self::Request { id, floor, request: Request { flaw, ..Request::new(command, epochs) } }
+        Self::Request { id, floor, request: Request { flaw, ..Request::new(command, epochs.into()) } }
     }
 
     fn read(bytes: Rope, channel: Option<Channel>, limits: &Limits) -> Result<Self> {

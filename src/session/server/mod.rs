@@ -231,7 +231,7 @@ impl Core for Server {
         match command {
             Command::SetState(entity, state) => self.set_state(player, entity, state),
             Command::SetPresence(state) => self.set_presence(player, Some(state)).map(|()| None),
-            command => self.admit(player, id, None, Request::new(command, Vec::new())),
+            command => self.admit(player, id, None, Request::new(command, Arc::default())),
         }
     }
 

@@ -64,7 +64,7 @@ pub(super) enum Action {
 
 impl Request {
     /// Costs as much as the command is long.
-    pub fn new(command: Command, epochs: Vec<(EntityId, u64)>) -> Self {
+    pub fn new(command: Command, epochs: Arc<[(EntityId, u64)]>) -> Self {
         let (entities, spawns) = match &command {
             Command::Edit(steps) => (
                 tracked(steps.iter().map(|step| step.entity)),
@@ -73,14 +73,14 @@ impl Request {
             Command::Claim(id, _) | Command::Subscribe(id, _) => (Some(vec![*id]), Vec::new()),
             _ => (Some(Vec::new()), Vec::new()),
         };
-        Self { action: Action::Command(command), epochs: epochs.into(), entities, spawns, flaw: None }
+        Self { action: Action::Command(command), epochs, entities, spawns, flaw: None }
     }
 
     pub fn place(load: Load) -> Self {
         let entities = tracked(load.onto.values().copied());
         Self {
             action: Action::Place(Box::new(load)),
-            epochs: [].into(),
+            epochs: Arc::default(),
             entities,
             spawns: Vec::new(),
             flaw: None,
@@ -183,7 +183,7 @@ impl Server {
             Command::Select(ids) => return self.select(origin, ids),
             Command::File(op) => return self.vet_file_op(origin, op),
             Command::Claim(id, ClaimOp::Request) => {
-                self.change_claim(&origin, id, ClaimOp::Request, [].into())
+                self.change_claim(&origin, id, ClaimOp::Request, Arc::default())
             }
             Command::Claim(id, op) => self.change_claim(&origin, id, op, epochs),
             Command::SetDefaults(defaults) => {
@@ -204,7 +204,7 @@ impl Server {
         match self.seats[&origin.player].history.next(direction) {
             Ok(log) => {
                 let entities = log.entities();
-                self.schedule(Edit::new(origin, Work::Revert(direction, log), [].into(), entities))
+                self.schedule(Edit::new(origin, Work::Revert(direction, log), Arc::default(), entities))
             }
             Err(empty) => self.conclude(origin, Err(empty), Some(Vec::new())),
         }
