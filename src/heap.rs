@@ -7,13 +7,19 @@
 use std::cell::Cell;
 use std::hint::black_box;
 
-/// The pile is merged after about this many chunks.
-const MAX_PILE: usize = 256;
+/// A pile is merged after about this many chunks. A prime does not fall into step with a run of like entities.
+const MAX_PILE: usize = 61;
 
 /// glibc's `FASTBIN_CONSOLIDATION_THRESHOLD`.
 const LARGE: usize = 64 << 10;
 
-thread_local!(static PILE: Cell<usize> = const { Cell::new(0) });
+/// The workers merge their own piles after about this many.
+const MAX_UNSWEPT: usize = 1024;
+
+thread_local! {
+    static PILE: Cell<usize> = const { Cell::new(0) };
+    static UNSWEPT: Cell<usize> = const { Cell::new(0) };
+}
 
 /// Frees a list whose items each own a small allocation, made by the thread that made the list.
 ///
@@ -23,6 +29,7 @@ pub fn free<T>(mut list: Vec<T>) {
     if cfg!(not(all(target_os = "linux", target_env = "gnu"))) || list.is_empty() {
         return;
     }
+    UNSWEPT.set(UNSWEPT.get().saturating_add(list.len()));
     let pile = PILE.get() + list.len();
     PILE.set(pile % MAX_PILE);
     if pile >= MAX_PILE {
@@ -30,4 +37,18 @@ pub fn free<T>(mut list: Vec<T>) {
         _ = list.try_reserve_exact(LARGE.div_ceil(size_of::<T>()));
         black_box(list);
     }
+}
+
+/// Whether this thread has freed enough, since this last said so, for the workers to [`sweep`].
+pub fn is_sweep_due() -> bool {
+    let is_due = UNSWEPT.get() >= MAX_UNSWEPT;
+    if is_due {
+        UNSWEPT.set(0);
+    }
+    is_due
+}
+
+/// Merges the pile in this thread's arena, which may hold no list for [`free`] to reach it by.
+pub fn sweep() {
+    black_box(Vec::<u8>::with_capacity(LARGE));
 }

@@ -64,6 +64,7 @@ impl Session {
         }
         self.enter(|state| {
             state.core.end_tick();
+            state.workers.sweep();
             Ok(())
         })
     }

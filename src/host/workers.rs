@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 
+use crate::heap;
 use crate::session::{Finish, Job, Lane};
 
 /// Even past its deadline, `stop` gives work that was called off this long to notice.
@@ -63,6 +64,15 @@ impl Workers {
             self.lanes.push(Worker { lane, jobs, thread });
         }
         self.lanes.iter().find(|worker| worker.lane == lane)
+    }
+
+    /// Has each thread see to the memory that it allocated and the host's thread freed, if that is much.
+    pub fn sweep(&self) {
+        if heap::is_sweep_due() {
+            for Worker { lane, jobs, .. } in self.lanes.iter().filter(|worker| worker.jobs.is_empty()) {
+                _ = jobs.send(Job::chore(*lane, heap::sweep));
+            }
+        }
     }
 
     pub fn poll(&self) -> Option<Finish> {

@@ -44,6 +44,15 @@ pub struct Finish(Box<Continuation>);
 type Continuation = dyn FnOnce(&mut dyn Any) + Send;
 
 impl Job {
+    /// Work of which the session need hear nothing more.
+    pub fn chore(lane: Lane, work: impl FnOnce() + Send + 'static) -> Self {
+        let work = Box::new(move || {
+            work();
+            None
+        });
+        Self { lane, delay: Duration::ZERO, work }
+    }
+
     pub fn run(self) -> Option<Finish> {
         (self.work)()
     }
@@ -66,11 +75,7 @@ impl Jobs {
     pub fn pop(&mut self) -> Option<Job> {
         self.queue.pop_front().or_else(|| {
             let trash = (!self.trash.is_empty()).then(|| std::mem::take(&mut self.trash))?;
-            let work = Box::new(move || {
-                drop(trash);
-                None
-            });
-            Some(Job { lane: Lane::Light, delay: Duration::ZERO, work })
+            Some(Job::chore(Lane::Light, move || drop(trash)))
         })
     }
 
