@@ -43,6 +43,7 @@ impl Session {
     fn run(&self, now: f64, start: Instant, callbacks: &mut dyn Callbacks) -> Result<()> {
         let budget = self.enter(|state| {
             ensure!(state.batches.is_empty(), Misuse, "tick cannot be called inside a batch");
+            state.workers.look_ahead();
             state.core.begin_tick(now);
             Ok(state.core.base().options().tick_budget)
         })?;

@@ -66,6 +66,13 @@ impl Workers {
         self.lanes.iter().find(|worker| worker.lane == lane)
     }
 
+    /// Whatever a worker makes is soon freed by another, mostly in a tick that has enough to do without starting it.
+    pub fn look_ahead(&mut self) {
+        if !self.lanes.is_empty() {
+            self.worker(Lane::Light);
+        }
+    }
+
     /// Has each thread see to the memory that it allocated and the host's thread freed, if that is much.
     pub fn sweep(&self) {
         if heap::is_sweep_due() {
