@@ -93,7 +93,7 @@ impl<'a> Call<'a> {
 
     /// The first result goes into `into`, if it fits.
     pub fn refill(&self, results: &[Out], into: &mlua::Value) -> Reply {
-        Ok(self.module.values.write(results, into)?)
+        self.module.values.write(results, into)
     }
 
     /// For a call that has no result but `true`.

@@ -84,7 +84,7 @@ impl Callbacks for Script<'_> {
 
 impl Script<'_> {
     fn make(&self, args: &[Out]) -> Result<MultiValue> {
-        Ok(self.values.write(args, &Nil)?)
+        self.values.write(args, &Nil)
     }
 
     fn listeners(&self, kind: EventKind) -> Result<Option<Table>> {

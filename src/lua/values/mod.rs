@@ -2,11 +2,17 @@
 //!
 //! Every walk runs under a protected call, and borrows whatever it builds. A Lua error, such as running out
 //! of memory, therefore crosses no frame that owns anything.
+//!
+//! LuaJIT aborts the process if a panic reaches a protected call, and so does Rust if a Lua error reaches a
+//! `catch`. So a walk cannot be guarded whole: [`Stack::guard`] goes around each use of the rest of Keystage.
 
 mod out;
 mod read;
+#[cfg(all(test, target_os = "linux", target_arch = "x86_64", not(feature = "lua54")))]
+mod tests;
 mod write;
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
@@ -16,6 +22,7 @@ use mlua::{FromLuaMulti, Function, LightUserData, Lua, Table};
 pub use self::out::Out;
 pub(super) use self::out::record;
 use super::{Count, c_function};
+use crate::error::{Error, Result, catch};
 
 /// Where a walk finds the kit and the Lua value that it was given.
 const KIT: c_int = 2;
@@ -85,6 +92,8 @@ pub struct Values {
     protected: Function,
     plain: [*const c_void; 3],
     game: Option<GameTypes>,
+    /// The panic that is ending a walk.
+    bug: Cell<Option<Error>>,
 }
 
 /// The stack of a protected call.
@@ -109,7 +118,7 @@ impl Values {
         let metatables = [pointer(kit::GAME_METATABLE)?, pointer(kit::GAME_METATABLE + 1)?];
         // SAFETY: scripts never see the function, and `protect` gives it what it expects.
         let protected = unsafe { lua.create_c_function(c_function(run_walk))? };
-        let mut values = Self { kit, protected, plain, game: None };
+        let mut values = Self { kit, protected, plain, game: None, bug: Cell::default() };
         if !metatables[0].is_null() {
             let direct = values.has_known_layout(Tuple::Vector)? && values.has_known_layout(Tuple::Angle)?;
             values.game = Some(GameTypes { metatables, direct });
@@ -128,7 +137,8 @@ impl Values {
                 stack.game_payload(tuple).is_some_and(|payload| payload.read_unaligned() == SAMPLE)
             };
             0
-        })?;
+        })
+        .map_err(mlua::Error::external)?;
         Ok(known)
     }
 
@@ -137,9 +147,34 @@ impl Values {
         &self,
         subject: &mlua::Value,
         mut walk: impl FnMut(Stack<'_>) -> Count,
-    ) -> mlua::Result<R> {
+    ) -> Result<R> {
         let mut walk: Walk<'_> = &mut |state| walk(Stack { state, values: self });
-        self.protected.call((LightUserData((&raw mut walk).cast()), &self.kit, subject))
+        let results = self.protected.call((LightUserData((&raw mut walk).cast()), &self.kit, subject));
+        results.map_err(|error| self.bug.take().unwrap_or_else(|| error.into()))
+    }
+}
+
+/// # Safety
+/// No frame of the walk owns anything.
+impl Stack<'_> {
+    /// Takes a step in which Lua raises no error. If it panics, the walk ends with that bug.
+    #[inline(always)]
+    unsafe fn guard<T>(self, step: impl FnOnce() -> T) -> T {
+        match catch(step) {
+            Ok(result) => result,
+            // SAFETY: the step is gone, and the bug is handed on.
+            Err(bug) => unsafe { self.abandon(bug) },
+        }
+    }
+
+    #[cold]
+    unsafe fn abandon(self, bug: Error) -> ! {
+        self.values.bug.set(Some(bug));
+        // SAFETY: the call is protected. Its first argument serves as the error, which nobody reads.
+        unsafe {
+            ffi::lua_settop(self.state, 1);
+            ffi::lua_error(self.state)
+        }
     }
 }
 

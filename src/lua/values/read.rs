@@ -41,7 +41,7 @@ impl Values {
                     return Err(stack.bad_key("strings"));
                 }
                 stack.read(builder)?;
-                take(bytes_at(stack.state, -2), builder.finish()?)?;
+                stack.guard(|| take(bytes_at(stack.state, -2), builder.finish()?))?;
                 ffi::lua_pop(stack.state, 1);
             }
             Ok(())
@@ -61,7 +61,7 @@ impl Values {
             // SAFETY: the call is protected, and `locate` is given the stack as the walk left it.
             unsafe {
                 ffi::luaL_checkstack(stack.state, ROOM, c"no room to read a value".as_ptr());
-                outcome = walk(stack, builder).map_err(|error| stack.locate(name, error));
+                outcome = walk(stack, builder).map_err(|error| stack.guard(|| stack.locate(name, error)));
             }
             0
         })?;
@@ -77,21 +77,23 @@ impl Stack<'_> {
     #[inline]
     unsafe fn read(self, builder: &mut Builder) -> Result<()> {
         let state = self.state;
-        // SAFETY: each arm reads the type that it matched.
+        // SAFETY: each arm reads the type that it matched. Only `game_floats` and `read_table` can raise.
         unsafe {
             match ffi::lua_type(state, -1) {
-                ffi::LUA_TNUMBER => builder.number(self.number()?),
-                ffi::LUA_TBOOLEAN => builder.boolean(ffi::lua_toboolean(state, -1) != 0),
-                ffi::LUA_TSTRING => builder.string(bytes_at(state, -1)),
+                ffi::LUA_TNUMBER => self.guard(|| builder.number(self.number()?)),
+                ffi::LUA_TBOOLEAN => self.guard(|| builder.boolean(ffi::lua_toboolean(state, -1) != 0)),
+                ffi::LUA_TSTRING => self.guard(|| builder.string(bytes_at(state, -1))),
                 ffi::LUA_TTABLE => match self.tuple_among(&self.values.plain) {
                     None => self.read_table(builder),
-                    Some(Tuple::Vector) => builder.vector(self.plain_floats(Tuple::Vector)?),
-                    Some(Tuple::Angle) => builder.angle(self.plain_floats(Tuple::Angle)?),
-                    Some(Tuple::Quat) => builder.quat(self.plain_floats(Tuple::Quat)?),
+                    Some(tuple) => self.guard(|| match tuple {
+                        Tuple::Vector => builder.vector(self.plain_floats(Tuple::Vector)?),
+                        Tuple::Angle => builder.angle(self.plain_floats(Tuple::Angle)?),
+                        Tuple::Quat => builder.quat(self.plain_floats(Tuple::Quat)?),
+                    }),
                 },
                 ffi::LUA_TUSERDATA => match self.game_floats() {
-                    Some((Tuple::Vector, floats)) => builder.vector(floats),
-                    Some((_, floats)) => builder.angle(floats),
+                    Some((Tuple::Vector, floats)) => self.guard(|| builder.vector(floats)),
+                    Some((_, floats)) => self.guard(|| builder.angle(floats)),
                     None => Err(self.not_a_value()),
                 },
                 _ => Err(self.not_a_value()),
@@ -100,20 +102,20 @@ impl Stack<'_> {
     }
 
     unsafe fn read_table(self, builder: &mut Builder) -> Result<()> {
-        builder.begin_table()?;
         // SAFETY: the builder bounds the depth, so there is room. No key is converted in place.
         unsafe {
+            self.guard(|| builder.begin_table())?;
             ffi::lua_pushnil(self.state);
             while ffi::lua_next(self.state, -2) != 0 {
                 let Some(field) = self.field_at(-2) else {
                     return Err(self.bad_key("integers or strings"));
                 };
-                builder.field(field)?;
+                self.guard(|| builder.field(field))?;
                 self.read(builder)?;
                 ffi::lua_pop(self.state, 1);
             }
+            self.guard(|| builder.end_table())
         }
-        builder.end_table()
     }
 
     /// The key at `index`, which must stay there while the field is used.

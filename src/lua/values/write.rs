@@ -1,16 +1,18 @@
 //! From a [`View`] into Lua, reusing whatever fits of an old value so that a refill makes no garbage.
 
 use std::ffi::c_int;
+use std::iter;
 
 use mlua::{MultiValue, ffi};
 
 use super::{Out, Stack, Tuple, Values, kit};
+use crate::error::Result;
 use crate::value::{Entries, Field, Item, Value, View};
 
 impl Values {
     /// Makes Lua objects. If the first is a value, the tables and vectors of `into` are refilled wherever
     /// the kinds agree.
-    pub fn write(&self, results: &[Out], into: &mlua::Value) -> mlua::Result<MultiValue> {
+    pub fn write(&self, results: &[Out], into: &mlua::Value) -> Result<MultiValue> {
         self.protect(into, |stack| {
             // SAFETY: the call is protected, and `into` is on top until the first result has had its turn.
             unsafe {
@@ -78,7 +80,7 @@ impl Stack<'_> {
     unsafe fn push(self, view: View<'_>) {
         // SAFETY: each arm leaves one value, and works within the room for this level of the view.
         unsafe {
-            match view.item() {
+            match self.guard(|| view.item()) {
                 Item::Bool(flag) => ffi::lua_pushboolean(self.state, flag.into()),
                 Item::Number(number) => self.push_number(number),
                 Item::String(bytes) => self.push_bytes(bytes),
@@ -94,7 +96,7 @@ impl Stack<'_> {
     unsafe fn refill(self, view: View<'_>) -> bool {
         // SAFETY: there is a value on top, and `refill_table` is given an ordinary table.
         unsafe {
-            match view.item() {
+            match self.guard(|| view.item()) {
                 Item::Vector(floats) => self.refill_tuple(Tuple::Vector, &floats),
                 Item::Angle(floats) => self.refill_tuple(Tuple::Angle, &floats),
                 Item::Quat(floats) => self.refill_tuple(Tuple::Quat, &floats),
@@ -110,15 +112,21 @@ impl Stack<'_> {
         }
     }
 
+    #[inline]
+    unsafe fn each(self, mut entries: Entries<'_>) -> impl Iterator<Item = (Field<'_>, View<'_>)> {
+        // SAFETY: entries are borrowed, so the loops over them own nothing.
+        iter::from_fn(move || unsafe { self.guard(|| entries.next()) })
+    }
+
     unsafe fn push_table(self, entries: Entries<'_>) {
         let (mut listed, mut others) = (0, 0);
-        for (field, _) in entries.clone() {
-            *if field == Field::Int(i64::from(listed) + 1) { &mut listed } else { &mut others } += 1;
-        }
         // SAFETY: each key and value go into the table below them.
         unsafe {
+            for (field, _) in self.each(entries.clone()) {
+                *if field == Field::Int(i64::from(listed) + 1) { &mut listed } else { &mut others } += 1;
+            }
             ffi::lua_createtable(self.state, listed, others);
-            for (field, child) in entries {
+            for (field, child) in self.each(entries) {
                 self.push_field(field);
                 self.push(child);
                 ffi::lua_rawset(self.state, -3);
@@ -130,7 +138,7 @@ impl Stack<'_> {
         let mut wanted = 0;
         // SAFETY: the table is on top between entries.
         unsafe {
-            for (field, child) in entries.clone() {
+            for (field, child) in self.each(entries.clone()) {
                 wanted += 1;
                 self.push_field(field);
                 ffi::lua_pushvalue(self.state, -1);
@@ -164,10 +172,10 @@ impl Stack<'_> {
 
     #[cold]
     unsafe fn remove_stale(self, entries: Entries<'_>) {
-        let sorted: Vec<_> = entries.map(|(field, _)| field).collect();
         // SAFETY: a table is on top. Clearing a field that exists is allowed in a traversal and allocates
         // nothing, so no error can pass `sorted` by.
         unsafe {
+            let sorted: Vec<_> = self.guard(|| entries.map(|(field, _)| field).collect());
             ffi::lua_pushnil(self.state);
             while ffi::lua_next(self.state, -2) != 0 {
                 ffi::lua_pop(self.state, 1);

@@ -116,6 +116,11 @@ pub fn library() -> PathBuf {
     path
 }
 
+/// The stand-in's LuaJIT, for a test that loads it into its own process.
+pub fn game_library() -> PathBuf {
+    build::game().with_file_name("lua_shared_srv.so")
+}
+
 /// The root of the repository.
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is in tests/")
