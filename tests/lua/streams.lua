@@ -147,6 +147,7 @@ both(
     link.frozen = false
     stage:pass(1)
     assert(stage:await(client, "stream", "c", "retry", {}))
+    stage:settle()
     t.eq(t.pluck(got, "data"), { "retry" })
   end
 )
