@@ -66,6 +66,32 @@ static void a_message_that_found_no_room_is_offered_again(void) {
     CHECK(memcmp(last(bo, KS_EVENT_STREAM)->data, noise(), SIZE) == 0 && !last(bo, KS_EVENT_ERROR));
 }
 
+static void a_stalled_peer_holds_up_nobody_else(void) {
+    PLAIN_SERVER();
+    peer *bo = join("bo"), *cy = join("cy");
+    bo->is_full = true;
+    OK(ks_server_stream(S, NAMES("bo", "cy"), "map", noise(), SIZE, NULL, NULL));
+    UNTIL(last(cy, KS_EVENT_STREAM) != NULL);
+    CHECK(phase(bo) == KS_CLIENT_LIVE && !last(bo, KS_EVENT_STREAM) && !last(&server, KS_EVENT_DONE));
+    bo->is_full = false;
+    settle();
+    CHECK(heard(bo, KS_EVENT_STREAM) == 1 && last(&server, KS_EVENT_DONE)->event.status == KS_OK);
+}
+
+static void a_stream_resumes_after_a_lost_link(void) {
+    SERVER(KS_NUMBER("bytes_per_second", 100000));
+    peer *bo = join("bo");
+    OK(ks_server_stream(S, NAMES("bo"), "map", noise(), SIZE, DESC(ks_stream_desc, .timeout = 1000), NULL));
+    UNTIL(stats(bo->session)->bytes_received > 0.7 * SIZE);
+    bo->is_cut = true;
+    wait_seconds(40);
+    CHECK(phase(bo) == KS_CLIENT_CONNECTING && !last(bo, KS_EVENT_STREAM));
+    bo->is_cut = false;
+    UNTIL(last(bo, KS_EVENT_STREAM) != NULL);
+    CHECK(memcmp(last(bo, KS_EVENT_STREAM)->data, noise(), SIZE) == 0);
+    CHECK(stats(bo->session)->bytes_received < 1.3 * SIZE);
+}
+
 static void a_stream_ends_once_however_it_fails(void) {
     ks_request request;
     SERVER(KS_NUMBER("max_stream", SIZE - 1));
@@ -87,4 +113,5 @@ static void a_stream_ends_once_however_it_fails(void) {
 }
 
 CASES(CASE(a_stream_reaches_many_whole), CASE(a_stream_comes_in_pieces), CASE(a_clients_stream_reaches_everyone),
-      CASE(a_message_that_found_no_room_is_offered_again), CASE(a_stream_ends_once_however_it_fails));
+      CASE(a_message_that_found_no_room_is_offered_again), CASE(a_stalled_peer_holds_up_nobody_else),
+      CASE(a_stream_resumes_after_a_lost_link), CASE(a_stream_ends_once_however_it_fails));

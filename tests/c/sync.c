@@ -167,8 +167,35 @@ static void rooms_rights_and_subscriptions_hide_entities(void) {
     CHECK(!sees(bo, "hero"));
 }
 
+static void parents_arrive_before_their_children(void) {
+    size_t arrived = 0;
+    PLAIN_SERVER();
+    ks_entity hero = spawn(S, "ada", "hero"), horse = spawn(S, "ada", "horse"), ship = spawn(S, "ada", "ship");
+    OK(ks_player_set_parent(S, "ada", hero, horse, NULL));
+    OK(ks_player_set_parent(S, "ada", horse, ship, NULL));
+    peer *bo = join("bo");
+    const ks_entity order[] = {ship, horse, hero};
+    CHECK(heard(bo, KS_EVENT_SPAWNED) == COUNT(order));
+    for (const note *it = bo->notes; it < bo->notes + bo->note_count; it++)
+        if (it->event.kind == KS_EVENT_SPAWNED) CHECK(it->event.entity == order[arrived++]);
+}
+
+static void a_flood_is_served_at_its_rate_while_others_edit(void) {
+    ks_request edit;
+    SERVER(KS_NUMBER("requests_per_second", 200));
+    ks_entity hero = spawn(S, "bo", "hero"), crate = spawn(S, "cy", "crate");
+    peer *bo = join("bo"), *cy = join("cy");
+    for (int i = 0; i < 1000; i++) OK(key(bo->session, NULL, hero, i, i));
+    wait_seconds(1);
+    OK(ks_player_set_key(cy->session, NULL, crate, "x", 0, number(1), NULL, &edit));
+    CHECK(answer(cy, edit)->event.status == KS_OK && info(S, hero)->key_count < 700);
+    settle();
+    CHECK(info(S, hero)->key_count == 1000);
+}
+
 CASES(CASE(a_late_joiner_gets_the_scene_over_the_smallest_channel), CASE(a_refusal_rolls_back_that_edit_alone),
       CASE(a_client_batches_smooths_and_undoes), CASE(a_write_in_flight_across_a_handover_is_stale),
       CASE(an_edit_lands_once_across_a_lost_link), CASE(garbage_changes_nothing),
       CASE(a_resync_sends_little_when_nothing_differs), CASE(a_replica_is_dropped_only_with_consent),
-      CASE(rooms_rights_and_subscriptions_hide_entities));
+      CASE(rooms_rights_and_subscriptions_hide_entities), CASE(parents_arrive_before_their_children),
+      CASE(a_flood_is_served_at_its_rate_while_others_edit));

@@ -342,26 +342,58 @@ local function copy_folder(from, to)
   return to
 end
 
+local function restarting(remains)
+  return { dir = copy_folder(remains, harness.tempdir()), journal = true, grace = 1e6 }
+end
+
+-- Gives the folder that a crash would leave, once the journal has caught up.
+local function crash(stage, dir)
+  return stage:wait(function()
+    harness.sleep(0.1)
+    local remains = copy_folder(dir, harness.tempdir())
+    local trial = new_stage(restarting(remains))
+    trial:expect_errors()
+    trial:await(trial.server, "recover")
+    return trial.server:digest() == stage.server:digest() and remains
+  end)
+end
+
 t.case("what a crash leaves on the disk brings back ids, owners and grants", function()
   local stage, ada, hero, server, dir = setup({ journal = true })
   ada:grant(hero, "bo", { record = true, frames = { 0, 9 } })
   ada:set_key(hero, "a", 3, "last")
-  local function restart(remains)
-    return new_stage({ dir = copy_folder(remains, harness.tempdir()), journal = true, grace = 1e6 })
-  end
-  local after = restart(stage:wait(function()
-    harness.sleep(0.1)
-    local remains = copy_folder(dir, harness.tempdir())
-    local trial = restart(remains)
-    trial:expect_errors()
-    trial:await(trial.server, "recover")
-    return trial.server:digest() == server:digest() and remains
-  end))
+  local after = new_stage(restarting(crash(stage, dir)))
   t.eq(after:hear(t.record(after.server, "recoverable")), { event = "recoverable" })
   t.eq(after:await(after.server, "recover").entities, { hero = hero })
   t.eq(after.server:entity(hero), server:entity(hero))
   assert(after:player("bo"):set_key(hero, "a", 9, 1))
   assert(after:player("ada"):spawn() > hero)
+end)
+
+t.case("an edit whose answer died with the server lands once", function()
+  local stage, _, _, server, dir = setup({ journal = true })
+  stage:expect_errors()
+  local client, bo, link = stage:join("bo")
+  local crate = bo:spawn()
+  bo:set_key(crate, "a", 0, 1)
+  stage:converge()
+  local accepted = t.record(client, "accepted")
+  function link.filter(bytes, direction)
+    return direction == "up" and bytes or nil
+  end
+  local edit = bo:move_keys(crate, {}, { by = 10 })
+  stage:wait(function()
+    return server:entity(crate).to == 10
+  end)
+  local remains = crash(stage, dir)
+  server:close()
+  link.filter = nil
+  server = stage:start(restarting(remains))
+  stage:player("bo")
+  assert(stage:await(server, "recover"))
+  t.eq(stage:hear(accepted).edit, edit)
+  stage:converge()
+  t.eq(t.track(server, crate, "a"), { [10] = 1 })
 end)
 
 t.case("there is nothing to recover in a new folder, and one session locks the journal", function()
