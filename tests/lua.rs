@@ -61,8 +61,8 @@ macro_rules! files {
 
 files! {
     everywhere:
-        access annotations callbacks calls closing data editing hooks live sampling saves smh_files streams sync
-        values vectors;
+        access annotations bounded callbacks calls closing data editing hooks live private_saves promises sampling
+        saves smh_files streams sync values vectors;
     in the game: realms stand_in;
 }
 
