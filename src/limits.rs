@@ -83,10 +83,24 @@ impl Limits {
         Ok(())
     }
 
+    /// Refuses a stream or an import that is too long.
+    pub fn check_stream(&self, len: usize) -> Result<()> {
+        let max_stream = self.max_stream;
+        ensure!(len <= max_stream, Limit, "{len} bytes is over max_stream ({max_stream})");
+        Ok(())
+    }
+
+    /// Refuses a pose that no entity could hold.
+    pub fn check_pose(&self, tracks: usize) -> Result<()> {
+        let max_tracks = self.max_tracks;
+        ensure!(tracks <= max_tracks, Limit, "the pose has more than max_tracks ({max_tracks}) tracks");
+        Ok(())
+    }
+
     /// Copies the bytes of a stream or an import from the host. A 32-bit process may have no room for them.
     pub fn copy_stream(&self, data: &[u8]) -> Result<Bytes> {
-        let (len, max_stream, mut copy) = (data.len(), self.max_stream, Vec::new());
-        ensure!(len <= max_stream, Limit, "{len} bytes is over max_stream ({max_stream})");
+        let (len, mut copy) = (data.len(), Vec::new());
+        self.check_stream(len)?;
         copy.try_reserve_exact(len).map_err(|_| error!(Limit, "there is no memory for {len} bytes"))?;
         copy.extend_from_slice(data);
         Ok(copy.into())

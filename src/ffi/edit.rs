@@ -201,6 +201,7 @@ pub extern "C" fn ks_player_set_pose(
     out_edit: Out<ks_request>,
 ) -> ks_status {
     session.submit(player, out_edit, |session| {
+        session.inner.limits().check_pose(count)?;
         let values =
             ks_track_value::read_all(tracks.list(count, "tracks")?, &mut session.pose_tracks.borrow_mut())?;
         let op = Op::SetKeys { frame, values, ease: ease.ease() };

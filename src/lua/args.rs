@@ -107,12 +107,13 @@ impl<'a> Arg<'a> {
     /// Reads a table from tracks' names to values.
     pub fn pose(&self) -> Result<Vec<(Name, Value)>> {
         let (table, mut pose) = (self.get()?, Vec::with_capacity(16));
+        let limits = self.copier.handle.session.limits();
         self.copier.with(|values, builder| {
             values.read_each(self.name, table, builder, |track, value| {
                 let track = str::from_utf8(track).map_err(|_| error!(Misuse, "must be UTF-8"));
                 let track = track.and_then(Name::new).map_err(|e| error!(Misuse, "a track's name {e}"))?;
                 pose.push((track, value));
-                Ok(())
+                limits.check_pose(pose.len())
             })
         })?;
         Ok(pose)

@@ -75,8 +75,8 @@ fn model(track: &Track, frame: Frame) -> Option<&Key> {
 impl Likeness {
     fn of(write: &Write, old: &Entity) -> Option<Self> {
         let Write::Key(name, key) = write else { return None };
-        let track = old.position(name).ok()?;
-        let model = model(&old.tracks()[track].1, key.frame)?;
+        let track = old.tracks().position(name)?;
+        let model = model(old.track(name)?, key.frame)?;
         let eases = |key: &Key| [key.ease_in, key.ease_out].map(f64::to_bits);
         (model.value.shape() == key.value.shape()).then(|| Self {
             track: track as u32,

@@ -129,6 +129,7 @@ impl Op {
                 props.check(limits)
             }
             Self::SetKeys { values, ease, .. } => {
+                limits.check_pose(values.len())?;
                 ease.validate()?;
                 values.iter().try_for_each(|(_, value)| value.check(limits))
             }

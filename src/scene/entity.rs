@@ -2,9 +2,8 @@
 
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-use super::{Blend, Track};
+use super::{Blend, Track, Tracks};
 use crate::block::Summary;
-use crate::heap;
 use crate::name::{EntityId, Name};
 use crate::value::Value;
 
@@ -19,30 +18,24 @@ pub struct Entity {
     pub props: Option<Value>,
     /// This may name an entity that is gone. [`super::Scene::parent`] takes that into account.
     pub parent: Option<EntityId>,
-    /// Ascending by name, and none blank.
-    tracks: Vec<(Name, Track)>,
+    /// None is blank.
+    tracks: Tracks,
     /// The sum of `summarise` over the tracks.
     summary: Summary,
 }
 
-impl Drop for Entity {
-    fn drop(&mut self) {
-        heap::free(std::mem::take(&mut self.tracks));
-    }
-}
-
 impl Entity {
     pub fn new(name: Name) -> Self {
-        Self { name, props: None, parent: None, tracks: Vec::new(), summary: Summary::default() }
+        Self { name, props: None, parent: None, tracks: Tracks::default(), summary: Summary::default() }
     }
 
     /// The tracks, ascending by name.
-    pub fn tracks(&self) -> &[(Name, Track)] {
+    pub fn tracks(&self) -> &Tracks {
         &self.tracks
     }
 
     pub fn track(&self, name: &str) -> Option<&Track> {
-        self.position(name).ok().map(|at| &self.tracks[at].1)
+        self.tracks.find(name).map(|(_, track)| track)
     }
 
     pub fn set_track(&mut self, name: &Name, track: Track) {
@@ -51,29 +44,18 @@ impl Entity {
 
     /// Changes a track, which starts blank if there was none and goes if it ends so.
     pub fn update_track<T>(&mut self, name: &Name, change: impl FnOnce(&mut Track) -> T) -> T {
-        let at = self.position(name).unwrap_or_else(|at| {
-            self.tracks.insert(at, (name.clone(), Track::default()));
-            at
-        });
-        let track = &mut self.tracks[at].1;
-        let (old_blend, old_keys) = (track.blend, track.keys.summary());
-        let result = change(track);
-        let (blend, keys) = (track.blend, track.keys.summary());
-        if (blend, keys) != (old_blend, old_keys) {
-            let old_label = label(name, old_blend);
-            let new_label = if blend == old_blend { old_label } else { label(name, blend) };
-            self.summary =
-                self.summary - summarise(old_label, old_blend, old_keys) + summarise(new_label, blend, keys);
-        }
-        if track.is_blank() {
-            self.tracks.remove(at);
-        }
-        result
-    }
-
-    /// Where a track is among [`Self::tracks`], or else where it would go.
-    pub fn position(&self, name: &str) -> Result<usize, usize> {
-        self.tracks.binary_search_by(|(other, _)| other.compare(name))
+        self.tracks.update(name, |track| {
+            let (old_blend, old_keys) = (track.blend, track.keys.summary());
+            let result = change(track);
+            let (blend, keys) = (track.blend, track.keys.summary());
+            if (blend, keys) != (old_blend, old_keys) {
+                let old_label = label(name, old_blend);
+                let new_label = if blend == old_blend { old_label } else { label(name, blend) };
+                self.summary = self.summary - summarise(old_label, old_blend, old_keys)
+                    + summarise(new_label, blend, keys);
+            }
+            result
+        })
     }
 
     /// How many keys the tracks hold between them.

@@ -8,6 +8,7 @@ mod patch;
 mod plan;
 mod sample;
 mod track;
+mod tracks;
 mod write;
 
 use std::fmt;
@@ -27,6 +28,7 @@ pub use self::patch::Patch;
 pub use self::plan::Fuel;
 pub use self::sample::Neighbors;
 pub use self::track::{Blend, Track};
+pub use self::tracks::Tracks;
 pub use self::write::{Cell, Fingerprint, Put, Write};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, Name};

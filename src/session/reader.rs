@@ -1,7 +1,7 @@
 //! All that a host may read of a session. Each read costs about as much as its result.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::ops::RangeInclusive;
 
 use super::{Base, Profile};
@@ -92,8 +92,8 @@ impl<'a> Reader<'a> {
     /// By frame, and then by track.
     pub fn keys(self, id: EntityId, filter: &KeyFilter) -> Result<Vec<(&'a Name, &'a Key)>> {
         let frames = filter.from.unwrap_or(Frame::MIN)..=filter.to.unwrap_or(Frame::MAX);
-        let is_wanted =
-            |name: &Name, _: &Track| filter.tracks.as_ref().is_none_or(|names| names.contains(name));
+        let named: Option<BTreeSet<_>> = filter.tracks.as_ref().map(|names| names.iter().collect());
+        let is_wanted = |name: &Name, _: &Track| named.as_ref().is_none_or(|named| named.contains(name));
         let is_behind = |(name, key): &(&Name, &Key)| {
             Some(key.frame) == filter.from && filter.after_track.as_ref().is_some_and(|last| *name <= last)
         };

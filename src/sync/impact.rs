@@ -1,7 +1,5 @@
 //! What a change did to an entity, and who made it: the stuff of events.
 
-use std::cmp::Ordering;
-
 use serde::{Deserialize, Serialize};
 
 use crate::access::{Claim, Record};
@@ -48,7 +46,7 @@ impl Impact {
             (None, Some(new)) => impact.spawn(&new.entity),
             (old, None) => impact.despawned = old.is_some(),
         }
-        impact
+        impact.finish()
     }
 
     pub fn spawn(&mut self, entity: &Entity) {
@@ -81,19 +79,22 @@ impl Impact {
         }
     }
 
+    /// Call [`Self::finish`] after the last of these.
     pub fn touch(&mut self, track: &Name, from: Frame, to: Frame) {
         let span = self.keys.get_or_insert_with(|| KeySpan { tracks: Vec::new(), from, to });
         (span.from, span.to) = (span.from.min(from), span.to.max(to));
-        // Tracks mostly come in order.
-        match span.tracks.last().map(|last| last.cmp(track)) {
-            None | Some(Ordering::Less) => span.tracks.push(track.clone()),
-            Some(Ordering::Equal) => {}
-            Some(Ordering::Greater) => {
-                if let Err(at) = span.tracks.binary_search(track) {
-                    span.tracks.insert(at, track.clone());
-                }
-            }
+        if span.tracks.last() != Some(track) {
+            span.tracks.push(track.clone());
         }
+    }
+
+    /// Puts the touched tracks in order, each once.
+    pub fn finish(mut self) -> Self {
+        if let Some(KeySpan { tracks, .. }) = &mut self.keys {
+            tracks.sort_unstable();
+            tracks.dedup();
+        }
+        self
     }
 }
 

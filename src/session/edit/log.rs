@@ -106,7 +106,7 @@ impl Log {
         let impact = |runs: &[&[(EntityId, Change)]]| {
             let mut impact = Impact::on(runs[0][0].0);
             runs.iter().copied().flatten().for_each(|(_, change)| change.add_to(&mut impact, world));
-            impact
+            impact.finish()
         };
         runs.chunk_by(|a, b| a[0].0 == b[0].0).map(impact).collect()
     }

@@ -27,7 +27,7 @@ pub struct Rules {
     pub epochs: Arc<[(EntityId, u64)]>,
     /// A load's entities take the ids above this.
     pub id_base: u64,
-    /// A client guessing what the server will do: it claims nothing and leaves the limits to the server.
+    /// A client guessing what the server will do: it claims nothing and leaves the scene's size to the server.
     pub is_prediction: bool,
 }
 
@@ -131,12 +131,15 @@ impl Transaction<'_> {
     /// Whatever shrinks an entity is allowed even when the scene is over a limit.
     fn within_limits(&mut self, id: EntityId, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.fuel.burn(1)?;
-        let before = self.world.scene().weight();
+        let scene = self.world.scene();
+        let (weight, tracks) = (scene.weight(), scene.get(id).map_or(0, |entity| entity.tracks().len()));
         change(self)?;
-        if self.world.scene().weight() <= before || self.rules.is_prediction {
+        if let Some(entity) = self.world.scene().get(id).filter(|entity| entity.tracks().len() > tracks) {
+            entity.check_tracks(&self.rules.limits)?;
+        }
+        if self.world.scene().weight() <= weight || self.rules.is_prediction {
             return Ok(());
         }
-        self.world.scene().get(id).map_or(Ok(()), |entity| entity.check_tracks(&self.rules.limits))?;
         self.rules.check_room(self.world, self.world.claim(id).and_then(|claim| claim.owner.as_ref()))
     }
 
@@ -339,7 +342,7 @@ impl Transaction<'_> {
 
 /// A key that keeps the eases of the one it replaces, where `ease` leaves them out.
 fn new_key(entity: &Entity, track: &Name, frame: Frame, value: &Value, ease: Ease, author: &PlayerId) -> Put {
-    let known = entity.position(track).ok().map(|at| &entity.tracks()[at]);
+    let known = entity.tracks().find(track);
     let replaced = known.and_then(|(_, track)| track.keys.get(frame));
     let (ease_in, ease_out) = replaced.map_or((0.0, 0.0), |old| (old.ease_in, old.ease_out));
     // Sharing with the entity spares the log a copy of the name, and the scene one of the value.
