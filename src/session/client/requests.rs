@@ -132,6 +132,10 @@ impl Client {
                 .first()
                 .map_or(Ok(None), |step| self.base.world.scene().require(step.entity).map(|_| None));
         };
+        let Some(spelled_out) = edit::argument_fuel(&steps) else {
+            self.base.jobs.discard(steps);
+            return Ok(None);
+        };
         if let Some(inexact) = steps.iter().find(|step| !step.op.is_exact()) {
             // Another step, or an edit that is not shown, may yet make the entity.
             return match self.base.world.scene().require(inexact.entity) {
@@ -143,8 +147,7 @@ impl Client {
             (Actor { role: Role::Superadmin, ..profile.actor.clone() }, self.base.options.limits);
         let rules =
             Rules { actor, limits, room: u64::MAX, epochs: [].into(), id_base: 0, is_prediction: true };
-        let fuel = PREDICTION_FUEL + edit::argument_fuel(&steps);
-        match transact(&mut self.base.world, &rules, &Work::Steps(steps), fuel) {
+        match transact(&mut self.base.world, &rules, &Work::Steps(steps), PREDICTION_FUEL + spelled_out) {
             Ok(outcome) => {
                 self.prediction.add(id, &outcome.log, &self.base.world);
                 Ok(Some((outcome.log, outcome.impacts)))

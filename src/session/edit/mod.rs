@@ -19,6 +19,9 @@ use crate::scene::{Cause, Op, Step};
 /// An edit of more entities than this is not tracked entity by entity.
 pub const MAX_TRACKED: usize = 256;
 
+/// A batch that spells out more than about this many keys is a long edit.
+const MAX_BATCH_FUEL: u64 = 4096;
+
 /// What an edit is to do.
 pub enum Work {
     Steps(Vec<Step>),
@@ -53,13 +56,19 @@ impl Work {
     }
 }
 
-/// The fuel that the steps' own size pays for, when a caller has spelled them out.
-pub fn argument_fuel(steps: &[Step]) -> u64 {
+/// The fuel that the steps' own size pays for, when a caller has spelled them out. `None` for a long batch, which
+/// was gathered over many calls and is too much for any one call or tick.
+pub fn argument_fuel(steps: &[Step]) -> Option<u64> {
     let fuel = |step: &Step| match &step.op {
         Op::SetKeys { values, .. } => 1 + values.len() as u64,
         _ => transaction::ENTITY_FUEL + 1,
     };
-    steps.iter().map(fuel).sum()
+    match steps {
+        [step] => Some(fuel(step)),
+        _ => {
+            steps.iter().try_fold(0, |sum, step| Some(sum + fuel(step)).filter(|&sum| sum <= MAX_BATCH_FUEL))
+        }
+    }
 }
 
 /// The ids, each once and ascending, unless there are more than [`MAX_TRACKED`].

@@ -85,7 +85,7 @@ impl Edit {
     fn fuel(&self) -> u64 {
         match &*self.work {
             _ if self.origin.stage != Stage::Direct => TICK_FUEL,
-            Work::Steps(steps) => CALL_FUEL + edit::argument_fuel(steps),
+            Work::Steps(steps) => CALL_FUEL + edit::argument_fuel(steps).unwrap_or(0),
             _ => CALL_FUEL,
         }
     }
@@ -275,7 +275,7 @@ impl Server {
                 .into_iter()
                 .for_each(|ticket| self.edits.to_resume.add(ticket));
         }
-        if edit.is_long || matches!(*edit.work, Work::Load(_)) {
+        if edit.is_long || matches!(*edit.work, Work::Load(_)) || edit.work.least_fuel() > CALL_FUEL {
             self.base.jobs.discard(edit.work);
         }
         edit.origin
