@@ -13,6 +13,7 @@ use super::{Inquiry, Server};
 use crate::error::{Code, Error, Result, error};
 use crate::name::EntityId;
 use crate::session::edit::{self, Draft, Outcome, Rules, Stop, Work, transact};
+use crate::session::memory_budget::MemoryBudget;
 use crate::session::{Answer, Hook, Lane, Warnings};
 use crate::sync::{Dirty, Impact, Note};
 
@@ -178,7 +179,10 @@ impl Server {
         self.edits.drafting.insert(ticket, edit);
         let fuel = (rules.limits.max_memory / BYTES_PER_FUEL).max(CALL_FUEL << 8);
         let draft = move || {
-            Draft::new(world, rules, &work, fuel).map_err(|(Stop::Refused(why) | Stop::OutOfFuel(why))| why)
+            static DRAFTS: MemoryBudget = MemoryBudget::new();
+            let attempt = |fuel| Draft::new(world.clone(), rules.clone(), &work, fuel);
+            let draft = DRAFTS.run(fuel, attempt, |stop| matches!(stop, Stop::OutOfFuel(_)));
+            draft.map_err(|(Stop::Refused(why) | Stop::OutOfFuel(why))| why)
         };
         self.base.jobs.run(Lane::Edit, draft, move |server: &mut Self, draft| {
             let Some(edit) = server.edits.drafting.remove(&ticket) else { return };

@@ -5,9 +5,10 @@ use bytes::Bytes;
 use super::Server;
 use super::request::{Origin, Request};
 use crate::access::Right;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::session::edit::{Load, MAX_TRACKED};
 use crate::session::files::read_options;
+use crate::session::memory_budget::MemoryBudget;
 use crate::session::{Lane, LoadOptions, Onto};
 use crate::store::file::{Loaded, ReadOptions};
 use crate::store::format;
@@ -41,13 +42,18 @@ impl Server {
         // What is loaded onto an entity may only replace what is there.
         let memory = if options.onto.is_some() { rules.room.min(share) } else { free };
         let (scene, progress) = (world.scene().clone(), self.progress(&origin));
-        let plain = read_options(&origin.player, &rules.limits, memory);
+        let (player, limits) = (origin.player.clone(), rules.limits);
         let work = move || {
+            static LOADS: MemoryBudget = MemoryBudget::new();
             let (path, bytes) = read()?;
             let name_file = |why: Error| path.iter().fold(why, Error::context);
-            let reading = ReadOptions { only: options.only.clone(), salvage: options.salvage, ..plain };
+            let open = |budget: u64| {
+                let plain = read_options(&player, &limits, memory.min(budget));
+                let reading = ReadOptions { only: options.only.clone(), salvage: options.salvage, ..plain };
+                format::open(bytes.clone(), &reading, &progress)
+            };
             let Loaded { scene: found, warnings } =
-                format::open(bytes, &reading, &progress).map_err(name_file)?;
+                LOADS.run(limits.max_memory, open, |why| why.code == Code::Limit).map_err(name_file)?;
             Ok(Request::place(Load { warnings, ..Load::new(found, &options, &scene)? }))
         };
         self.base.jobs.run(lane, work, move |server: &mut Self, request| match request {
