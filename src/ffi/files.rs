@@ -214,7 +214,7 @@ pub extern "C" fn ks_player_import(
 ) -> ks_status {
     session.submit(player, out_request, |session| {
         let data = session.inner.limits().copy_stream(data.bytes(size, "data")?)?;
-        file(FileOp::Import(data, load_options(desc)?))
+        file(FileOp::Import(data.into(), load_options(desc)?))
     })
 }
 

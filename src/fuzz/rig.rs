@@ -138,7 +138,7 @@ impl Rig {
             }
             Command::File(op) => {
                 if let FileOp::Import(bytes, _) = &mut **op {
-                    *bytes = SMH_FILES[2].into();
+                    *bytes = bytes::Bytes::from(SMH_FILES[2]).into();
                 }
             }
             _ => {}

@@ -37,6 +37,12 @@ pub trait Callbacks {
 
     fn ask(&mut self, question: &Question) -> Verdict;
 
+    /// Does a small part of the work of delivering an event. Until this returns true it is called again, in this
+    /// tick or a later one, and later events wait.
+    fn prepare(&mut self, _event: &mut Event) -> bool {
+        true
+    }
+
     fn deliver(&mut self, event: &Event);
 }
 

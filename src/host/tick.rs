@@ -110,8 +110,13 @@ impl Session {
         })
     }
 
+    /// Delivers the next event, or does a part of that. Returns false if there is none.
     fn deliver(&self, callbacks: &mut dyn Callbacks) -> bool {
-        let Some(event) = self.state.borrow_mut().core.base_mut().events.pop() else { return false };
+        let Some(mut event) = self.state.borrow_mut().core.base_mut().events.pop() else { return false };
+        if !self.call_out(|| callbacks.prepare(&mut event)) {
+            self.state.borrow_mut().core.base_mut().events.put_back(event);
+            return true;
+        }
         self.call_out(|| callbacks.deliver(&event));
         self.state.borrow_mut().core.base_mut().dispose_of(event);
         true

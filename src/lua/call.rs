@@ -8,7 +8,7 @@ use std::cell::RefCell;
 
 use bytes::Bytes;
 use mlua::ffi::{self, lua_State};
-use mlua::{Function, IntoLua, IntoLuaMulti, LightUserData, Lua, LuaString, MultiValue, Nil};
+use mlua::{Function, IntoLua, IntoLuaMulti, LightUserData, Lua, MultiValue, Nil};
 
 use super::args::{Arg, Copier, FromArg};
 use super::object::{Class, Object, Slot};
@@ -18,7 +18,7 @@ use super::{Count, Module, c_function};
 use crate::error::{Code, Error, Result, catch};
 use crate::host::Session;
 use crate::name::PlayerId;
-use crate::session::{Command, RequestId};
+use crate::session::{Command, HostBytes, RequestId};
 
 /// The results of a call. A failure becomes a Lua error if it is misuse, and otherwise `nil, message, code`.
 pub type Reply = Result<MultiValue>;
@@ -69,9 +69,14 @@ impl<'a> Call<'a> {
         self.arg(name).get()
     }
 
-    /// The next argument, as the bytes of a stream or a file.
+    /// The next argument, as the bytes of a stream.
     pub fn bytes(&self) -> Result<Bytes> {
-        self.session().limits().copy_stream(&self.next::<LuaString>("bytes")?.as_bytes())
+        self.object.borrow_for_stream(&self.next("bytes")?)
+    }
+
+    /// The next argument, as the bytes of a file that a worker will read.
+    pub fn file_bytes(&self) -> Result<HostBytes> {
+        self.object.borrow_for_worker(&self.next("bytes")?)
     }
 
     pub fn submit(&self, command: Command) -> Result<RequestId> {

@@ -4,7 +4,9 @@
 //! [`Session`](crate::host::Session), and gives its results through `records`. `script` is the way back in.
 #![allow(unsafe_code, reason = "this is the boundary with Lua's C API")]
 
+mod answers;
 mod args;
+mod borrowed;
 mod call;
 mod methods;
 mod object;
@@ -34,6 +36,14 @@ struct Module {
     pcall: Function,
     /// The methods of each [`object::Class`].
     classes: [Table; 3],
+}
+
+/// This runs as the state closes. Lua never finalizes an object that a finalizer makes during the close, so that
+/// session's workers would otherwise go on reading strings that have been freed.
+impl Drop for Module {
+    fn drop(&mut self) {
+        object::end_borrow_scopes(self.realm);
+    }
 }
 
 /// How many results a C function has.

@@ -11,6 +11,8 @@ use std::rc::{Rc, Weak};
 use mlua::ffi::{self, lua_State};
 use mlua::{AnyUserData, FromLua, Function, IntoLua, Lua, Table};
 
+use super::answers::Filled;
+use super::borrowed::BorrowedStrings;
 use super::script::Faults;
 use super::{Count, Module, c_function};
 use crate::error::{Result, error};
@@ -44,6 +46,10 @@ pub enum Slot {
     Send,
     /// The players' objects, weakly, so that one id gives one object.
     Players,
+    /// The strings that the session is reading, by their numbers in its [`BorrowedStrings`].
+    Borrowed,
+    /// The tables of the answer that is next to be delivered.
+    Answer,
     Listeners(EventKind),
     Hook(Hook),
     Done(RequestId),
@@ -54,6 +60,8 @@ pub struct Handle {
     pub session: Session,
     pub builder: Cell<Option<Builder>>,
     pub faults: RefCell<Faults>,
+    pub filled: Cell<Filled>,
+    pub borrowed: BorrowedStrings,
 }
 
 #[derive(Clone)]
@@ -85,6 +93,8 @@ impl Slot {
             Self::Done(request) => request.0 as i64,
             Self::Send => -1,
             Self::Players => -2,
+            Self::Borrowed => -3,
+            Self::Answer => -4,
             Self::Listeners(kind) => -100 - kind as i64,
             Self::Hook(hook) => -200 - hook as i64,
         }
@@ -95,7 +105,8 @@ impl Object {
     /// Makes a session's object.
     pub fn create(lua: &Lua, module: &Module, session: Session, send: Option<Function>) -> Result<Table> {
         let class = if session.role() == Role::Server { Class::Server } else { Class::Client };
-        let handle = Rc::new(Handle { session, builder: Cell::new(None), faults: RefCell::default() });
+        let (builder, faults, filled) = Default::default();
+        let handle = Rc::new(Handle { session, builder, faults, filled, borrowed: BorrowedStrings::new() });
         SESSIONS.with_borrow_mut(|sessions| {
             sessions.retain(|(_, handle)| handle.strong_count() > 0);
             sessions.push((module.realm, Rc::downgrade(&handle)));
@@ -104,6 +115,7 @@ impl Object {
         players.set_metatable(Some(lua.create_table_from([("__mode", "v")])?))?;
         let callbacks = lua.create_table_from([(Slot::Players.key(), players)])?;
         callbacks.raw_set(Slot::Send.key(), send)?;
+        callbacks.raw_set(Slot::Borrowed.key(), lua.create_table()?)?;
         wrap(lua, module, Identity { class, handle, player: None }, &callbacks)
     }
 
@@ -151,7 +163,9 @@ impl Object {
 fn wrap(lua: &Lua, module: &Module, identity: Identity, callbacks: &Table) -> Result<Table> {
     let methods = &module.classes[identity.class as usize];
     let metatable = lua.create_table_from([("__index", methods), ("__metatable", methods)])?;
-    metatable.raw_set(IDENTITY, lua.create_any_userdata(Some(identity))?)?;
+    let identity = lua.create_any_userdata(Some(identity))?;
+    identity.set_user_value(callbacks.raw_get::<Table>(Slot::Borrowed.key())?)?;
+    metatable.raw_set(IDENTITY, identity)?;
     metatable.raw_set(CALLBACKS, callbacks)?;
     let object = lua.create_table()?;
     object.set_metatable(Some(metatable))?;
@@ -180,6 +194,15 @@ unsafe extern "C-unwind" fn finalize(state: *mut lua_State) -> Count {
     0
 }
 
+/// Ends the workers' use of one Lua state's strings.
+pub fn end_borrow_scopes(realm: Realm) {
+    _ = SESSIONS.try_with(|sessions| {
+        let sessions = sessions.borrow();
+        let ours = sessions.iter().filter(|(own, _)| *own == realm);
+        ours.filter_map(|(_, handle)| handle.upgrade()).for_each(|handle| handle.borrowed.end_scope());
+    });
+}
+
 /// Closes the sessions of one Lua state, without touching that state.
 #[cfg(not(feature = "lua54"))]
 pub fn close_all(realm: Realm) {
@@ -187,5 +210,6 @@ pub fn close_all(realm: Realm) {
         SESSIONS.with_borrow_mut(|sessions| sessions.extract_if(.., |(own, _)| *own == realm).collect());
     for handle in ours.iter().filter_map(|(_, handle)| handle.upgrade()) {
         handle.session.close(None);
+        handle.borrowed.end_scope();
     }
 }

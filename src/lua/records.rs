@@ -27,7 +27,6 @@ into_out! {
     EntityId, RequestId => |id| id.0;
     Code, Role, Blend, Cause, Activity => |word| word.as_str();
     Digest => |digest| digest.to_string();
-    Warnings => |warnings| warnings.0;
     Grant => |it| grant(it);
     Listed => |it| listed(it);
     EntityInfo => |it| entity_info(it);
@@ -41,13 +40,38 @@ pub fn refusal(error: Error) -> [Out; 3] {
     [Out::Nil, error.message.into(), error.code.into()]
 }
 
-/// What a `done` callback gets.
-pub fn answer(answer: Answer) -> Vec<Out> {
+/// A table that may be too large to make in one go.
+pub struct Rows<'a> {
+    pub len: usize,
+    pub is_list: bool,
+    /// The key and the value of the row with this number, counted from 0.
+    pub row: Box<dyn Fn(usize) -> (Out, Out) + 'a>,
+}
+
+impl<'a> Rows<'a> {
+    fn list(items: &'a [impl Clone + Into<Out>]) -> Self {
+        Self { len: items.len(), is_list: true, row: Box::new(|at| ((at + 1).into(), (&items[at]).into())) }
+    }
+
+    fn map(entries: &'a [(Name, EntityId)]) -> Self {
+        let row = |at: usize| ((&entries[at].0).into(), entries[at].1.into());
+        Self { len: entries.len(), is_list: false, row: Box::new(row) }
+    }
+}
+
+/// What a `done` callback gets, with whatever `table` gives in the place of each table that may be large.
+pub fn answer<'a>(answer: &'a Answer, mut table: impl FnMut(Rows<'a>) -> Out) -> Vec<Out> {
     vec![match answer {
-        Answer::Saved(Saved { path, bytes }, warnings) => record! { path, bytes, warnings },
-        Answer::Exported(bytes, warnings) => return vec![bytes.into(), warnings.into()],
-        Answer::Loaded(entities, warnings) => record! { entities = Out::map(entities), warnings },
-        Answer::Listing(entries) => entries.into(),
+        Answer::Saved(Saved { path, bytes }, Warnings(warnings)) => {
+            record! { path, bytes, warnings = table(Rows::list(warnings)) }
+        }
+        Answer::Exported(bytes, Warnings(warnings)) => {
+            return vec![bytes.into(), table(Rows::list(warnings))];
+        }
+        Answer::Loaded(entities, Warnings(warnings)) => {
+            record! { entities = table(Rows::map(entities)), warnings = table(Rows::list(warnings)) }
+        }
+        Answer::Listing(entries) => table(Rows::list(entries)),
         Answer::Info { file: Saved { path, bytes }, owner, info } => record! {
             path,
             bytes,
@@ -55,7 +79,7 @@ pub fn answer(answer: Answer) -> Vec<Out> {
             version = info.version,
             digest = info.digest,
             precision = info.precision,
-            entities = info.entities,
+            entities = table(Rows::list(&info.entities)),
         },
         Answer::Deleted(Saved { path, bytes }) => record! { path, bytes },
         Answer::Sent(bytes) => record! { bytes },

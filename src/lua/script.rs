@@ -2,6 +2,7 @@
 
 use mlua::{Function, IntoLuaMulti, Lua, MultiValue, Nil, Table};
 
+use super::answers::Assembly;
 use super::args::{Arg, Copier, type_name};
 use super::object::{Object, Slot};
 use super::records;
@@ -74,6 +75,15 @@ impl Callbacks for Script<'_> {
         .unwrap_or(Verdict::Refuse(None))
     }
 
+    fn prepare(&mut self, event: &mut Event) -> bool {
+        let Event::Done { request, result } = event else { return true };
+        let Ok(answer) = result else { return true };
+        catch(|| self.assemble(*request, answer)).flatten().unwrap_or_else(|error| {
+            *result = Err(error);
+            true
+        })
+    }
+
     fn deliver(&mut self, event: &Event) {
         self.guard(None, || match event {
             Event::Done { request, result } => self.complete(*request, result),
@@ -91,6 +101,23 @@ impl Script<'_> {
         self.object.get(Slot::Listeners(kind))
     }
 
+    fn assembly<'a>(&'a self, answer: &'a Answer, tables: Table) -> Assembly<'a> {
+        Assembly { lua: self.lua, values: self.values, answer, tables }
+    }
+
+    /// Takes a step towards what `done` is to get. Returns true if that is ready, or if there is no `done`.
+    fn assemble(&self, request: RequestId, answer: &Answer) -> Result<bool> {
+        if self.object.get::<Option<Function>>(Slot::Done(request))?.is_none() {
+            return Ok(true);
+        }
+        let (filled, begun) = (&self.object.handle.filled, self.object.get::<Option<Table>>(Slot::Answer)?);
+        let tables = begun.map_or_else(|| self.lua.create_table(), Ok)?;
+        self.object.set(Slot::Answer, &tables)?;
+        let rest = self.assembly(answer, tables).advance(filled.take())?;
+        filled.set(rest.unwrap_or_default());
+        Ok(rest.is_none())
+    }
+
     fn complete(&self, request: RequestId, result: &Result<Answer>) -> Result<()> {
         let Some(done) = self.object.get::<Option<Function>>(Slot::Done(request))? else {
             // A failure that no callback owns is an event.
@@ -100,7 +127,11 @@ impl Script<'_> {
             return self.announce(&Event::Error { player: None, error });
         };
         self.object.set(Slot::Done(request), Nil)?;
-        let results = result.clone().and_then(|answer| self.make(&records::answer(answer)));
+        let tables = self.object.get(Slot::Answer);
+        self.object.set(Slot::Answer, Nil)?;
+        self.object.handle.filled.take();
+        let results =
+            result.as_ref().map_err(Error::clone).and_then(|answer| self.assembly(answer, tables?).finish());
         let results = results.or_else(|error| self.make(&records::refusal(error)))?;
         run("done", &done, results).map(drop)
     }

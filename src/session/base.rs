@@ -156,7 +156,10 @@ impl Base {
             Event::Stream { data, .. } | Event::Done { result: Ok(Answer::Exported(data, _)), .. } => {
                 data.len()
             }
-            Event::Done { result: Ok(Answer::Loaded(entities, _)), .. } => entities.len() * 64,
+            Event::Done { result: Ok(Answer::Loaded(entities, _)), .. } => entities.len() * 1024,
+            Event::Done { result: Ok(Answer::Listing(entries)), .. } => entries.len() * 1024,
+            // Even a few entities may have thousands of tracks between them.
+            Event::Done { result: Ok(Answer::Info { .. }), .. } => usize::MAX,
             _ => return,
         };
         self.jobs.release(weight as u64 / 16, event);

@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Activity;
+use super::{Activity, HostBytes};
 use crate::access::{Defaults, Grant};
 use crate::block::Frame;
 use crate::error::{Result, ensure};
@@ -70,7 +70,7 @@ pub enum FileOp {
     Export(Contents),
     Load(SaveName, LoadOptions),
     /// On the wire the bytes travel beside the request.
-    Import(#[serde(skip)] Bytes, LoadOptions),
+    Import(#[serde(skip)] HostBytes, LoadOptions),
     List(Option<SaveName>),
     Info(SaveName),
     Delete(SaveName),
@@ -199,7 +199,7 @@ impl FileOp {
     }
 
     /// Takes out the file of an import.
-    pub(super) fn take_bytes(&mut self) -> Option<Bytes> {
+    pub(super) fn take_bytes(&mut self) -> Option<HostBytes> {
         if let Self::Import(bytes, _) = self { Some(std::mem::take(bytes)) } else { None }
     }
 
@@ -208,7 +208,7 @@ impl FileOp {
             Self::Save(_, SaveOptions { contents, .. }) | Self::Export(contents) => contents.validate(),
             Self::Load(_, options) => options.transform.iter().try_for_each(Transform::validate),
             Self::Import(bytes, options) => {
-                ensure!(bytes.len() <= limits.max_stream, Limit, "{} bytes is over max_stream", bytes.len());
+                limits.check_stream(bytes.len())?;
                 options.transform.iter().try_for_each(Transform::validate)
             }
             Self::List(_) | Self::Info(_) | Self::Delete(_) => Ok(()),

@@ -169,6 +169,11 @@ impl Events {
         self.queue.pop_front()
     }
 
+    /// Gives back the event that was last popped.
+    pub fn put_back(&mut self, event: Event) {
+        self.queue.push_front(event);
+    }
+
     pub fn push(&mut self, event: Event) {
         if self.heard[event.kind() as usize] || event.kind() == EventKind::Done {
             self.queue.push_back(event);

@@ -31,6 +31,7 @@ pub use self::command::{
 };
 pub use self::event::{Activity, Event, EventKind, ProgressReport};
 pub use self::hook::{Hook, Question, Verdict};
+pub use self::host_bytes::{BorrowScope, HostBytes};
 pub use self::job::{Finish, Job, Lane};
 pub use self::options::{Options, Setting};
 pub use self::reader::{EntityFilter, EntityView, KeyFilter, Reader, Trust};

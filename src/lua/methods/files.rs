@@ -24,7 +24,7 @@ fn export(call: &Call<'_>) -> Reply {
 }
 
 fn import(call: &Call<'_>) -> Reply {
-    start(call, FileOp::Import(call.bytes()?, call.next("opts")?))
+    start(call, FileOp::Import(call.file_bytes()?, call.next("opts")?))
 }
 
 fn list_saves(call: &Call<'_>) -> Reply {

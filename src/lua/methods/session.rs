@@ -35,11 +35,13 @@ pub fn create(lua: &Lua, module: &Module, role: Role, given: mlua::Value) -> Rep
 
 fn tick(call: &Call<'_>) -> Reply {
     let outcome = call.session().tick(call.next("now")?, &mut call.script());
+    call.object.release_strings()?;
     call.confirm(raise_faults(call).and(outcome))
 }
 
 fn close(call: &Call<'_>) -> Reply {
-    call.session().close(Some(&mut call.script())).to_result()?;
+    let report = call.session().close(Some(&mut call.script()));
+    report.to_result().and(call.object.release_strings())?;
     call.confirm(raise_faults(call))
 }
 

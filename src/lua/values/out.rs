@@ -20,6 +20,8 @@ pub enum Out {
     List(Vec<Out>),
     /// No key is nil.
     Table(Vec<(Out, Out)>),
+    /// A Lua value that exists already, by its place in the list that [`super::Values::write`] is given.
+    Made(i32),
 }
 
 /// Makes a table from `field = value` pairs. A field alone takes the variable of its name.
@@ -40,6 +42,16 @@ impl Out {
 
     pub fn map(entries: impl IntoIterator<Item = (impl Into<Self>, impl Into<Self>)>) -> Self {
         Self::Table(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+
+    /// About how many Lua values this comes to.
+    pub fn size(&self) -> usize {
+        1 + match self {
+            Self::Value(value) => value.weight() / 16,
+            Self::List(items) => items.iter().map(Self::size).sum(),
+            Self::Table(entries) => entries.iter().map(|(_, value)| 1 + value.size()).sum(),
+            _ => 0,
+        }
     }
 
     /// This table with one more field.

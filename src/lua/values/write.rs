@@ -3,15 +3,15 @@
 use std::ffi::c_int;
 use std::iter;
 
-use mlua::{MultiValue, ffi};
+use mlua::{MultiValue, Table, ffi};
 
-use super::{Out, Stack, Tuple, Values, kit};
+use super::{Out, SUBJECT, Stack, Tuple, Values, kit};
 use crate::error::Result;
 use crate::value::{Entries, Field, Item, Value, View};
 
 impl Values {
     /// Makes Lua objects. If the first is a value, the tables and vectors of `into` are refilled wherever
-    /// the kinds agree.
+    /// the kinds agree. If any is [`Out::Made`], `into` must be the list that holds it.
     pub fn write(&self, results: &[Out], into: &mlua::Value) -> Result<MultiValue> {
         self.protect(into, |stack| {
             // SAFETY: the call is protected, and `into` is on top until the first result has had its turn.
@@ -21,6 +21,15 @@ impl Values {
                 results[is_refilled.into()..].iter().for_each(|result| stack.push_out(result));
             }
             results.len()
+        })
+    }
+
+    /// Adds entries to a table.
+    pub fn extend(&self, table: Table, entries: &[(Out, Out)]) -> Result<()> {
+        self.protect(&mlua::Value::Table(table), |stack| {
+            // SAFETY: the call is protected, and the table is on top.
+            unsafe { stack.set_entries(entries) };
+            0
         })
     }
 }
@@ -63,12 +72,24 @@ impl Stack<'_> {
                 }
                 Out::Table(entries) => {
                     ffi::lua_createtable(self.state, 0, size(entries.len()));
-                    for (key, value) in entries.iter().filter(|(_, value)| !matches!(value, Out::Nil)) {
-                        self.push_out(key);
-                        self.push_out(value);
-                        ffi::lua_rawset(self.state, -3);
-                    }
+                    self.set_entries(entries);
                 }
+                Out::Made(place) => {
+                    self.push_field(Field::Int((*place).into()));
+                    ffi::lua_gettable(self.state, SUBJECT);
+                }
+            }
+        }
+    }
+
+    /// A table must be on top.
+    unsafe fn set_entries(self, entries: &[(Out, Out)]) {
+        for (key, value) in entries.iter().filter(|(_, value)| !matches!(value, Out::Nil)) {
+            // SAFETY: each push makes its own room, and the key and the value go into the table below them.
+            unsafe {
+                self.push_out(key);
+                self.push_out(value);
+                ffi::lua_rawset(self.state, -3);
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, ensure};
 use crate::link::{StreamId, StreamOptions};
 use crate::session::files::{self, Saving};
 use crate::session::protocol::{self, CARGO};
-use crate::session::{Activity, Answer, FileOp, Lane, RequestId, SaveOptions, SaveTo};
+use crate::session::{Activity, Answer, FileOp, HostBytes, Lane, RequestId, SaveOptions, SaveTo};
 use crate::store::{SaveName, Saver};
 
 /// The work that the server has yet to answer. The client writes only files that it has asked for.
@@ -60,8 +60,9 @@ impl Client {
         Ok(())
     }
 
-    pub(super) fn upload(&mut self, id: RequestId, request: Bytes, file: Bytes) {
-        let pack = move || Ok(protocol::label(request.len() as u64, [request, protocol::wrap(&file)]));
+    pub(super) fn upload(&mut self, id: RequestId, request: Bytes, file: HostBytes) {
+        let pack =
+            move || Ok(protocol::label(request.len() as u64, [request, protocol::wrap(&file.into_owned()?)]));
         self.base.jobs.run(Lane::Sync, pack, move |client: &mut Self, packed| {
             if client.files.asked.contains_key(&id) {
                 let server = [client.server.clone()];

@@ -14,7 +14,7 @@ use crate::scene::{Cause, Step};
 use crate::session::command::MAX_STEPS;
 use crate::session::edit::{self, Log, Rules, Stop, Work, transact};
 use crate::session::protocol::{self, Request, Up, Welcome};
-use crate::session::{Command, Event, RequestId};
+use crate::session::{Command, Event, HostBytes, RequestId};
 use crate::sync::{Impact, Note, Notes};
 use crate::wire;
 
@@ -44,7 +44,7 @@ enum Kind {
     /// With what it did to the view, if it is shown.
     Edit(Option<(Arc<Log>, Vec<Impact>)>),
     /// This is forgotten once it is sent, and its task waits for the answer. An import brings its file.
-    File(Option<Bytes>),
+    File(Option<HostBytes>),
 }
 
 impl Requests {

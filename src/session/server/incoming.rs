@@ -1,5 +1,7 @@
 //! What native clients say. None of it is trusted, and whatever is long is read by a worker.
 
+use bytes::Bytes;
+
 use super::Server;
 use super::peer::{Peer, Stage};
 use super::request::{Remote, Request};
@@ -54,7 +56,7 @@ fn read_import(stream: Rope, limits: &Limits) -> Result<Up> {
     if let Up::Request(protocol::Request { command: Command::File(op), .. }) = &mut up
         && let FileOp::Import(bytes, _) = &mut **op
     {
-        *bytes = protocol::unwrap(&file, (limits.max_stream, "max_stream"))?.into_owned().into();
+        *bytes = Bytes::from(protocol::unwrap(&file, (limits.max_stream, "max_stream"))?.into_owned()).into();
         return Ok(up);
     }
     Err(error!(Damaged, "an import has no request"))

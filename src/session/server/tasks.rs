@@ -77,7 +77,7 @@ impl Server {
                 return self.load(origin, Lane::Disk, read, options);
             }
             FileOp::Import(bytes, options) => {
-                return self.load(origin, Lane::Edit, || Ok((None, bytes)), options);
+                return self.load(origin, Lane::Edit, || Ok((None, bytes.into_owned()?)), options);
             }
             FileOp::List(folder) => {
                 let vault = self.base.vault()?;

@@ -75,7 +75,7 @@ fn a_replica_is_given_up_for_another_scene_only_with_consent() {
     let rescued =
         (&*stage.client("ada").disk as &dyn crate::store::Disk).read("rescue.dat", u64::MAX).unwrap();
     let Some(Answer::Loaded(entities, _)) =
-        stage.run("ada", file(FileOp::Import(rescued, LoadOptions::default()))).unwrap()
+        stage.run("ada", file(FileOp::Import(rescued.into(), LoadOptions::default()))).unwrap()
     else {
         panic!("no entities")
     };

@@ -80,7 +80,7 @@ fn commands() -> Labelled<Command> {
         (
             "import",
             file(FileOp::Import(
-                [].as_slice().into(),
+                Default::default(),
                 LoadOptions { onto: Some(Onto::One(HERO)), ..Default::default() },
             )),
         ),

@@ -1,0 +1,74 @@
+//! Makes what a `done` callback gets. The tables that grow with a file are filled a few rows at a time.
+
+use mlua::{Lua, MultiValue, Table};
+
+use super::records::{self, Rows};
+use super::values::{Out, Values};
+use crate::error::Result;
+use crate::session::Answer;
+
+/// One step makes about this many Lua values.
+const VALUES_PER_STEP: usize = 64;
+
+/// How far the tables of the answer that is next to be delivered have come.
+#[derive(Clone, Copy, Default)]
+pub struct Filled {
+    tables: usize,
+    rows: usize,
+}
+
+/// An answer on its way into Lua.
+pub struct Assembly<'a> {
+    pub lua: &'a Lua,
+    pub values: &'a Values,
+    pub answer: &'a Answer,
+    /// A table for each of the answer's [`Rows`] that has been begun.
+    pub tables: Table,
+}
+
+impl Assembly<'_> {
+    /// Takes one step. `None` if all the tables are now full.
+    pub fn advance(&self, mut filled: Filled) -> Result<Option<Filled>> {
+        let (mut all, mut made) = (Vec::new(), 0);
+        records::answer(self.answer, |rows| {
+            all.push(rows);
+            Out::Nil
+        });
+        for rows in &all[filled.tables..] {
+            let table = self.table(filled.tables + 1, rows)?;
+            let mut entries = Vec::new();
+            while filled.rows < rows.len && made < VALUES_PER_STEP {
+                let (key, value) = (rows.row)(filled.rows);
+                (filled.rows, made) = (filled.rows + 1, made + 1 + value.size());
+                entries.push((key, value));
+            }
+            self.values.extend(table, &entries)?;
+            if filled.rows < rows.len {
+                return Ok(Some(filled));
+            }
+            filled = Filled { tables: filled.tables + 1, rows: 0 };
+        }
+        Ok(None)
+    }
+
+    /// A table is made at its full size, since to grow one Lua moves all that it holds.
+    fn table(&self, place: usize, rows: &Rows<'_>) -> Result<Table> {
+        if let Some(begun) = self.tables.raw_get(place)? {
+            return Ok(begun);
+        }
+        let (listed, named) = if rows.is_list { (rows.len, 0) } else { (0, rows.len) };
+        let table = self.lua.create_table_with_capacity(listed, named)?;
+        self.tables.raw_set(place, &table)?;
+        Ok(table)
+    }
+
+    /// The callback's arguments, once the tables are full.
+    pub fn finish(self) -> Result<MultiValue> {
+        let mut place = 0;
+        let results = records::answer(self.answer, |_| {
+            place += 1;
+            Out::Made(place)
+        });
+        self.values.write(&results, &mlua::Value::Table(self.tables))
+    }
+}
