@@ -241,8 +241,41 @@ static void a_long_edit_lands_later_and_in_order(void) {
     CHECK(info(S, hero)->key_count == 3001 && sample(hero, 0) == -1 && sample(hero, 3099) == 2999);
 }
 
+static void a_long_batch_lands_later_and_whole(void) {
+    ks_request edit;
+    ks_entity props[1000];
+    PLAIN_SERVER();
+    for (size_t i = 0; i < COUNT(props); i++) props[i] = spawn(S, "ada", "prop");
+    settle();
+    OK(ks_player_begin_batch(S, "ada"));
+    for (size_t i = 0; i < COUNT(props); i++) OK(ks_player_despawn(S, "ada", props[i], NULL));
+    OK(ks_player_end_batch(S, "ada", &edit));
+    CHECK(stats(S)->entities == COUNT(props));
+    UNTIL(stats(S)->entities != COUNT(props));
+    CHECK(stats(S)->entities == 0 && answer(&server, edit)->event.status == KS_OK);
+}
+
+static void a_pose_past_max_tracks_is_refused_in_the_call(void) {
+    static char names[1025][8];
+    static ks_track_value tracks[COUNT(names)];
+    PLAIN_SERVER();
+    peer *bo = join("bo");
+    ks_entity hero = spawn(bo->session, NULL, "hero");
+    settle();
+    ks_value *one = number(1);
+    for (unsigned i = 0; i < COUNT(names); i++) {
+        snprintf(names[i], sizeof names[i], "t%u", i);
+        tracks[i] = (ks_track_value){names[i], one};
+    }
+    FAILS(LIMIT, "max_tracks", ks_player_set_pose(bo->session, NULL, hero, 0, tracks, 1025, NULL, NULL));
+    OK(ks_player_set_pose(bo->session, NULL, hero, 0, tracks, 1024, NULL, NULL));
+    settle();
+    CHECK(info(S, hero)->track_count == 1024 && same(info(S, hero)->tracks[1023].name, "t999"));
+}
+
 CASES(CASE(entities_have_names_props_and_parents), CASE(keys_are_listed_in_pages),
       CASE(sampling_follows_blends_and_eases), CASE(event_keys_fire_for_their_author),
       CASE(selections_move_copy_stretch_and_go), CASE(keys_are_smoothed_and_offset),
       CASE(undo_spares_what_others_changed), CASE(a_batch_lands_whole_or_not_at_all),
-      CASE(each_pose_names_its_own_tracks), CASE(a_long_edit_lands_later_and_in_order));
+      CASE(each_pose_names_its_own_tracks), CASE(a_long_edit_lands_later_and_in_order),
+      CASE(a_long_batch_lands_later_and_whole), CASE(a_pose_past_max_tracks_is_refused_in_the_call));

@@ -1,10 +1,251 @@
 -- Work and memory stay within their limits.
 
+local harness = require("harness")
 local new_stage = require("stage")
 local t = require("t")
+
+local MIB = 2 ^ 20
+
+local function pose_of(tracks, prefix)
+  local pose = {}
+  for i = 1, tracks do
+    pose[(prefix or "t") .. i] = i
+  end
+  return pose
+end
+
+local function spawn_props(player, count)
+  local ids = {}
+  for i = 1, count do
+    ids[i] = assert(player:spawn({ name = "prop" .. i, props = i }))
+  end
+  return ids
+end
+
+-- The bytes that Lua holds and cannot collect.
+local function live_bytes()
+  collectgarbage()
+  collectgarbage()
+  return collectgarbage("count") * 1024
+end
 
 t.case("a track past max_tracks is refused", function()
   local ada, hero = new_stage({ max_tracks = 1 }):cast()
   assert(ada:set_key(hero, "a", 0, 1))
   t.contains(t.refused("limit", ada:set_key(hero, "b", 0, 1)), "max_tracks")
+end)
+
+t.case("a track past max_tracks is refused even if the entity gets smaller", function()
+  local ada, hero = new_stage({ max_tracks = 2 }):cast()
+  assert(ada:set_pose(hero, 0, { a = ("x"):rep(10000), b = 1 }))
+  t.contains(t.refused("limit", ada:set_pose(hero, 0, { a = 1, c = 1 })), "max_tracks")
+end)
+
+t.case("a client refuses a pose past max_tracks in the call", function()
+  local stage = new_stage()
+  local client, bo = stage:join("bo")
+  local hero = assert(bo:spawn({}))
+  stage:settle()
+  t.contains(t.refused("limit", bo:set_pose(hero, 0, pose_of(1025))), "max_tracks")
+  t.eq(client:stats().pending_edits, 0)
+  assert(bo:set_pose(hero, 0, pose_of(1024)))
+  stage:converge()
+  t.eq(#stage.server:keys(hero), 1024)
+end)
+
+t.case("a client does not show poses that together pass max_tracks", function()
+  local stage = new_stage()
+  local client, bo = stage:join("bo")
+  local hero, refused = assert(bo:spawn({})), t.record(client, "refused")
+  assert(bo:set_pose(hero, 0, pose_of(1000, "a")))
+  assert(bo:set_pose(hero, 0, pose_of(1000, "b")))
+  t.eq(#client:keys(hero), 1000)
+  t.contains(stage:hear(refused).message, "max_tracks")
+end)
+
+t.case("a wide pose and its undo name their tracks in order", function()
+  local stage = new_stage()
+  local ada, hero, server = stage:cast()
+  local client, names = stage:join("bo"), {}
+  for name in pairs(pose_of(500)) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  local here, there = t.record(server, "keys"), t.record(client, "keys")
+  assert(ada:set_pose(hero, 0, pose_of(500)))
+  stage:converge()
+  assert(ada:undo())
+  stage:converge()
+  t.eq({ t.pluck(here, "tracks"), t.pluck(there, "tracks") }, { { names, names }, { names, names } })
+end)
+
+local LONG_BATCHES = {
+  despawns = function(player, ids)
+    for _, id in ipairs(ids) do
+      player:despawn(id)
+    end
+  end,
+  renames = function(player, ids)
+    for _, id in ipairs(ids) do
+      player:rename(id, "renamed" .. id)
+    end
+  end,
+  ["keys on one entity"] = function(player, ids)
+    t.ramp(player, ids[1], "x", 3000)
+  end,
+}
+
+for what, fill in pairs(LONG_BATCHES) do
+  for _, side in ipairs({ "server", "client" }) do
+    t.case(("a long batch of %s on a %s lands after the call, and whole"):format(what, side), function()
+      local stage = new_stage()
+      local session, player = stage:join("bo")
+      local ids = spawn_props(stage.server:player("bo"), 1200)
+      if side == "server" then
+        session, player = stage.server, stage.server:player("bo")
+      end
+      stage:converge()
+      local before, accepted = session:digest(), t.record(session, "accepted")
+      local edit = assert(player:batch(function()
+        fill(player, ids)
+      end))
+      t.eq(session:digest(), before)
+      local landed = stage:wait(function()
+        return stage.server:digest() ~= before and stage.server:digest()
+      end)
+      t.eq(stage:hear(accepted).edit, edit)
+      t.eq(session:digest(), landed)
+      assert(player:undo())
+      stage:converge()
+      t.eq(session:digest(), before)
+    end)
+  end
+end
+
+t.case("a client's edit follows its long batch onto an entity that it cannot see yet", function()
+  local stage = new_stage()
+  local _, bo = stage:join("bo")
+  local hero
+  assert(bo:batch(function()
+    hero = bo:spawn({})
+    t.ramp(bo, hero, "x", 3000)
+  end))
+  assert(bo:set_key(hero, "x", 1, "last"))
+  stage:converge()
+  t.eq({ stage.server:get_key(hero, "x", 1), (stage.server:get_key(hero, "x", 3000)) }, { "last", 3000 })
+end)
+
+-- A call that reads a string in place has to keep it from the collector, and a call that copies it does not.
+local function assert_reads_in_place(stage, start, text)
+  local before, outcome = live_bytes(), nil
+  assert(start(text(), function(...)
+    outcome = { ... }
+  end))
+  assert(live_bytes() > before + 0.9 * MIB, "the string was copied")
+  local result = stage:wait(function()
+    return outcome
+  end)
+  assert(result[1], result[2])
+  stage:wait(function()
+    return live_bytes() < before + 0.5 * MIB
+  end)
+  return result[1]
+end
+
+t.case("a stream reads its string in place, and then lets it go", function()
+  local stage, noise = new_stage(), t.noise(1024)
+  local client, arrived = stage:join("bo"), 0
+  local function text()
+    return noise:rep(1024)
+  end
+  for _, session in ipairs({ client, stage.server }) do
+    session:on("stream", function(event)
+      arrived = arrived + (event.data == text() and 1 or 0)
+    end)
+  end
+  assert_reads_in_place(stage, function(bytes, done)
+    return stage.server:stream("bo", "map", bytes, {}, done)
+  end, text)
+  assert_reads_in_place(stage, function(bytes, done)
+    return client:stream("map", bytes, {}, done)
+  end, text)
+  stage:settle()
+  t.eq(arrived, 2)
+end)
+
+local function padded_smh_file()
+  return harness.read("tests/fixtures/smh/v4.txt") .. (" "):rep(MIB)
+end
+
+t.case("an import reads its string in place, and then lets it go", function()
+  local stage = new_stage()
+  local _, bo = stage:join("bo")
+  for _, player in ipairs({ stage.server:host(), bo }) do
+    local loaded = assert_reads_in_place(stage, function(bytes, done)
+      return player:import(bytes, {}, done)
+    end, padded_smh_file)
+    assert(next(loaded.entities))
+  end
+end)
+
+t.case("a session that is collected lets go of the strings that it was reading", function()
+  local before = live_bytes()
+  for _ = 1, 4 do
+    assert(t.ks.server({}):host():import(padded_smh_file(), {}))
+    collectgarbage()
+  end
+  collectgarbage()
+  assert(live_bytes() < before + 0.5 * MIB)
+end)
+
+t.case("a large table for done is built over several ticks", function()
+  local stage = new_stage({ dir = harness.tempdir(), exit_saves = false })
+  local server, host, count = stage.server, stage.server:host(), 2500
+  spawn_props(host, count)
+  assert(stage:await(host, "save", "props", {}))
+  assert(server:configure({ tick_budget = 1e-9 }))
+
+  -- Gives the result, and the ticks from the end of the work to its delivery.
+  local function deliver(start)
+    local result, ticks = nil, 0
+    assert(start(function(answer)
+      result = assert(answer)
+    end))
+    stage:wait(function()
+      ticks = ticks + (server:stats().pending_tasks == 0 and 1 or 0)
+      return result
+    end)
+    return result, ticks
+  end
+
+  local info, info_ticks = deliver(function(done)
+    return host:save_info("props", done)
+  end)
+  local loaded, load_ticks = deliver(function(done)
+    return host:load("props", {}, done)
+  end)
+  assert(info_ticks > 3 and load_ticks > 3, ("%d and %d ticks"):format(info_ticks, load_ticks))
+  t.eq({ #info.entities, loaded.warnings }, { count, {} })
+  for _, entity in ipairs(info.entities) do
+    t.eq(server:entity(loaded.entities[entity.name]).props, assert(entity.props))
+  end
+end)
+
+t.case("a table that is half built at the close is still delivered whole", function()
+  local stage = new_stage({ dir = harness.tempdir(), exit_saves = false })
+  local server, host, info = stage.server, stage.server:host(), nil
+  spawn_props(host, 1000)
+  assert(stage:await(host, "save", "props", {}))
+  assert(server:configure({ tick_budget = 1e-9 }))
+  assert(host:save_info("props", function(answer)
+    info = answer
+  end))
+  stage:wait(function()
+    return server:stats().pending_tasks == 0
+  end)
+  stage:step()
+  t.eq(info, nil)
+  assert(server:close())
+  stage:step()
+  t.eq(#info.entities, 1000)
 end)
