@@ -936,6 +936,9 @@ namespace Keystage
         public static extern ks_status ks_player_events_between(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, double from, double to, ks_trust* trust, ks_key** out_keys, UIntPtr* out_count);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_session_save_name(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, byte** out_name);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_player_save(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, ks_save_desc* desc, ulong* out_request);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]

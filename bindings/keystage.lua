@@ -48,6 +48,11 @@ function Session:cancel(stream) end
 ---@return string? digest, string? message, keystage.Code? code
 function Session:digest() end
 
+---The form that every spelling of a save's name shares: case-folded, with composed accents and no extension.
+---@param name string
+---@return string? name, string? message, keystage.Code? code
+function Session:save_name(name) end
+
 ---@param filter? keystage.EntityFilter
 ---@return integer[]? ids, string? message, keystage.Code? code
 function Session:entities(filter) end
@@ -456,7 +461,7 @@ function Player:export(opts, done) end
 function Player:import(bytes, opts, done) end
 
 ---@param folder? string
----@param done? fun(result: keystage.Listed[]?, message: string?, code: keystage.Code?)
+---@param done? fun(result: keystage.Listing?, message: string?, code: keystage.Code?)
 ---@return integer? request, string? message, keystage.Code? code
 function Player:list_saves(folder, done) end
 

@@ -242,6 +242,10 @@
 ---@field modified number In seconds since 1970.
 ---@field owner? string
 
+---@class keystage.Listing
+---@field [integer] keystage.Listed
+---@field warnings? string[] The files that are left out because no name reaches them, if there are any.
+
 ---@class keystage.SaveInfo: keystage.File
 ---@field owner? string
 ---@field version integer

@@ -669,7 +669,7 @@ typedef struct {
     // Relative to `dir`.
     const char *path;
     const uint8_t *data;
-    // What a format could not hold, or a damaged file had lost.
+    // What a format could not hold, a damaged file had lost, or a listing left out.
     const char *const *warnings;
     size_t warning_count;
     const ks_named_entity *entities;
@@ -1528,6 +1528,10 @@ ks_status ks_player_events_between(ks_session *session,
                                    const ks_key **out_keys,
                                    size_t *out_count);
 
+// The form that every spelling of a save's name shares: case-folded, with composed accents and no extension.
+// It does not touch the disk.
+ks_status ks_session_save_name(ks_session *session, const char *name, const char **out_name);
+
 // Saves the scene as it is now, on another thread. `name` may have subfolders, and cannot leave `dir`.
 // The result has `path`, `bytes` and `warnings`.
 ks_status ks_player_save(ks_session *session,
@@ -1561,7 +1565,7 @@ ks_status ks_player_import(ks_session *session,
                            const ks_load_desc *desc,
                            ks_request *out_request);
 
-// Lists a folder of saves, or `dir` itself with NULL or "". The result has `saves`.
+// Lists a folder of saves, or `dir` itself with NULL or "". The result has `saves` and `warnings`.
 ks_status ks_player_list_saves(ks_session *session, const char *player, const char *folder, ks_request *out_request);
 
 // Describes a save without loading it. The result has `path`, `bytes` and `info`.

@@ -241,6 +241,7 @@ static void call_to_read(ks_session *s, const char *player) {
         break;
     }
     case 18: try(ks_client_state(s, &(ks_client_phase){0})); break;
+    case 19: try(ks_session_save_name(s, save_name(), &text)); break;
     default: try(ks_session_sample(s, e, name(), number(), value()));
     }
 }

@@ -144,6 +144,17 @@ fn file(op: FileOp) -> Result<Command> {
     Ok(Command::File(Box::new(op)))
 }
 
+/// The form that every spelling of a save's name shares: case-folded, with composed accents and no extension.
+/// It does not touch the disk.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_session_save_name(
+    session: Handle<ks_session>,
+    name: In<c_char>,
+    out_name: Out<In<c_char>>,
+) -> ks_status {
+    session.read((out_name, "out_name"), |_, arena| Ok(arena.text(&save_name(name)?.identity())))
+}
+
 /// Saves the scene as it is now, on another thread. `name` may have subfolders, and cannot leave `dir`.
 /// The result has `path`, `bytes` and `warnings`.
 #[unsafe(no_mangle)]
@@ -218,7 +229,7 @@ pub extern "C" fn ks_player_import(
     })
 }
 
-/// Lists a folder of saves, or `dir` itself with NULL or "". The result has `saves`.
+/// Lists a folder of saves, or `dir` itself with NULL or "". The result has `saves` and `warnings`.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_player_list_saves(
     session: Handle<ks_session>,

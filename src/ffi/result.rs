@@ -68,7 +68,7 @@ pub struct ks_result {
     /// Relative to `dir`.
     path: In<c_char>,
     data: In<u8>,
-    /// What a format could not hold, or a damaged file had lost.
+    /// What a format could not hold, a damaged file had lost, or a listing left out.
     warnings: In<In<c_char>>,
     warning_count: usize,
     entities: In<ks_named_entity>,
@@ -92,10 +92,8 @@ impl ks_result {
                 Self { entities: arena.list(entities), entity_count: loaded.len(), ..none }
                     .with(warnings, arena)
             }
-            Answer::Listing(listed) => {
-                let saves = arena.list(listed.iter().map(|listed| ks_save_entry::new(listed, arena)));
-                Self { saves, save_count: listed.len(), ..none }
-            }
+            Answer::Listing(listed) => Self::of_listing(listed, arena),
+            Answer::PartialListing(listed, warnings) => Self::of_listing(listed, arena).with(warnings, arena),
             Answer::Info { file, owner, info } => Self {
                 info: arena.one(ks_save_info::new(owner.as_ref(), info, arena)),
                 ..Self::of_file(file, arena)
@@ -107,6 +105,11 @@ impl ks_result {
 
     pub(super) fn of_file(file: &Saved, arena: &Arena) -> Self {
         Self { path: arena.text(&file.path), bytes: file.bytes, ..Self::default() }
+    }
+
+    fn of_listing(listed: &[Listed], arena: &Arena) -> Self {
+        let saves = arena.list(listed.iter().map(|listed| ks_save_entry::new(listed, arena)));
+        Self { saves, save_count: listed.len(), ..Self::default() }
     }
 
     fn with(self, Warnings(warnings): &Warnings, arena: &Arena) -> Self {

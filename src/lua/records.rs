@@ -57,6 +57,13 @@ impl<'a> Rows<'a> {
         let row = |at: usize| ((&entries[at].0).into(), entries[at].1.into());
         Self { len: entries.len(), is_list: false, row: Box::new(row) }
     }
+
+    /// Adds a field, which holds a short list.
+    fn with(self, field: &'static str, texts: &'a [String]) -> Self {
+        let Self { len, row, .. } = self;
+        let row = move |at| if at < len { row(at) } else { (field.into(), Out::list(texts)) };
+        Self { len: len + 1, is_list: false, row: Box::new(row) }
+    }
 }
 
 /// What a `done` callback gets, with whatever `table` gives in the place of each table that may be large.
@@ -72,6 +79,9 @@ pub fn answer<'a>(answer: &'a Answer, mut table: impl FnMut(Rows<'a>) -> Out) ->
             record! { entities = table(Rows::map(entities)), warnings = table(Rows::list(warnings)) }
         }
         Answer::Listing(entries) => table(Rows::list(entries)),
+        Answer::PartialListing(entries, Warnings(warnings)) => {
+            table(Rows::list(entries).with("warnings", warnings))
+        }
         Answer::Info { file: Saved { path, bytes }, owner, info } => record! {
             path,
             bytes,

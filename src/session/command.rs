@@ -149,6 +149,8 @@ pub enum Answer {
     Deleted(Saved),
     /// A stream of this many bytes has reached all its targets.
     Sent(u64),
+    /// A listing that had to leave files out. It is apart from `Listing`, whose encoding is released.
+    PartialListing(Vec<Listed>, Warnings),
 }
 
 /// What a format could not hold, or a damaged file had lost.

@@ -1,8 +1,14 @@
-//! The names that a save may have.
+//! The names that a save may have, and when two are the same.
+//!
+//! A [`SaveName`] keeps the spelling that it was given, in lower case. Spellings are the same name if they
+//! are equal under [`canonical`]. A folder may still hold a file under each, so the spelling is kept to
+//! tell those apart.
 
 use std::fmt;
 
+use caseless::Caseless;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Format;
 use crate::error::{Result, ensure, error};
@@ -14,7 +20,7 @@ pub(super) const SMH_EXTENSION: &str = ".txt";
 /// In the order in which they are tried.
 pub(super) const EXTENSIONS: [&str; 2] = [NATIVE_EXTENSION, SMH_EXTENSION];
 
-/// The bytes in a name, less its extension.
+/// The bytes in a name with its accents composed, less its extension.
 const MAX_LEN: usize = 200;
 const MAX_FOLDERS: usize = 8;
 
@@ -25,12 +31,12 @@ pub struct SaveName(String);
 impl SaveName {
     pub fn parse(text: &str) -> Result<Self> {
         let too_long = || error!(BadName, "a save's name must be at most {MAX_LEN} bytes long");
-        // No letter's lower case is as short as a quarter of it, and this bounds the work below.
+        // Lower case and composing leave at least a quarter of a letter, and this bounds the work below.
         if text.len() > 4 * MAX_LEN {
             return Err(too_long());
         }
         let name = Self(fold(text));
-        if name.stem().len() > MAX_LEN {
+        if compose(name.stem()).len() > MAX_LEN {
             return Err(too_long());
         }
         check(name.stem()).map_err(|e| e.context(format!("\"{}\" cannot name a save", Printable(text))))?;
@@ -47,6 +53,16 @@ impl SaveName {
         &self.0
     }
 
+    /// The one form that all spellings of this name share, which is what hooks are shown.
+    pub fn canonical(&self) -> Self {
+        Self(canonical(&self.0))
+    }
+
+    /// The canonical form without its extension. Two names are one save if these are equal.
+    pub fn identity(&self) -> String {
+        canonical(self.stem())
+    }
+
     /// The name without a trailing `.dat` or `.txt`.
     pub(super) fn stem(&self) -> &str {
         strip_extension(&self.0).unwrap_or(&self.0)
@@ -56,6 +72,17 @@ impl SaveName {
 /// Lower case, letter by letter, so that a name folds the same with or without its extension.
 pub(super) fn fold(text: &str) -> String {
     text.chars().flat_map(char::to_lowercase).collect()
+}
+
+/// Case-folded and composed, so that equal results are Unicode's "canonical caseless match".
+pub(super) fn canonical(text: &str) -> String {
+    text.nfd().default_case_fold().nfc().collect()
+}
+
+/// With accents composed, as keyboards type them. The few letters that this would lengthen are left alone.
+pub(super) fn compose(text: &str) -> String {
+    let composed: String = text.nfc().collect();
+    if composed.len() <= text.len() { composed } else { text.to_owned() }
 }
 
 /// What comes before `.dat` or `.txt`, if the path ends in one.
@@ -135,6 +162,14 @@ mod tests {
             assert_eq!(wire::decode(&wire::encode(&name)), Ok(name));
         }
         assert!(SaveName::parse(&format!("{}.dat", "a".repeat(MAX_LEN))).is_ok());
+    }
+
+    #[test]
+    fn the_limit_on_length_is_the_same_for_composed_and_decomposed_accents() {
+        for letter in ["é", "e\u{301}"] {
+            assert!(SaveName::parse(&letter.repeat(MAX_LEN / 2)).is_ok());
+            assert!(SaveName::parse(&letter.repeat(MAX_LEN / 2 + 1)).is_err());
+        }
     }
 
     #[test]

@@ -64,6 +64,17 @@ static void saves_are_listed_described_and_deleted(void) {
     CHECK(same(entry->name, "a/take") && same(entry->path, "a/take.dat") && same(entry->owner, "ada"));
     CHECK(!entry->folder && entry->bytes == bytes && entry->modified > 1e9);
 
+    CHECK(fclose(fopen(path_to("server/a/take~1.txt"), "wb")) == 0);
+    OK(ks_player_list_saves(S, "ada", "A", &request));
+    listing = result(&server, request);
+    CHECK(listing->save_count == 1 && listing->warning_count == 1 && strstr(listing->warnings[0], "take~1.txt"));
+    CHECK(remove(path_to("server/a/take~1.txt")) == 0);
+
+    const char *name;
+    OK(ks_session_save_name(S, "A/E\xcc\x81.TXT", &name));
+    CHECK(same(name, "a/\xc3\xa9"));
+    FAILS(BAD_NAME, "character", ks_session_save_name(S, "a?", &name));
+
     const ks_save_info *file = describe("a/take");
     CHECK(same(file->owner, "ada") && file->version == 1 && file->precision == 0 && has_digest(S, file->digest));
     const ks_saved_entity *first = file->entities;

@@ -54,6 +54,32 @@ t.case("a save is a snapshot, which is described, listed, loaded and deleted", f
   t.refused("not_found", stage:await(ada, "load", path, {}))
 end)
 
+t.case("every spelling of a name is one save, and one name to a hook", function()
+  local stage, ada, _, server = setup()
+  local bo, asked = stage:player("bo"), {}
+  bo:spawn()
+  server:hook("can_load", function(question)
+    asked[#asked + 1] = question.name
+  end)
+  t.eq(assert(stage:await(ada, "save", "E\204\129te\204\129 Straße", {})).path, "été straße.dat")
+  t.refused("denied", stage:await(bo, "save", "ÉTÉ STRASSE", {}))
+  assert(stage:await(bo, "load", "ÉTÉ STRASSE", {}) and stage:await(bo, "load", "e\204\129té straße", {}))
+  t.eq(asked, { "été strasse", "été strasse" })
+  t.eq({ server:save_name("ÉTÉ Straße.TXT"), stage:join("cy"):save_name("ΟΔΟΣ") }, { "été strasse", "οδοσ" })
+  t.refused("bad_name", server:save_name("a?"))
+end)
+
+t.case("a listing warns of a file that it leaves out", function()
+  local stage, ada, _, _, dir = setup()
+  assert(stage:await(ada, "save", "take", {}))
+  harness.write(dir .. "/take~1.txt", "{}")
+  for _, player in ipairs({ ada, (select(2, stage:join("bo"))) }) do
+    local listing = assert(stage:await(player, "list_saves", nil))
+    t.eq({ t.pluck(listing, "name"), #listing.warnings }, { { "take" }, 1 })
+    t.contains(listing.warnings[1], "take~1.txt is not listed")
+  end
+end)
+
 t.case("saving twice gives the same bytes, as does an export", function()
   local stage, ada, _, _, dir = setup()
   assert(stage:await(ada, "save", "one", {}) and stage:await(ada, "save", "two", {}))

@@ -13,8 +13,9 @@ use crate::lua::object::{Object, Slot};
 use crate::lua::tables::Settings;
 use crate::lua::values::{Out, record};
 use crate::session::{EventKind, Options, Stats};
+use crate::store::SaveName;
 
-pub const METHODS: Methods = methods![tick close stats configure on off cancel];
+pub const METHODS: Methods = methods![tick close stats configure on off cancel save_name];
 
 pub fn create(lua: &Lua, module: &Module, role: Role, given: mlua::Value) -> Reply {
     let given = match given {
@@ -114,4 +115,9 @@ fn relist(call: &Call<'_>, kind: EventKind, removed: Option<Function>, added: Op
 fn cancel(call: &Call<'_>) -> Reply {
     let stream = call.next("stream")?;
     call.confirm(call.session().base(|base| base.cancel(stream)))
+}
+
+fn save_name(call: &Call<'_>) -> Reply {
+    let name: SaveName = call.next("name")?;
+    call.reply(name.identity())
 }

@@ -10,8 +10,8 @@ use crate::name::PlayerId;
 use crate::progress::Progress;
 use crate::session::files::read_options;
 use crate::session::protocol::{self, Down};
-use crate::session::{Answer, FileOp, Hook, Lane, Question, RequestId};
-use crate::store::{Saved, Stored, format};
+use crate::session::{Answer, FileOp, Hook, Lane, Question, RequestId, Warnings};
+use crate::store::{Listing, SaveName, Saved, Stored, format};
 
 /// The most pieces of work on files that one player may have in hand.
 const MAX_TASKS: usize = 8;
@@ -44,7 +44,8 @@ impl Server {
         if !self.asks(hook, &origin.player) || self.check_file_op(&origin, &op).is_err() {
             return self.start_file_op(origin, *op);
         }
-        let question = Question { name: name.cloned(), ..Question::new(hook, &origin.player) };
+        let question =
+            Question { name: name.map(SaveName::canonical), ..Question::new(hook, &origin.player) };
         Ok(Some(Inquiry::new(question, Matter::File { origin, op })))
     }
 
@@ -81,7 +82,14 @@ impl Server {
             }
             FileOp::List(folder) => {
                 let vault = self.base.vault()?;
-                self.run_task(origin, Lane::Disk, move |_| vault.list(folder.as_ref()).map(Answer::Listing));
+                self.run_task(origin, Lane::Disk, move |_| {
+                    let Listing { entries, warnings } = vault.list(folder.as_ref())?;
+                    Ok(if warnings.is_empty() {
+                        Answer::Listing(entries)
+                    } else {
+                        Answer::PartialListing(entries, Warnings(warnings))
+                    })
+                });
             }
             FileOp::Info(name) => {
                 let (vault, options) =

@@ -90,7 +90,7 @@ fn commands() -> Labelled<Command> {
     ]
 }
 
-fn answers(world: &World) -> [(&'static str, Result<Answer>); 7] {
+fn answers(world: &World) -> [(&'static str, Result<Answer>); 8] {
     let saved = || Saved { path: "take.dat".into(), bytes: 99 };
     let listed = Listed {
         name: "take".into(),
@@ -104,7 +104,8 @@ fn answers(world: &World) -> [(&'static str, Result<Answer>); 7] {
         ("saved", Ok(Answer::Saved(saved(), Warnings(vec!["mind".into()])))),
         ("exported", Ok(Answer::Exported("KS".into(), Warnings::default()))),
         ("loaded", Ok(Answer::Loaded(vec![(name("hero"), HERO)], Warnings::default()))),
-        ("listing", Ok(Answer::Listing(vec![listed]))),
+        ("listing", Ok(Answer::Listing(vec![listed.clone()]))),
+        ("partial_listing", Ok(Answer::PartialListing(vec![listed], Warnings(vec!["mind".into()])))),
         ("info", Ok(Answer::Info { file: saved(), owner: Some(id("ada")), info: Info::of(world.scene()) })),
         ("deleted", Ok(Answer::Deleted(saved()))),
         ("refused", Err(error!(Quota, "no"))),

@@ -21,7 +21,8 @@ pub trait Disk: Send + Sync {
     /// What is at a path, if anything.
     fn stat(&self, path: &str) -> Result<Option<Stat>>;
 
-    /// The names in a folder, in no order. A folder that is not there has none.
+    /// The names in a folder, in no order. A folder that is not there has none. In a name that is not
+    /// Unicode, U+FFFD stands for the bad bytes.
     fn list(&self, folder: &str) -> Result<Vec<String>>;
 
     /// A whole file. One of more than `max_bytes` is refused unread.

@@ -71,9 +71,9 @@ impl Disk for RealDisk {
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         let fail = |cause| failure("read", folder, &cause);
         let entries = if_present(fs::read_dir(self.enter(folder)?)).map_err(fail)?;
-        // A name that is not Unicode could never be asked for.
-        let names = entries.into_iter().flatten().map(|entry| Ok(entry?.file_name().into_string().ok()));
-        names.filter_map(io::Result::transpose).collect::<io::Result<_>>().map_err(fail)
+        let names =
+            entries.into_iter().flatten().map(|entry| Ok(entry?.file_name().to_string_lossy().into()));
+        names.collect::<io::Result<_>>().map_err(fail)
     }
 
     fn read(&self, path: &str, max_bytes: u64) -> Result<Bytes> {

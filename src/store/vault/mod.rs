@@ -16,9 +16,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use self::find::{first_file, locate, spellings};
+use self::find::{Entry, entries, first_file, locate, resolve};
 use self::ledger::Ledger;
-use super::disk::{self, Disk, Kind, Lock, join, lineage, split, total_len};
+use super::disk::{self, Disk, Kind, Lock, lineage, split, total_len};
 use super::format::Format;
 use super::save_name::{EXTENSIONS, SaveName, strip_extension};
 use crate::error::{Code, Error, Result, ensure, error};
@@ -85,6 +85,14 @@ pub struct Listed {
     pub owner: Option<PlayerId>,
 }
 
+/// What a folder holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    pub entries: Vec<Listed>,
+    /// The files and folders that are left out because no name reaches them, and why.
+    pub warnings: Vec<String>,
+}
+
 impl Vault {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
         Self { disk, writers: Mutex::new(()) }
@@ -114,6 +122,7 @@ impl Vault {
     ///
     /// An extension in `name` says which to try first, since [`Self::write`] may have put another in its place.
     pub fn read(&self, name: &SaveName, max_memory: u64) -> Result<Stored> {
+        let name = &resolve(&*self.disk, name)?;
         let paths = [&[name.to_string()][..], &with_extensions(name)].concat();
         let (path, _) = first_file(&*self.disk, name, &paths)?;
         let name_limit = |e: Error| if e.code == Code::Limit { e.context("max_memory") } else { e };
@@ -123,33 +132,28 @@ impl Vault {
     }
 
     /// The folders and then the saves in a folder, each ascending by name. A missing folder is empty.
-    pub fn list(&self, folder: Option<&SaveName>) -> Result<Vec<Listed>> {
-        let folder = folder.map_or("", SaveName::as_str);
-        let spelled = locate(&*self.disk, folder)?.path;
+    pub fn list(&self, folder: Option<&SaveName>) -> Result<Listing> {
+        let (entries, warnings) = entries(&*self.disk, folder)?;
         let ledger = Ledger::load(&*self.disk)?;
         let mut listing = Vec::new();
-        for (name, spelling) in spellings(&*self.disk, &spelled)? {
-            let Ok(name) = SaveName::parse(&join(folder, &name)) else { continue };
-            let path = join(&spelled, &spelling);
-            let Some(stat) = self.disk.stat(&path)? else { continue };
-            let is_folder = strip_extension(name.as_str()).is_none();
-            if stat.kind == if is_folder { Kind::Folder } else { Kind::File } {
-                let (name, owner) = (name.to_string(), ledger.owner(&path).cloned());
-                let bytes = if is_folder { 0 } else { stat.bytes };
-                listing.push(Listed { name, path, is_folder, bytes, modified: stat.modified, owner });
-            }
+        for Entry { name, path, stat } in entries {
+            let (name, owner) = (name.to_string(), ledger.owner(&path).cloned());
+            let is_folder = stat.kind == Kind::Folder;
+            let bytes = if is_folder { 0 } else { stat.bytes };
+            listing.push(Listed { name, path, is_folder, bytes, modified: stat.modified, owner });
         }
         shorten_names(&mut listing);
         listing.sort_by(|a, b| (!a.is_folder, &a.name).cmp(&(!b.is_folder, &b.name)));
-        Ok(listing)
+        Ok(Listing { entries: listing, warnings })
     }
 
     /// Deletes the file that `name` gives with its extension, or else the first of `name.dat` and
     /// `name.txt`, along with any folders that this leaves empty.
     pub fn delete(&self, name: &SaveName, saver: &Saver) -> Result<Saved> {
+        let _turn = self.take_turn()?;
+        let name = &resolve(&*self.disk, name)?;
         let is_exact = strip_extension(name.as_str()).is_some();
         let paths = if is_exact { vec![name.to_string()] } else { with_extensions(name).into() };
-        let _turn = self.take_turn()?;
         let mut ledger = Ledger::load(&*self.disk)?;
         let (path, bytes) = first_file(&*self.disk, name, &paths)?;
         check_owner(&ledger, &path, saver, "delete")?;
@@ -170,7 +174,7 @@ impl Vault {
         saver: &Saver,
         overwrite: bool,
     ) -> Result<String> {
-        let place = locate(&*self.disk, &name.file(format))?;
+        let place = locate(&*self.disk, &resolve(&*self.disk, name)?.file(format))?;
         let path = &place.path;
         ensure!(!rotation::is_reserved(path), Denied, "{path} is in a folder kept for automatic saves");
         match place.kind() {

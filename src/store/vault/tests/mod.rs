@@ -1,4 +1,5 @@
 mod cuts;
+mod names;
 mod real;
 
 use super::*;
@@ -45,7 +46,13 @@ fn found(disk: &SimDisk, text: &str) -> String {
 }
 
 fn names(disk: &SimDisk, folder: Option<&str>) -> Vec<String> {
-    vault(disk).list(folder.map(name).as_ref()).unwrap().into_iter().map(|listed| listed.name).collect()
+    vault(disk)
+        .list(folder.map(name).as_ref())
+        .unwrap()
+        .entries
+        .into_iter()
+        .map(|listed| listed.name)
+        .collect()
 }
 
 fn litter(disk: &SimDisk) -> Vec<String> {
@@ -67,7 +74,7 @@ fn a_save_comes_back_with_its_owner() {
     assert_eq!(code(vault(&disk).read(&name("shots/танец 一"), 4)), Code::Limit);
 
     let stored = vault(&disk).read(&name("shots/танец 一"), 5).unwrap();
-    let results = (saved, stored, vault(&disk).list(Some(&name("shots"))).unwrap());
+    let results = (saved, stored, vault(&disk).list(Some(&name("shots"))).unwrap().entries);
     assert_eq!(wire::decode(&wire::encode(&results)), Ok(results));
 }
 
@@ -76,8 +83,8 @@ fn looking_changes_nothing() {
     let disk = SimDisk::default();
     let vault = vault(&disk);
     assert_eq!(disk.operations(), 0);
-    assert_eq!(vault.list(None), Ok(vec![]));
-    assert_eq!(vault.list(Some(&name("no/such"))), Ok(vec![]));
+    assert_eq!(vault.list(None), Ok(Listing::default()));
+    assert_eq!(vault.list(Some(&name("no/such"))), Ok(Listing::default()));
     assert_eq!(vault.check_write(&name("a/b"), SMH, &user("ada"), false), Ok(()));
     assert_eq!(found(&disk, "take"), "missing");
     assert_eq!(disk.steps(), 0);
@@ -132,7 +139,7 @@ fn every_listed_name_reads_that_very_file() {
     }
     save(&disk, &user("ada"), "z", "z.dat").unwrap();
     assert_eq!(names(&disk, None), ["b", "a", "b", "b.txt", "c", "c.dat.dat", "z"]);
-    let listing = vault(&disk).list(None).unwrap();
+    let listing = vault(&disk).list(None).unwrap().entries;
     assert!(listing[0].is_folder && listing[6].modified > listing[1].modified);
     for listed in &listing[1..] {
         let stored = vault(&disk).read(&name(&listed.name), ANY_SIZE).unwrap();

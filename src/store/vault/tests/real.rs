@@ -14,7 +14,10 @@ fn the_folder_is_made_when_it_is_first_written_to() {
     let temp = tempfile::tempdir().unwrap();
     let dir = temp.path().join("data/saves");
     let (vault, take) = (vault_in(&dir), name("Сцены/Take"));
-    assert_eq!((vault.list(None), code(vault.read(&take, ANY_SIZE))), (Ok(vec![]), Code::NotFound));
+    assert_eq!(
+        (vault.list(None), code(vault.read(&take, ANY_SIZE))),
+        (Ok(Listing::default()), Code::NotFound)
+    );
     assert!(!temp.path().join("data").exists());
 
     for content in ["first", "\0\r\n\x1a"] {
@@ -22,7 +25,7 @@ fn the_folder_is_made_when_it_is_first_written_to() {
         assert_eq!(fs::read(dir.join("сцены/take.dat")).unwrap(), content.as_bytes());
     }
     assert_eq!(code(vault.read(&take, 3)), Code::Limit);
-    let listed = &vault.list(Some(&name("сцены"))).unwrap()[0];
+    let listed = &vault.list(Some(&name("сцены"))).unwrap().entries[0];
     assert_eq!((&*listed.name, listed.bytes, &listed.owner), ("сцены/take", 4, &Some(player("ada"))));
     assert!(listed.modified > 1e9);
     vault.delete(&take, &user("ada")).unwrap();
@@ -93,7 +96,8 @@ fn no_link_is_followed() {
     }
     assert_eq!(code(vault.list(Some(&name("door")))), Code::BadName);
     assert_eq!(code(vault.exit_save(&player("ada"), &[], 1)), Code::BadName);
-    assert_eq!(vault.list(None), Ok(vec![]));
+    let Listing { entries, warnings } = vault.list(None).unwrap();
+    assert_eq!((entries, warnings.len()), (vec![], 5));
 
     symlink(outside.join("secret.dat"), dir.join(TEMPORARY)).unwrap();
     vault.write(&name("door"), Format::Native, &pieces("x"), &admin(), true).expect("dir may be a link");
@@ -112,5 +116,18 @@ fn a_pipe_is_refused_without_waiting() {
     assert_eq!(code(vault.read(&name("pipe"), ANY_SIZE)), Code::BadName);
     assert_eq!(code(vault.write(&name("pipe"), Format::Native, &[], &admin(), true)), Code::BadName);
     assert_eq!(code(RealDisk::new(temp.path().into()).read("pipe.dat", ANY_SIZE)), Code::BadName);
-    assert_eq!(vault.list(None), Ok(vec![]));
+    let Listing { entries, warnings } = vault.list(None).unwrap();
+    assert!(entries.is_empty() && warnings[0].starts_with("pipe.dat is not listed"), "{warnings:?}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_unicode_gives_a_warning() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let temp = tempfile::tempdir().unwrap();
+    fs::write(temp.path().join(OsStr::from_bytes(b"caf\xe9.txt")), "").unwrap();
+    let warnings = vault_in(temp.path()).list(None).unwrap().warnings;
+    assert_eq!(warnings, ["caf\u{fffd}.txt is not listed: its name is not Unicode; rename it"]);
 }
