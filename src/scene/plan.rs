@@ -137,13 +137,21 @@ impl Retime {
             Self::Pairs(ref pairs) => pairs.get(&frame).copied(),
             Self::Scale { scale, origin } => {
                 let origin = f64::from(origin);
-                Frame::try_from((origin + ((f64::from(frame) - origin) * scale).floor()) as i64).ok()
+                Frame::try_from((origin + whole_frames((f64::from(frame) - origin) * scale)) as i64).ok()
             }
         };
         moved.ok_or_else(|| {
             error!(Limit, "the key at frame {frame} would land outside the 32-bit frame range")
         })
     }
+}
+
+/// Rounds down, unless a scale's own rounding is all that keeps the distance from being whole: as floats,
+/// 100 × 1.15 is 114.99999999999999.
+fn whole_frames(distance: f64) -> f64 {
+    // Enough for a scale that was printed with Lua's 14 digits, and under 0.001 frames at any distance.
+    const RELATIVE_ERROR: f64 = 1e-13;
+    (distance + distance.abs() * RELATIVE_ERROR).floor()
 }
 
 impl Selection {

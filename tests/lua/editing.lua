@@ -61,6 +61,29 @@ both("keys are copied and deleted", function(player, hero, holds, stage)
   t.eq(stage.server:entity(hero).tracks, {})
 end)
 
+t.case("a stretch lands on the exact frame when there is one", function()
+  local stage = new_stage()
+  local ada = stage:player("ada")
+  for _, row in ipairs({
+    { 100, 1.15, 115 },
+    { 90, 0.7, 63 },
+    { 49, 1 / 49, 1 },
+    { -100, 1.1, -110 },
+    { 10, 1 - 0.9, 1 },
+    { 1e9, 1.15, 1.15e9 },
+    { 1, 0.999999999, 0 },
+    { 2 ^ 30 + 1, 0.999, 1072668083 },
+    { -3, 0.5, -2 },
+  }) do
+    for _, origin in ipairs({ 0, 7 }) do
+      local hero = ada:spawn()
+      ada:set_key(hero, "x", origin + row[1], 1)
+      assert(ada:stretch(hero, ALL, { scale = row[2], origin = origin }))
+      t.eq(stage.server:entity(hero).to - origin, row[3])
+    end
+  end
+end)
+
 both("a stretch floors, from the first key or an origin", function(player, hero, holds)
   t.key(player, hero, "a", { [10] = 1, [11] = 2, [13] = 3 })
   assert(player:stretch(hero, ALL, { scale = 1.5 }))
