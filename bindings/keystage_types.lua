@@ -79,7 +79,7 @@
 ---@class keystage.ServerOptions: keystage.FixedOptions, keystage.ServerSettings
 ---@field send? fun(player_id: string, bytes: string, reliable: boolean): boolean? False has the message offered again.
 ---@field journal? boolean Whether edits are logged for `recover`.
----@field relay? boolean Whether a client may send a stream to every peer. True by default.
+---@field relay? boolean Whether a client may send a stream to every peer. False by default.
 
 ---@class keystage.ClientOptions: keystage.FixedOptions, keystage.Settings
 ---@field send fun(bytes: string, reliable: boolean): boolean? False has the message offered again.
@@ -152,7 +152,7 @@
 ---@field pieces? boolean Whether it arrives piece by piece.
 
 ---@class keystage.ClientStreamOptions: keystage.StreamOptions
----@field to? "server"|"all" "all" reaches every peer, the sender included.
+---@field to? "server"|"all" "all" reaches every peer, the sender included, if the server has `relay` on.
 
 ---@class keystage.ExportOptions
 ---@field entities? integer[] By default, all that the player may save.

@@ -784,6 +784,7 @@ typedef struct {
     // Whether the receiver gets it piece by piece instead of whole.
     bool pieces;
     // On a client: whether it goes on to every peer, the sender included, and ends on all in the same order.
+    // The server needs its option `relay`, and never relays a channel that starts with `keystage/`.
     bool to_all;
 } ks_stream_desc;
 

@@ -71,7 +71,7 @@ local READING_SHARE = 0.6
 ---@class keystage.lite.StreamOptions
 ---@field timeout number? The seconds it may wait with nothing moving. Twice the client's `timeout`.
 ---@field pieces boolean? Whether the receiver gets it piece by piece instead of whole.
----@field to ("server"|"all")? With "all" it reaches every peer, this one included.
+---@field to ("server"|"all")? With "all" it reaches every peer, this one included, if the server relays.
 
 ---@param ... string
 ---@return keystage.lite.Rule

@@ -21,6 +21,7 @@ pub struct ks_stream_desc {
     /// Whether the receiver gets it piece by piece instead of whole.
     pieces: bool,
     /// On a client: whether it goes on to every peer, the sender included, and ends on all in the same order.
+    /// The server needs its option `relay`, and never relays a channel that starts with `keystage/`.
     to_all: bool,
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::checksum::StreamHash;
 use super::context::{Context, Meter};
-use super::record::{Header, MAX_OPEN, Record};
+use super::record::{Header, MAX_OPEN, RESERVED, Record};
 use super::rope::{Rope, RopeBuilder};
 use super::{HubEvent, PeerName, Role};
 use crate::error::{Error, Result, ensure, error};
@@ -170,7 +170,16 @@ impl Incoming {
             "{total} bytes is over the receiver's max_stream"
         );
         ensure!(!(header.to_all && header.is_system()), Denied, "a system stream cannot go to everyone");
-        ensure!(!header.to_all || cx.options.relay, Denied, "the server does not relay streams");
+        ensure!(
+            !header.is_forbidden_relay(),
+            Denied,
+            "channels that start with {RESERVED} are never relayed"
+        );
+        ensure!(
+            !header.to_all || cx.options.relay,
+            Denied,
+            "the server does not relay streams; its option relay is off"
+        );
         ensure!(self.streams.len() < 2 * MAX_OPEN, Busy, "the receiver has too many streams open");
         ensure!(!header.to_all || relays.streams < MAX_RELAYS, Busy, "too many streams are being relayed");
         let cost = |header: &Header| if header.pieces && !header.to_all { 0 } else { header.total };

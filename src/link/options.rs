@@ -41,7 +41,7 @@ impl Default for LinkOptions {
             messages_per_tick: 256,
             max_unreliable: 0,
             timeout: 30.0,
-            relay: true,
+            relay: false,
         }
     }
 }

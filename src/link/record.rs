@@ -13,6 +13,8 @@ pub const MAX_DATA: usize = 16_384;
 pub const MAX_RECORD: usize = MAX_DATA + 8;
 /// The streams that a sender may have open and unanswered.
 pub const MAX_OPEN: usize = 64;
+/// How the names of Keystage's own channels start. A client trusts that what comes on one is the server's.
+pub const RESERVED: &str = "keystage/";
 
 const OPEN: u8 = 0;
 const DATA: u8 = 1;
@@ -99,6 +101,12 @@ impl<'a> Record<'a> {
 impl Header {
     pub fn is_system(&self) -> bool {
         matches!(self.channel, Channel::System(_))
+    }
+
+    /// Whether it is to be relayed, or has been, on a channel that never may be.
+    pub fn is_forbidden_relay(&self) -> bool {
+        (self.to_all || self.origin.is_some())
+            && matches!(&self.channel, Channel::User(name) if name.starts_with(RESERVED))
     }
 
     fn encode(&self, mut out: Vec<u8>, resume: bool) -> Bytes {

@@ -45,7 +45,7 @@ static void a_stream_comes_in_pieces(void) {
 }
 
 static void a_clients_stream_reaches_everyone(void) {
-    PLAIN_SERVER();
+    SERVER(KS_FLAG("relay", true));
     peer *peers[] = {&server, join("bo"), join("cy")};
     OK(ks_client_stream(peers[1]->session, "chat", NULL, 0, DESC(ks_stream_desc, .to_all = true), NULL));
     settle();
@@ -55,6 +55,25 @@ static void a_clients_stream_reaches_everyone(void) {
     }
     FAILS(MISUSE, "to_all",
         ks_server_stream(S, NAMES("bo"), "chat", "x", 1, DESC(ks_stream_desc, .to_all = true), NULL));
+}
+
+static void expect_no_relay(const char *channel) {
+    ks_request request;
+    peer *bo = join("bo"), *cy = join("cy");
+    OK(ks_client_stream(bo->session, channel, "x", 1, DESC(ks_stream_desc, .to_all = true), &request));
+    CHECK(done(bo, request)->status == KS_ERR_DENIED);
+    settle();
+    CHECK(!last(cy, KS_EVENT_STREAM));
+}
+
+static void a_server_relays_nothing_by_default(void) {
+    PLAIN_SERVER();
+    expect_no_relay("chat");
+}
+
+static void keystages_own_channels_are_never_relayed(void) {
+    SERVER(KS_FLAG("relay", true));
+    expect_no_relay("keystage/autosave");
 }
 
 static void a_message_that_found_no_room_is_offered_again(void) {
@@ -113,5 +132,6 @@ static void a_stream_ends_once_however_it_fails(void) {
 }
 
 CASES(CASE(a_stream_reaches_many_whole), CASE(a_stream_comes_in_pieces), CASE(a_clients_stream_reaches_everyone),
+      CASE(a_server_relays_nothing_by_default), CASE(keystages_own_channels_are_never_relayed),
       CASE(a_message_that_found_no_room_is_offered_again), CASE(a_stalled_peer_holds_up_nobody_else),
       CASE(a_stream_resumes_after_a_lost_link), CASE(a_stream_ends_once_however_it_fails));

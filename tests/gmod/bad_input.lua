@@ -142,12 +142,12 @@ t.case("where they may, one player cannot pose as the server to another", functi
       ["keystage/notice"] = "news\tforged\n",
       ["keystage/save/forged.dat"] = "forged",
     }) do
-      Keystage.client:stream(channel, data, { to = "all" }, function(result)
-        stand_in.log("ended", result and "sent")
+      Keystage.client:stream(channel, data, { to = "all" }, function(_, reason)
+        stand_in.log("ended", reason)
       end)
     end
   end)
-  bo:hears("ended", "sent")
+  bo:hears("ended", "never relayed")
   world:pass(2)
   t.eq({ ada:frames(), ada:take("news"), harness.list(ada.root .. "/data") }, { { 0, 10 }, "", {} })
 end)

@@ -63,7 +63,7 @@ both("a stream comes in pieces, with progress", { bytes_per_second = 48000 }, fu
   )
 end)
 
-both("a stream reaches many, and a client's reaches all", {}, function(stage, server, client)
+both("a stream reaches many, and a client's reaches all", { relay = true }, function(stage, server, client)
   local heard = { t.record(client, "stream"), t.record((stage:join("cy")), "stream") }
   assert(stage:await(server, "stream", { "bo", "cy" }, "news", "one", {}))
   local on_server = t.record(server, "stream")
@@ -72,6 +72,28 @@ both("a stream reaches many, and a client's reaches all", {}, function(stage, se
     t.eq({ stage:hear(list, 2).from, t.pluck(list, "data") }, { "bo", { "one", "two" } })
   end
   t.eq(stage:hear(on_server).data, "two")
+end)
+
+both("by default a client's stream reaches no other client", {}, function(stage, _, client)
+  local heard = t.record((stage:join("cy")), "stream")
+  t.contains(t.refused("denied", stage:await(client, "stream", "chat", "x", { to = "all" })), "relay")
+  stage:settle()
+  t.eq(heard, {})
+end)
+
+both("Keystage's own channels are never relayed", { relay = true }, function(stage, server, client)
+  local heard, on_server = t.record((stage:join("cy")), "stream"), t.record(server, "stream")
+  for _, channel in ipairs({ "keystage/save/take1.dat", "keystage/autosave", "keystage/" }) do
+    local message = t.refused("denied", stage:await(client, "stream", channel, DATA, { to = "all" }))
+    t.contains(message, "keystage/")
+  end
+  assert(stage:await(client, "stream", "keystage/upload", "for the server", {}))
+  assert(stage:await(client, "stream", "keystage", "for all", { to = "all" }))
+  stage:settle()
+  t.eq(
+    { t.pluck(heard, "data"), t.pluck(on_server, "data") },
+    { { "for all" }, { "for the server", "for all" } }
+  )
 end)
 
 both("a stream is cancelled", { bytes_per_second = 48000 }, function(stage, server, client)

@@ -12,6 +12,8 @@ local PIECE, CHUNK = 16384, 65536
 local SHORT_PART = 256
 -- The verdicts kept in case a connection ends before the sender has heard them.
 local VERDICTS = 4 * wire.MAX_OPEN
+-- How the names of Keystage's own channels start. A client trusts that what comes on one is the server's.
+local RESERVED = "keystage/"
 
 ---@class keystage.lite.Arriving
 ---@field id integer
@@ -145,6 +147,8 @@ function Incoming:check_room(header)
   end
   if not header.channel then
     return failure("denied", "a lite peer has no system channels")
+  elseif (header.to_all or header.origin) and header.channel:sub(1, #RESERVED) == RESERVED then
+    return failure("denied", ("channels that start with %s are never relayed"):format(RESERVED))
   elseif header.total > self.cx.options.max_stream then
     return failure("limit", ("%.0f bytes is over the receiver's max_stream"):format(header.total))
   elseif #self.streams >= 2 * wire.MAX_OPEN then

@@ -85,7 +85,7 @@ fn a_restarted_server_is_noticed_and_gets_the_stream_from_its_start() {
 
 #[test]
 fn a_stream_to_all_ends_in_one_order_on_lite_and_native_clients() {
-    let mut net = mixed(fast(), 2);
+    let mut net = mixed(LinkOptions { relay: true, ..fast() }, 2);
     net.connect();
     for (name, len) in [("a", 30_000), ("b", 10), ("a", 20)] {
         lite(&mut net).stream(name, &noise(len), StreamOptions { to_all: true, ..WHOLE });

@@ -212,7 +212,7 @@ fn a_stream_to_many_ends_once_with_the_first_failure() {
 
 #[test]
 fn streams_to_all_end_in_one_order_everywhere() {
-    let mut net = Net::connected(LinkOptions::default(), 3);
+    let mut net = Net::connected(LinkOptions { relay: true, ..LinkOptions::default() }, 3);
     net.clients[1].down.rate = Some(20_000.0);
     for (i, client) in net.clients.iter_mut().enumerate() {
         for (name, len) in [("a", 30_000), ("b", 10), ("a", 20)] {
@@ -228,12 +228,15 @@ fn streams_to_all_end_in_one_order_everywhere() {
 }
 
 #[test]
-fn a_server_may_refuse_to_relay() {
-    let mut net = Net::connected(LinkOptions { relay: false, ..LinkOptions::default() }, 2);
-    let stream = net.client().stream(&(), "c", &noise(10), StreamOptions { to_all: true, ..WHOLE });
-    net.settle(1.0);
-    assert_eq!(net.client().sent(stream), Some(Err(Code::Denied)));
-    assert!(net.clients[1].end.streams().is_empty());
+fn a_server_relays_only_if_told_to_and_never_on_keystages_channels() {
+    let relaying = LinkOptions { relay: true, ..LinkOptions::default() };
+    for (options, name) in [(LinkOptions::default(), "c"), (relaying, "keystage/autosave")] {
+        let mut net = Net::connected(options, 2);
+        let stream = net.client().stream(&(), name, &noise(10), StreamOptions { to_all: true, ..WHOLE });
+        net.settle(1.0);
+        assert_eq!(net.client().sent(stream), Some(Err(Code::Denied)), "{name}");
+        assert!(net.clients[1].end.streams().is_empty());
+    }
 }
 
 #[test]
