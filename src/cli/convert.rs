@@ -8,6 +8,7 @@ use crate::error::{Result, ensure, error};
 use crate::name::Name;
 use crate::scene::Scene;
 use crate::smh::Version;
+use crate::store::file::Loaded;
 use crate::store::format::{self, Format, Rendered};
 
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub struct Args {
     /// Keep only this entity; may be repeated
     #[arg(long, value_name = "ENTITY", value_parser = text::parse_name)]
     only: Vec<Name>,
-    /// Keep what is intact in a damaged Keystage save
+    /// Keep what is intact in a damaged file
     #[arg(long)]
     salvage: bool,
 }
@@ -41,7 +42,13 @@ pub struct Output {
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
     let format = args.output.format()?;
-    let scene = reader.scene(&args.input, &args.only, args.salvage)?;
+    let Loaded { scene, is_whole, .. } = reader.load(&args.input, &args.only, args.salvage)?;
+    ensure!(
+        is_whole || args.salvage || !files::is_same(&args.input, &args.output.path),
+        Misuse,
+        "replacing {} would lose that part of it for good; name another OUT, or pass --salvage",
+        text::path(&args.input)
+    );
     Ok(Report::success(vec![args.output.write(&scene, format)?]))
 }
 

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
-    let (old, new) = (reader.scene(&args.a, &[], false)?, reader.scene(&args.b, &[], false)?);
+    let (old, new) = (reader.load(&args.a, &[], false)?.scene, reader.load(&args.b, &[], false)?.scene);
     if old.digest() == new.digest() {
         return Ok(Report::success(vec![format!("the same: {}", text::census(&old))]));
     }

@@ -10,7 +10,6 @@ use super::{console, text};
 use crate::error::{Result, ensure, error};
 use crate::limits::{Allowance, Limits};
 use crate::name::{Name, PlayerId};
-use crate::scene::Scene;
 use crate::store::file::{Loaded, ReadOptions};
 use crate::store::format;
 
@@ -62,19 +61,22 @@ impl Reader {
         Ok(bytes.into())
     }
 
-    pub fn scene(&self, path: &Path, only: &[Name], salvage: bool) -> Result<Scene> {
+    pub fn load(&self, path: &Path, only: &[Name], salvage: bool) -> Result<Loaded> {
         decode(path, self.bytes(path)?, &self.options(only, salvage))
     }
 }
 
-/// The scene in a file of either format. Its warnings are printed.
-pub fn decode(path: &Path, bytes: Bytes, options: &ReadOptions) -> Result<Scene> {
+/// Reads a file of either format, and prints its warnings.
+pub fn decode(path: &Path, bytes: Bytes, options: &ReadOptions) -> Result<Loaded> {
     let name = text::path(path);
-    let Loaded { scene, warnings } =
-        console::watch("reading", |progress| format::open(bytes, options, progress))
-            .map_err(|error| error.context(&name))?;
-    console::warn(&Vec::from_iter(warnings.iter().map(|warning| format!("{name}: {warning}"))));
-    Ok(scene)
+    let loaded = console::watch("reading", |progress| format::open(bytes, options, progress))
+        .map_err(|error| error.context(&name))?;
+    console::warn(&Vec::from_iter(loaded.warnings.iter().map(|warning| format!("{name}: {warning}"))));
+    Ok(loaded)
+}
+
+pub fn is_same(a: &Path, b: &Path) -> bool {
+    matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
 }
 
 /// In lower case, and empty if there is none.

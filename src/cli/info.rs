@@ -31,7 +31,7 @@ struct Facts {
 pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
     let bytes = reader.bytes(&args.file)?;
     // A save's index says as much, but would vouch for keys that are damaged.
-    let scene = files::decode(&args.file, bytes.clone(), &reader.options(&[], false))?;
+    let scene = files::decode(&args.file, bytes.clone(), &reader.options(&[], false))?.scene;
     let (len, is_native) = (bytes.len() as u64, file::is_native(&bytes));
     let info = if is_native { file::describe(bytes)? } else { Info::of(&scene) };
     let facts = Facts { bytes: len, is_native, info };

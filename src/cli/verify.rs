@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::files::Reader;
 use super::{Report, console, text};
 use crate::error::{Code, Result};
-use crate::store::file::{self, Loaded};
+use crate::store::file::Loaded;
 use crate::store::format;
 
 #[derive(clap::Args)]
@@ -17,15 +17,15 @@ pub struct Args {
 pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
     let (name, bytes) = (text::path(&args.file), reader.bytes(&args.file)?);
     // A salvage finds every fault, where a load stops at the first.
-    let (is_native, options) = (file::is_native(&bytes), reader.options(&[], true));
+    let options = reader.options(&[], true);
     match console::watch("checking", |progress| format::open(bytes, &options, progress)) {
-        Ok(Loaded { scene, warnings }) if is_native && !warnings.is_empty() => {
+        Ok(Loaded { scene, warnings, is_whole: false }) => {
             let mut lines = vec![format!("{name}: damaged")];
             lines.extend(warnings.iter().map(|fault| format!("  {fault}")));
             lines.push(format!("`keystage convert --salvage` keeps the rest: {}", text::census(&scene)));
             Ok(Report::negative(lines))
         }
-        Ok(Loaded { scene, warnings }) => {
+        Ok(Loaded { scene, warnings, is_whole: true }) => {
             console::warn(&warnings);
             Ok(Report::success(vec![format!("{name}: ok, {}", text::census(&scene))]))
         }

@@ -90,7 +90,7 @@ impl Saving {
 
     fn open(&self, file: Bytes) -> Result<Scene> {
         let options = read_options(&self.saver.player, &self.limits, self.limits.player_memory());
-        Ok(format::open(file, &options, &self.progress)?.scene)
+        format::open(file, &options, &self.progress)?.into_whole()
     }
 
     fn write(&self, pieces: &[Bytes], warnings: Warnings) -> Result<Answer> {

@@ -1,6 +1,6 @@
 //! The meanings that Garry's Mod gives to JSON strings. The reader and the writer both ask here.
 
-use std::borrow::Cow;
+use fast_float2::FastFloat;
 
 use crate::value::Field;
 
@@ -14,6 +14,35 @@ pub enum Spatial {
     Vector([f32; 3]),
     /// `{pitch yaw roll}`
     Angle([f32; 3]),
+}
+
+impl Spatial {
+    #[inline]
+    pub fn is_finite(self) -> bool {
+        let (Self::Vector(components) | Self::Angle(components)) = self;
+        components.iter().all(|component| component.is_finite())
+    }
+}
+
+/// The number that some text starts with, and its length.
+///
+/// The game prints a NaN or an infinity as its C library does: `nan` and `inf` on Linux, `-nan(ind)` on Windows,
+/// and on older Windows `1.#INF` or `-1.#IND`, which rounding turns into the likes of `1.#J` and `1.$`.
+#[inline]
+pub fn number_prefix<F: FastFloat + From<f32>>(text: &[u8]) -> Option<(F, usize)> {
+    let (number, length) = fast_float2::parse_partial(text).ok()?;
+    let (start, rest) = text.split_at(length);
+    if let ([.., b'1', b'.'], [b'#' | b'$', ..]) | ([.., b'n' | b'N'], [b'(', ..]) = (start, rest) {
+        let suffix = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"#$()+".contains(byte));
+        return Some((f32::NAN.into(), length + suffix.count()));
+    }
+    Some((number, length))
+}
+
+/// The number that a whole string spells.
+pub fn number(text: &[u8]) -> Option<f64> {
+    let text = text.trim_ascii();
+    number_prefix(text).and_then(|(number, length)| (length == text.len()).then_some(number))
 }
 
 /// The vector or angle that a whole string spells.
@@ -31,7 +60,7 @@ pub fn spatial_prefix(text: &[u8]) -> Option<(Spatial, &[u8])> {
         if index > 0 && start.len() == rest.len() {
             return None;
         }
-        let (float, length) = short_decimal(start).or_else(|| fast_float2::parse_partial(start).ok())?;
+        let (float, length) = short_decimal(start).or_else(|| number_prefix(start))?;
         (*component, rest) = (float, &start[length..]);
     }
     match (open, skip_blanks(rest).split_first()?) {
@@ -80,9 +109,16 @@ pub fn is_mistyped(field: Field<'_>, text: &[u8]) -> bool {
     matches!(text.trim_ascii_start(), [b'[' | b'{', ..]) && spatial(text).is_none()
 }
 
+/// Whether a string would be a vector or an angle, but that nothing stands where a number belongs: `[1  3]`.
+pub fn has_empty_component(text: &[u8]) -> bool {
+    let ([b'[', inside @ .., b']'] | [b'{', inside @ .., b'}']) = text else { return false };
+    let mut components = inside.split(|&byte| byte == b' ');
+    components.clone().count() == 3 && components.all(|text| text.is_empty() || number(text).is_some())
+}
+
 /// The number that a string spells, unless reading it so could lose digits.
 pub fn quoted_number(text: &[u8]) -> Option<f64> {
-    fast_float2::parse(text.trim_ascii()).ok().filter(|number: &f64| number.abs() < EXACT_INTEGERS as f64)
+    number(text).filter(|number| !number.is_finite() || number.abs() < EXACT_INTEGERS as f64)
 }
 
 /// The table key that an object's key stands for.
@@ -108,11 +144,6 @@ fn index(key: &[u8]) -> Option<i64> {
 /// Whether an integer key comes back as one.
 pub fn is_exact(index: i64) -> bool {
     index.unsigned_abs() < EXACT_INTEGERS
-}
-
-/// Text that is not UTF-8, read as Windows editors write it in western Europe and the Americas.
-pub fn from_windows_1252(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0
 }
 
 #[cfg(test)]

@@ -1,24 +1,32 @@
 //! Reads a save of any generation, in one pass. Each record is taken as it comes, so generations can mix.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::draft::{Draft, Gap};
 use super::extras::{Extras, PROPS_KEY, Table};
-use super::json::Json;
-use super::modifiers::{blend_of, is_numeric};
+use super::json::{BadNumber, Finite, Json};
+use super::modifiers::is_numeric;
 use super::sniff;
-use crate::block::{Frame, Key, Keys};
+use super::warnings::Warnings;
+use crate::block::{Frame, Key};
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::limits::{Allowance, Limits};
-use crate::name::{EntityId, Name, PlayerId};
+use crate::name::{EntityId, Name, PlayerId, Printable};
 use crate::progress::Progress;
-use crate::scene::{Entity, Scene, Track};
+use crate::scene::{Entity, Scene};
 use crate::value::{Builder, Value};
 
-/// Renamings past this many are only counted.
-const MAX_WARNINGS: usize = 16;
+/// Past these many, each kind of warning is only counted.
+const MAX_OMISSIONS: usize = 32;
+const MAX_RENAMINGS: usize = 16;
+
+const BAD_NUMBER: &str = "a number is missing, NaN or infinite";
+const NOT_UTF_8: &str = "bytes that are not UTF-8, as an editor's ANSI encoding writes, were read as U+FFFD; \
+    to keep the text, save the file as UTF-8";
 
 pub struct ImportOptions {
     /// The author of every key. A file names none.
@@ -32,32 +40,45 @@ pub struct ImportOptions {
 pub struct Imported {
     /// The ids run from 1, in the order of the file.
     pub scene: Scene,
+    /// Those that tell of a loss come first.
     pub warnings: Vec<String>,
+    /// False if a bad number or bytes that do not decode cost anything.
+    pub is_whole: bool,
 }
 
 /// Reads an SMH save. Progress is counted in bytes.
 pub fn import(bytes: &[u8], options: &ImportOptions, progress: &Progress) -> Result<Imported> {
+    sniff::by_signature(bytes).map_or(Ok(()), |what| Err(sniff::not_an_animation(what)))?;
+    let (decoded, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
     let mut memory = options.memory;
-    let text = sniff::narrow(bytes, &mut memory)?;
-    if let Some(what) = sniff::foreign(&text) {
-        return Err(sniff::not_an_animation(what));
+    if let Cow::Owned(copy) = &decoded {
+        memory.spend(copy.len() as u64)?;
     }
+    // A file that has been through two editors can have a second byte order mark.
+    let text = decoded.trim_start_matches('\u{feff}');
+    sniff::by_text(text.as_bytes()).map_or(Ok(()), |what| Err(sniff::not_an_animation(what)))?;
     progress.begin(text.len() as u64);
     let mut importer = Importer {
-        json: Json::new(&text, options.limits.max_value),
+        json: Json::new(text, options.limits.max_value),
         builder: Builder::new(&options.limits),
         options,
         wanted_stems: options.only.as_ref().map(|names| names.iter().map(stem).collect()),
         memory,
         progress,
         reported: 0,
-        warnings: Vec::new(),
-        warning_count: 0,
+        omissions: Warnings::new(MAX_OMISSIONS),
+        renamings: Warnings::new(MAX_RENAMINGS),
     };
-    let (records, root) = importer.file()?;
+    let first_garbled = is_garbled.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
+    let garbling = first_garbled.map(|mark| format!("{}: {NOT_UTF_8}", importer.json.place(mark)));
+    let (records, root) = importer.file().map_err(|error| match &garbling {
+        // In some encodings a letter's second byte is a backslash, so this may be the error's cause.
+        Some(garbling) if error.code == Code::Format => error!(Format, "{error}. Also, {garbling}"),
+        _ => error,
+    })?;
     let scene = importer.scene(records, &root)?;
     importer.report()?;
-    Ok(Imported { scene, warnings: importer.into_warnings() })
+    Ok(importer.finish(scene, garbling))
 }
 
 struct Importer<'a> {
@@ -70,8 +91,8 @@ struct Importer<'a> {
     progress: &'a Progress,
     /// How much of the text `progress` knows of.
     reported: usize,
-    warnings: Vec<String>,
-    warning_count: usize,
+    omissions: Warnings,
+    renamings: Warnings,
 }
 
 /// An entity record. Its props wait for the end of the file, where `Map` may be.
@@ -81,6 +102,8 @@ struct Record {
     extras: Extras,
     /// What is under [`PROPS_KEY`], which may be `null`.
     props: Option<Option<Value>>,
+    /// These wait too, for the entity's final name.
+    gaps: Vec<Gap>,
 }
 
 /// The tracks of the entity that is being read.
@@ -90,25 +113,17 @@ struct Drafts<'a> {
     by_name: HashMap<Name, usize>,
 }
 
-struct Draft<'a> {
-    name: Name,
-    /// Each key with the index of its record, since of two at one frame the later wins.
-    keys: Vec<(i64, Key)>,
-    /// The latest value, and its text.
-    latest: Option<(Value, &'a [u8])>,
-}
-
 /// A frame record's `EaseIn` or `EaseOut`.
 enum Ease<'a> {
-    Shared(f64),
-    Each(HashMap<Cow<'a, str>, f64>),
+    Shared(Finite<f64>),
+    Each(HashMap<Cow<'a, str>, Finite<f64>>),
 }
 
 impl Ease<'_> {
-    fn of(&self, modifier: &str) -> f64 {
+    fn of(&self, modifier: &str) -> Finite<f64> {
         match self {
             Self::Shared(ease) => *ease,
-            Self::Each(eases) => eases.get(modifier).copied().unwrap_or(0.0),
+            Self::Each(eases) => eases.get(modifier).copied().unwrap_or(Ok(0.0)),
         }
     }
 }
@@ -163,7 +178,7 @@ impl<'a> Importer<'a> {
         let mut members = self.json.open(what)?;
         while let Some(key) = self.json.key(&mut members, what)? {
             match &*key {
-                PROPS_KEY => props = Some(self.optional_value()?),
+                PROPS_KEY => props = Some(self.optional_value(&key)?),
                 _ if self.json.eat(b"null")? => {}
                 "Frames" => self.frames(drafts.get_or_insert_default(), &mut extras)?,
                 "Model" => model = Some(self.json.text("a model's name")?),
@@ -180,11 +195,12 @@ impl<'a> Importer<'a> {
             self.memory.spend(model.len() as u64)?;
         }
         let mut entity = Entity::new(self.entity_name(&name, mark));
-        for draft in drafts.tracks {
-            entity.set_track(&draft.name.clone(), draft.into_track());
+        let mut gaps = Vec::new();
+        for (name, track) in drafts.tracks.into_iter().filter_map(|draft| draft.finish(&mut gaps)) {
+            entity.set_track(&name, track);
         }
         self.report()?;
-        Ok(Record { index, entity, extras, props })
+        Ok(Record { index, entity, extras, props, gaps })
     }
 
     fn entity_name(&mut self, text: &str, mark: usize) -> Name {
@@ -192,8 +208,8 @@ impl<'a> Importer<'a> {
             let usable = text[..text.floor_char_boundary(Name::MAX_LEN)].replace('\0', " ");
             let name = Name::new(if usable.is_empty() { "entity" } else { &usable });
             let name = name.expect("the text was made to fit");
-            self.warn(|json| {
-                format!("{}: a name {error}, so this entity is called {name}", json.place(mark))
+            self.renamings.add(|| {
+                format!("{}: a name {error}, so this entity is called {name}", self.json.place(mark))
             });
             name
         })
@@ -226,12 +242,12 @@ impl<'a> Importer<'a> {
     fn frame(&mut self, index: i64, drafts: &mut Drafts<'a>, extras: &mut Extras) -> Result<()> {
         let (what, mark) = ("a frame record", self.json.mark()?);
         let (mut frame, mut values, mut unknown) = (None, None, Table::new());
-        let (mut ease_in, mut ease_out) = (Ease::Shared(0.0), Ease::Shared(0.0));
+        let (mut ease_in, mut ease_out) = (Ease::Shared(Ok(0.0)), Ease::Shared(Ok(0.0)));
         let mut members = self.json.open(what)?;
         while let Some(key) = self.json.key(&mut members, what)? {
             match &*key {
-                _ if self.json.eat(b"null")? => {}
                 "Position" => frame = Some(self.position()?),
+                _ if self.json.eat(b"null")? => {}
                 "EaseIn" => ease_in = self.ease()?,
                 "EaseOut" => ease_out = self.ease()?,
                 "EntityData" => values = Some(self.entity_data(drafts)?),
@@ -241,28 +257,39 @@ impl<'a> Importer<'a> {
             }
         }
         let frame = frame.ok_or_else(|| self.json.wrong(mark, "this frame has no \"Position\""))?;
-        for (track, value) in
-            values.ok_or_else(|| self.json.wrong(mark, "this frame has no \"EntityData\""))?
-        {
-            let Draft { name, keys, .. } = &mut drafts.tracks[track];
-            let (ease_in, ease_out) = (ease_in.of(name), ease_out.of(name));
-            keys.push((index, Key { frame, ease_in, ease_out, author: self.options.author.clone(), value }));
+        let values = values.ok_or_else(|| self.json.wrong(mark, "this frame has no \"EntityData\""))?;
+        for (track, value) in values {
+            let Draft { name, keys, left_out, .. } = &mut drafts.tracks[track];
+            let key = value.and_then(|value| {
+                let (ease_in, ease_out) = (ease_in.of(name)?, ease_out.of(name)?);
+                Ok(Key { frame: frame?, ease_in, ease_out, author: self.options.author.clone(), value })
+            });
+            match key {
+                Ok(key) => keys.push((index, key)),
+                Err(bad) => left_out.push((frame.ok(), bad)),
+            }
         }
-        if !unknown.is_empty() {
+        if let Ok(frame) = frame
+            && !unknown.is_empty()
+        {
             extras.frames.entry(frame).or_default().extend(unknown);
         }
         Ok(())
     }
 
-    fn position(&mut self) -> Result<Frame> {
+    fn position(&mut self) -> Result<Finite<Frame>> {
         let mark = self.json.mark()?;
+        if self.json.eat(b"null")? {
+            return Ok(Err(BadNumber { mark }));
+        }
         let number = self.json.number("a frame number")?;
-        let frame = number as Frame;
-        if f64::from(frame) != number {
+        if let Ok(number) = number
+            && f64::from(number as Frame) != number
+        {
             let cause = format!("a frame must be a whole number from {} to {}", Frame::MIN, Frame::MAX);
             return Err(self.json.wrong(mark, format_args!("{cause}, and \"Position\" is {number:?}")));
         }
-        Ok(frame)
+        Ok(number.map(|number| number as Frame))
     }
 
     fn ease(&mut self) -> Result<Ease<'a>> {
@@ -272,8 +299,8 @@ impl<'a> Importer<'a> {
         let (what, mut eases) = ("an object of eases", HashMap::default());
         let mut members = self.json.open(what)?;
         while let Some(modifier) = self.json.key(&mut members, what)? {
-            let amount = if self.json.eat(b"null")? { 0.0 } else { self.ease_amount()? };
-            if amount != 0.0 || eases.contains_key(&modifier) {
+            let amount = if self.json.eat(b"null")? { Ok(0.0) } else { self.ease_amount()? };
+            if !matches!(amount, Ok(0.0)) || eases.contains_key(&modifier) {
                 eases.insert(modifier, amount);
                 self.check_tracks(eases.len())?;
             }
@@ -281,26 +308,20 @@ impl<'a> Importer<'a> {
         Ok(Ease::Each(eases))
     }
 
-    fn ease_amount(&mut self) -> Result<f64> {
-        let mark = self.json.mark()?;
-        let amount = self.json.number("a number for an ease")?;
+    fn ease_amount(&mut self) -> Result<Finite<f64>> {
         // Adding zero turns -0 into 0.
-        if amount.is_finite() {
-            Ok(amount + 0.0)
-        } else {
-            Err(self.json.wrong(mark, "an ease must be finite"))
-        }
+        Ok(self.json.number("a number for an ease")?.map(|amount| amount + 0.0))
     }
 
     /// Each modifier's value, with the index of its track.
-    fn entity_data(&mut self, drafts: &mut Drafts<'a>) -> Result<Vec<(usize, Value)>> {
+    fn entity_data(&mut self, drafts: &mut Drafts<'a>) -> Result<Vec<(usize, Finite<Value>)>> {
         let (what, mut values) = ("an object of modifiers", Vec::new());
         let mut members = self.json.open(what)?;
         while let Some(modifier) = self.json.key(&mut members, what)? {
             if !self.json.eat(b"null")? {
                 let track = self.track(&modifier, drafts)?;
                 let value = self.key_value(&mut drafts.tracks[track])?;
-                self.memory.spend(Key::OVERHEAD + value.weight() as u64)?;
+                self.memory.spend(Key::OVERHEAD + value.as_ref().map_or(0, Value::weight) as u64)?;
                 values.push((track, value));
             }
         }
@@ -316,7 +337,7 @@ impl<'a> Importer<'a> {
         let unusable = |error| self.json.wrong(self.json.offset(), format_args!("a modifier's name {error}"));
         let name = Name::new(modifier).map_err(unusable)?;
         drafts.by_name.insert(name.clone(), track);
-        drafts.tracks.push(Draft { name, keys: Vec::new(), latest: None });
+        drafts.tracks.push(Draft::new(name));
         Ok(track)
     }
 
@@ -329,33 +350,39 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    fn key_value(&mut self, draft: &mut Draft<'a>) -> Result<Value> {
+    fn key_value(&mut self, draft: &mut Draft<'a>) -> Result<Finite<Value>> {
         // SMH records every modifier on every key, changed or not. The same table need not be parsed twice.
         if let Some((value, text @ [b'{' | b'[', ..])) = &draft.latest
             && self.json.eat(text)?
         {
-            return Ok(value.clone());
+            return Ok(Ok(value.clone()));
         }
         let mark = self.json.mark()?;
         self.json.is_numeric = is_numeric(&draft.name);
         let value = self.json.value(&mut self.builder)?;
         self.json.is_numeric = false;
-        draft.latest = Some((value.clone(), self.json.since(mark)));
+        draft.latest = value.clone().ok().map(|value| (value, self.json.since(mark)));
         Ok(value)
     }
 
-    fn optional_value(&mut self) -> Result<Option<Value>> {
+    /// The value of a member that is no key, unless it is `null` or holds a bad number.
+    fn optional_value(&mut self, member: &str) -> Result<Option<Value>> {
         if self.json.eat(b"null")? {
             return Ok(None);
         }
-        let value = self.json.value(&mut self.builder)?;
-        self.memory.spend(Key::OVERHEAD + value.weight() as u64)?;
-        Ok(Some(value))
+        match self.json.value(&mut self.builder)? {
+            Ok(value) => self.memory.spend(Key::OVERHEAD + value.weight() as u64).map(|()| Some(value)),
+            Err(bad) => {
+                let member = Printable(&member[..member.floor_char_boundary(Name::MAX_LEN)]);
+                self.omit(format_args!("\"{member}\" was left out"), bad);
+                Ok(None)
+            }
+        }
     }
 
     /// Keeps a member that means nothing to us.
     fn extra(&mut self, key: Cow<'_, str>, extras: &mut Table) -> Result<()> {
-        if let Some(value) = self.optional_value()? {
+        if let Some(value) = self.optional_value(&key)? {
             self.memory.spend(key.len() as u64)?;
             extras.insert(key.into_owned(), value);
         }
@@ -372,6 +399,9 @@ impl<'a> Importer<'a> {
             let (only, max_entities) = (HashSet::from_iter(only), self.options.limits.max_entities);
             ensure!(only.len() <= max_entities, Limit, "that is more than max_entities ({max_entities})");
             records.retain(|record| only.contains(&record.entity.name));
+        }
+        for Record { entity, gaps, .. } in &records {
+            gaps.iter().for_each(|gap| self.omit(format_args!("{}, {gap}", entity.name), gap.cause));
         }
         let finish = |(id, Record { mut entity, mut extras, props, .. })| {
             extras.root.clone_from(root);
@@ -397,7 +427,8 @@ impl<'a> Importer<'a> {
             let counter = counters.entry(stem(&entity.name).to_owned()).or_insert(1..);
             let free = counter.map(|n| entity.name.numbered(n)).find(|name| taken.insert(name.clone()));
             let old = std::mem::replace(&mut entity.name, free.expect("the counters never run out"));
-            self.warn(|_| format!("two entities are called {old}, so the later one is {}", entity.name));
+            self.renamings
+                .add(|| format!("two entities are called {old}, so the later one is {}", entity.name));
         }
     }
 
@@ -406,40 +437,20 @@ impl<'a> Importer<'a> {
         self.progress.advance((offset - std::mem::replace(&mut self.reported, offset)) as u64)
     }
 
-    fn warn(&mut self, warning: impl FnOnce(&Json<'_>) -> String) {
-        self.warning_count += 1;
-        if self.warning_count <= MAX_WARNINGS {
-            self.warnings.push(warning(&self.json));
-        }
+    fn omit(&mut self, what: fmt::Arguments<'_>, cause: BadNumber) {
+        self.omissions.add(|| format!("{}: {what}, because {BAD_NUMBER}", self.json.place(cause.mark)));
     }
 
-    fn into_warnings(mut self) -> Vec<String> {
-        if self.warning_count > MAX_WARNINGS {
-            self.warnings.push(format!("{} more entities were renamed", self.warning_count - MAX_WARNINGS));
-        }
-        if let Some(place) = self.json.first_legacy_string.map(|mark| self.json.place(mark)) {
-            self.warnings.push(format!("{place}: text that is not UTF-8 was read as Windows-1252"));
-        }
+    fn finish(self, scene: Scene, garbling: Option<String>) -> Imported {
+        let mut warnings = Vec::from_iter(garbling);
+        warnings.extend(self.omissions.into_list("more places were left out for a bad number"));
+        let is_whole = warnings.is_empty();
+        warnings.extend(self.renamings.into_list("more entities were renamed"));
         if let Some(place) = self.json.first_stray_text.map(|mark| self.json.place(mark)) {
-            self.warnings
+            warnings
                 .push(format!("{place}: SMH expects a number here; the text was kept, and will not blend"));
         }
-        self.warnings
-    }
-}
-
-impl Draft<'_> {
-    fn into_track(mut self) -> Track {
-        self.keys.sort_by_key(|(index, key)| (key.frame, *index));
-        let mut keys: Vec<Key> = Vec::with_capacity(self.keys.len());
-        for (_, mut key) in self.keys {
-            keys.pop_if(|last| last.frame == key.frame);
-            if let Some(last) = keys.last().filter(|last| last.value == key.value) {
-                key.value = last.value.clone();
-            }
-            keys.push(key);
-        }
-        Track { blend: blend_of(&self.name), keys: Keys::from_sorted(keys) }
+        Imported { scene, warnings, is_whole }
     }
 }
 

@@ -12,13 +12,22 @@ use crate::value::{Builder, Field, Value};
 /// The text of a string. It is always UTF-8, but most of it goes to a [`Builder`], which wants bytes.
 pub type Text<'a> = Cow<'a, [u8]>;
 
+/// Where a number is NaN or infinite, or is missing, which is how the game has written those.
+#[derive(Clone, Copy)]
+pub struct BadNumber {
+    pub mark: usize,
+}
+
+/// Something that was read to its end, but is of no use if it holds a bad number.
+pub type Finite<T> = std::result::Result<T, BadNumber>;
+
 /// A place in the text. Lines are counted only once something is wrong.
 pub struct Json<'a> {
     text: &'a [u8],
     at: usize,
     max_string: usize,
-    /// Where the first string that was not UTF-8 starts.
-    pub first_legacy_string: Option<usize>,
+    /// The first in the value that is being read.
+    bad_number: Option<BadNumber>,
     /// Whether the value that is being read should hold no text, so that a number in quotes is a number.
     pub is_numeric: bool,
     /// Where the first text in such a value starts.
@@ -49,8 +58,9 @@ impl Label<'_> {
 }
 
 impl<'a> Json<'a> {
-    pub fn new(text: &'a [u8], max_string: usize) -> Self {
-        Self { text, at: 0, max_string, first_legacy_string: None, is_numeric: false, first_stray_text: None }
+    pub fn new(text: &'a str, max_string: usize) -> Self {
+        let text = text.as_bytes();
+        Self { text, at: 0, max_string, bad_number: None, is_numeric: false, first_stray_text: None }
     }
 
     pub fn offset(&self) -> usize {
@@ -173,18 +183,27 @@ impl<'a> Json<'a> {
     }
 
     /// A number, in quotes or not.
-    pub fn number(&mut self, what: &str) -> Result<f64> {
-        if self.peek()? != Some(b'"') {
-            return self.bare_number(what);
-        }
-        let mark = self.at;
-        fast_float2::parse(self.string(what)?.trim_ascii())
-            .map_err(|_| self.wrong(mark, format_args!("expected {what}, found a string")))
+    pub fn number(&mut self, what: &str) -> Result<Finite<f64>> {
+        let mark = self.mark()?;
+        let number = if self.peek()? == Some(b'"') {
+            let text = self.string(what)?;
+            let number = if text.is_empty() { Some(f64::NAN) } else { dialect::number(&text) };
+            number.ok_or_else(|| self.wrong(mark, format_args!("expected {what}, found a string")))?
+        } else {
+            self.bare_number_or_nothing(what)?
+        };
+        Ok(if number.is_finite() { Ok(number) } else { Err(BadNumber { mark }) })
+    }
+
+    /// Nothing stands for NaN.
+    #[inline]
+    fn bare_number_or_nothing(&mut self, what: &str) -> Result<f64> {
+        if let [b',' | b'}' | b']', ..] = self.rest() { Ok(f64::NAN) } else { self.bare_number(what) }
     }
 
     #[inline]
     fn bare_number(&mut self, what: &str) -> Result<f64> {
-        let (number, length) = fast_float2::parse_partial(self.rest()).map_err(|_| self.expected(what))?;
+        let (number, length) = dialect::number_prefix(self.rest()).ok_or_else(|| self.expected(what))?;
         self.at += length;
         Ok(number)
     }
@@ -202,7 +221,7 @@ impl<'a> Json<'a> {
     #[inline(always)]
     fn string(&mut self, what: &str) -> Result<Text<'a>> {
         let [b'"', body @ ..] = self.rest() else { return Err(self.expected(what)) };
-        match body.iter().position(|&byte| matches!(byte, b'"' | b'\\' | ..b' ' | 0x80..)) {
+        match body.iter().position(|&byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
             Some(length) if body[length] == b'"' => {
                 self.at += length + 2;
                 Ok(Cow::Borrowed(&body[..length]))
@@ -211,10 +230,10 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// A string with escapes or with more than ASCII.
+    /// A string with escapes or control characters.
     #[cold]
     fn unusual_string(&mut self) -> Result<Vec<u8>> {
-        let (mark, mut out) = (self.at, String::new());
+        let (mark, mut out) = (self.at, Vec::new());
         self.at += 1;
         loop {
             let stop = self.rest().iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r' | 0));
@@ -225,16 +244,11 @@ impl<'a> Json<'a> {
                 let error = error!(Limit, "a string is longer than max_value ({} bytes)", self.max_string);
                 return Err(self.locate(mark, error));
             }
-            if let Ok(run) = str::from_utf8(run) {
-                out.push_str(run);
-            } else {
-                self.first_legacy_string.get_or_insert(mark);
-                out.push_str(&dialect::from_windows_1252(run));
-            }
+            out.extend_from_slice(run);
             self.at += run.len() + 1;
             match self.text[self.at - 1] {
-                b'"' => return Ok(out.into_bytes()),
-                b'\\' => out.push(self.escape()?),
+                b'"' => return Ok(out),
+                b'\\' => out.extend(self.escape()?.encode_utf8(&mut [0; 4]).bytes()),
                 0 => return Err(self.wrong(self.at - 1, "a string holds a zero byte; the file is damaged")),
                 _ => return Err(self.wrong(mark, "this string has no closing quote on its line")),
             }
@@ -266,9 +280,10 @@ impl<'a> Json<'a> {
     }
 
     /// Any value but `null`.
-    pub fn value(&mut self, builder: &mut Builder) -> Result<Value> {
+    pub fn value(&mut self, builder: &mut Builder) -> Result<Finite<Value>> {
         self.feed(builder, Field::Int(0))?;
-        builder.finish().map_err(|error| self.too_much(error))
+        let value = builder.finish().map_err(|error| self.too_much(error))?;
+        Ok(self.bad_number.take().map_or(Ok(value), Err))
     }
 
     /// The builder's limit on depth is what bounds this recursion.
@@ -278,7 +293,11 @@ impl<'a> Json<'a> {
             Some(b'"') => return self.feed_string(builder, field),
             Some(b't') if self.eat(b"true")? => builder.boolean(true),
             Some(b'f') if self.eat(b"false")? => builder.boolean(false),
-            _ => builder.number(self.bare_number("a value")?),
+            _ => {
+                let (mark, number) = (self.at, self.bare_number_or_nothing("a value")?);
+                self.note_number(mark, number.is_finite());
+                builder.number(number)
+            }
         };
         taken.map_err(|error| self.too_much(error))
     }
@@ -298,34 +317,52 @@ impl<'a> Json<'a> {
 
     #[inline]
     fn feed_string(&mut self, builder: &mut Builder, field: Field<'_>) -> Result<()> {
-        let put = |builder: &mut Builder, spatial| match spatial {
+        let mark = self.at;
+        // Most of a file is vectors and angles, so they are read in place, in one scan.
+        let spatial = if let Some((spatial, [b'"', rest @ ..])) = dialect::spatial_prefix(&self.rest()[1..]) {
+            self.at = self.text.len() - rest.len();
+            spatial
+        } else {
+            let text = self.string("a string")?;
+            let Some(spatial) = dialect::spatial(&text) else {
+                return self.feed_text(builder, field, &text, mark);
+            };
+            spatial
+        };
+        self.note_number(mark, spatial.is_finite());
+        let taken = match spatial {
             Spatial::Vector(xyz) => builder.vector(xyz),
             Spatial::Angle(angle) => builder.angle(angle),
         };
-        // Most of a file is vectors and angles, so they are read in place, in one scan.
-        let taken = if let Some((spatial, [b'"', rest @ ..])) = dialect::spatial_prefix(&self.rest()[1..]) {
-            self.at = self.text.len() - rest.len();
-            put(builder, spatial)
-        } else {
-            let mark = self.at;
-            let text = self.string("a string")?;
-            if dialect::is_mistyped(field, &text) {
+        taken.map_err(|error| self.too_much(error))
+    }
+
+    /// Takes a string that is no vector or angle.
+    fn feed_text(&mut self, builder: &mut Builder, field: Field<'_>, text: &[u8], mark: usize) -> Result<()> {
+        let taken = if dialect::is_mistyped(field, text) {
+            if !dialect::has_empty_component(text) {
                 let cause = "a vector is \"[x y z]\" and an angle \"{p y r}\": three numbers, spaces between";
                 return Err(self.wrong(mark, cause));
             }
-            match dialect::spatial(&text) {
-                Some(spatial) => put(builder, spatial),
-                None if !self.is_numeric => builder.string(&text),
-                None => match dialect::quoted_number(&text) {
-                    Some(number) => builder.number(number),
-                    None => {
-                        self.first_stray_text.get_or_insert(mark);
-                        builder.string(&text)
-                    }
-                },
-            }
+            self.note_number(mark, false);
+            builder.string(text)
+        } else if !self.is_numeric {
+            builder.string(text)
+        } else if let Some(number) = dialect::quoted_number(text) {
+            self.note_number(mark, number.is_finite());
+            builder.number(number)
+        } else {
+            self.first_stray_text.get_or_insert(mark);
+            builder.string(text)
         };
         taken.map_err(|error| self.too_much(error))
+    }
+
+    #[inline]
+    fn note_number(&mut self, mark: usize, is_finite: bool) {
+        if !is_finite {
+            self.bad_number.get_or_insert(BadNumber { mark });
+        }
     }
 
     /// We feed a builder in order, so whatever it refuses is past a limit.
@@ -354,8 +391,7 @@ impl<'a> Json<'a> {
         let breaks = memchr::memchr2_iter(b'\n', b'\r', before);
         let line = 1 + breaks.filter(|&at| !self.text[at..].starts_with(b"\r\n")).count();
         let start = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |at| at + 1);
-        let chunks = before[start..].utf8_chunks();
-        let width: usize = chunks.map(|chunk| chunk.valid().chars().count() + chunk.invalid().len()).sum();
+        let width = String::from_utf8_lossy(&before[start..]).chars().count();
         format!("line {line}, column {}", width + 1)
     }
 }
@@ -383,7 +419,7 @@ fn describe(text: &[u8]) -> String {
         Some('\'') => "a single quote; JSON needs double quotes".into(),
         Some('\u{2018}'..='\u{201e}') => "a curly quote; JSON needs straight double quotes".into(),
         Some('\u{a0}') => "a no-break space; replace it with an ordinary one".into(),
-        Some('\0') => "a zero byte; the file is damaged".into(),
+        Some('\0') => "a zero byte; the file is damaged, or must first be saved as UTF-8".into(),
         Some('<') if head.starts_with("<<<<<<<") => "a merge conflict's marker".into(),
         Some('`') if head.starts_with("```") => "a Markdown code fence; remove the lines with ```".into(),
         Some(_) if !word.is_empty() => format!("'{word}'"),

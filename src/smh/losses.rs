@@ -45,7 +45,7 @@ impl Loss {
             Self::SpatialString => "a string is shaped like a vector or an angle, and will be read as one",
             Self::NumericString => "a string spells a number where SMH expects one, and will be read as one",
             Self::MistypedString => "a string that would be read as a broken vector or angle was left out",
-            Self::NotUtf8 => "bytes that are not UTF-8 were taken for Windows-1252 text",
+            Self::NotUtf8 => "bytes that are not UTF-8 became the replacement character, U+FFFD",
             Self::NumericKey => "a string key looks like an integer, and will be read as one",
             Self::HugeIndex => "an integer key is 2^53 or more in size, and will not be read back exactly",
             Self::RepeatedKey => {

@@ -1,6 +1,7 @@
 //! Stop Motion Helper's JSON files, in and out. `docs/smh-files.md` describes the mapping.
 
 mod dialect;
+mod draft;
 mod export;
 mod extras;
 mod import;
@@ -10,6 +11,7 @@ mod modifiers;
 mod sniff;
 #[cfg(test)]
 mod tests;
+mod warnings;
 mod writer;
 
 pub use self::export::{Exported, Version, export};

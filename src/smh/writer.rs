@@ -133,10 +133,10 @@ impl Writer<'_> {
             self.out.extend_from_slice(bytes);
             return self.out.push(b'"');
         }
-        let text = str::from_utf8(bytes).map(Into::into).unwrap_or_else(|_| {
+        let text = String::from_utf8_lossy(bytes);
+        if text.as_bytes() != bytes {
             self.losses.note(Loss::NotUtf8);
-            dialect::from_windows_1252(bytes)
-        });
+        }
         serde_json::to_writer(&mut self.out, &text).expect("a Vec takes any string");
     }
 

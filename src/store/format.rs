@@ -44,9 +44,9 @@ pub fn open(bytes: Bytes, options: &ReadOptions, progress: &Progress) -> Result<
         return file::decode(bytes, options, progress);
     }
     let ReadOptions { author, limits, memory, only, salvage: _ } = options.clone();
-    let smh::Imported { scene, warnings } =
+    let smh::Imported { scene, warnings, is_whole } =
         smh::import(&bytes, &smh::ImportOptions { author, limits, memory, only }, progress)?;
-    Ok(Loaded { scene, warnings })
+    Ok(Loaded { scene, warnings, is_whole })
 }
 
 /// Summarises all of a file. An SMH file has no index, so it is read whole, and its `version` is 0.

@@ -111,3 +111,14 @@ fn a_replaced_file_keeps_its_link_and_its_permissions() {
     desk.run("diff mixed.txt v4.txt", 0);
     assert_eq!(fs::metadata(desk.path("v4.txt")).unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn a_file_that_does_not_read_whole_is_replaced_only_by_a_salvage() {
+    let desk = Desk::new();
+    let text = V4.replace("[100 0 8.5]", "[nan 0 8.5]");
+    desk.put("nan.txt", &text);
+    assert!(desk.run("convert nan.txt copy.txt", 0).err.contains("keg, track position, frame 30"));
+    desk.refuses("convert nan.txt ./nan.txt", 2, "--salvage");
+    assert_eq!(desk.get("nan.txt"), text.as_bytes());
+    assert!(desk.run("convert nan.txt nan.txt --salvage", 0).out.contains("3 keys"));
+}

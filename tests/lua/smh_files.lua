@@ -100,6 +100,35 @@ t.case("a NaN is warned of, and the file stays loadable", function()
   assert(stage:await(ada, "import", bytes, {}))
 end)
 
+t.case("a bad number costs its key alone, and the rest plays", function()
+  local stage, ada, server = setup()
+  for _, bad in ipairs({ '{"X":}', '{"X":-nan(ind)}', '{"X":1,"Pos":"[1.#INF00 0 0]"}' }) do
+    local record = '{"Position":%d,"EntityData":{"t":%s,"skin":1}},'
+    local text =
+      file_of(record:format(0, '{"X":0}') .. record:format(5, bad) .. record:format(10, '{"X":10}'))
+    local loaded = assert(stage:await(ada, "import", text, {}))
+    local id = loaded.entities.a
+    t.eq(
+      { server:entity(id).tracks, server:sample(id, "t", 5), #loaded.warnings },
+      { { t = 2, skin = 3 }, { X = 5 }, 1 }
+    )
+    t.contains(loaded.warnings[1], "a, track t, frame 5")
+    ada:despawn(id)
+  end
+end)
+
+t.case("an append never rewrites a file that it could not read whole", function()
+  local stage, ada, _, dir = setup()
+  ada:spawn({ name = "b" })
+  for value, cause in pairs({ ['"\202\238\242"'] = "UTF-8", ['"[nan 2 3]"'] = "track t, frame 0" }) do
+    local text = file_of('{"Position":0,"EntityData":{"t":' .. value .. "}}")
+    harness.write(dir .. "/old.txt", text)
+    local options = { format = "smh", append = true }
+    t.contains(t.refused("format", stage:await(stage.server:host(), "save", "old", options)), cause)
+    t.eq(harness.read(dir .. "/old.txt"), text)
+  end
+end)
+
 t.case("nothing is cut at 15,000 frames, and the game's limit is warned of", function()
   for _, count in ipairs({ 14999, 15001, 200000 }) do
     local stage, ada, server = setup()
@@ -122,7 +151,7 @@ t.case("a file that cannot be read says where and why, and changes nothing", fun
     return message
   end
   t.contains(
-    refusal(file_of('\n{"Position":0,"EntityData":{"flex":{"Scale":,"Weights":[]}}}')),
+    refusal(file_of('\n{"Position":0,"EntityData":{"flex":{"Scale":?,"Weights":[]}}}')),
     "line 2, column 45"
   )
   t.contains(refusal(file_of('{"Position":0,"EntityData":{"a":' .. ("["):rep(50000))), "max_depth")

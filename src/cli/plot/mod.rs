@@ -55,7 +55,7 @@ struct Subject<'a> {
 pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
     let out = text::path(&args.out);
     ensure!(files::extension(&args.out) == "svg", Misuse, "{out} must end in .svg");
-    let scene = reader.scene(&args.file, &args.only, false)?;
+    let scene = reader.load(&args.file, &args.only, false)?.scene;
     let subjects = subjects(&scene, &args.track)?;
     let timeline = timeline(&subjects, args)?;
 

@@ -52,7 +52,7 @@ impl Server {
                 let reading = ReadOptions { only: options.only.clone(), salvage: options.salvage, ..plain };
                 format::open(bytes.clone(), &reading, &progress)
             };
-            let Loaded { scene: found, warnings } =
+            let Loaded { scene: found, warnings, .. } =
                 LOADS.run(limits.max_memory, open, |why| why.code == Code::Limit).map_err(name_file)?;
             Ok(Request::place(Load { warnings, ..Load::new(found, &options, &scene)? }))
         };

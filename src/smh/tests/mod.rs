@@ -1,3 +1,4 @@
+mod bad_numbers;
 mod reading;
 mod writing;
 

@@ -113,7 +113,7 @@ fn strings_and_keys_mean_what_they_do_in_the_game() {
 fn a_number_in_quotes_is_a_number_only_where_smh_has_no_text() {
     let data = r#""skin":"2","material":"2","flex":{"Scale":"n/a","Author":"76561198000000001"}"#;
     let text = with_frames(&format!(r#"{{"Position":0,"EntityData":{{{data}}},"Take":"3"}}"#));
-    let Imported { scene, warnings } = read_with(text, |_| {}).unwrap();
+    let Imported { scene, warnings, .. } = read_with(text, |_| {}).unwrap();
     let values = ["skin", "material", "flex"].map(|track| value_at(entity(&scene, "a.mdl"), track, 0.0));
     let flex = table([("Scale", string("n/a")), ("Author", string("76561198000000001"))]);
     assert_eq!(values, [number(2.0), string("2"), flex]);
@@ -172,10 +172,7 @@ fn a_file_as_people_save_it_gives_the_same_scene() {
         format!("{MIXED}\0\0\x1a").into_bytes(),
         utf_16(u16::to_le_bytes, &marked),
         utf_16(u16::to_be_bytes, &marked),
-        utf_16(u16::to_le_bytes, MIXED),
-        utf_16(u16::to_be_bytes, MIXED),
-        marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-        MIXED.chars().map(|c| u8::try_from(c).unwrap()).collect(),
+        format!("\u{feff}{marked}").into_bytes(),
     ];
     let edited = edits.map(|(from, to)| MIXED.replace(from, to).into_bytes());
     for (index, bytes) in edited.iter().chain(&encodings).enumerate() {
@@ -184,9 +181,38 @@ fn a_file_as_people_save_it_gives_the_same_scene() {
 }
 
 #[test]
+fn bytes_that_do_not_decode_load_with_the_cause_and_the_remedy() {
+    let text = V4.replace("keg", "Кот keg");
+    let (cyrillic, ..) = encoding_rs::WINDOWS_1251.encode(&text);
+    let Imported { scene, warnings, .. } = read_with(cyrillic, |_| {}).unwrap();
+    assert_eq!(entity(&scene, "\u{fffd}\u{fffd}\u{fffd} keg").tracks(), entity(&read(V4), "keg").tracks());
+    let [warning] = &warnings[..] else { panic!("{warnings:?}") };
+    assert!(
+        warning.starts_with("line 2, column 45: ") && warning.ends_with("save the file as UTF-8"),
+        "{warning}"
+    );
+    assert!(read_with(V4.replace("keg", "\u{fffd}"), |_| {}).unwrap().warnings.is_empty());
+}
+
+#[test]
+fn text_in_an_encoding_that_cannot_be_read_is_refused_with_the_remedy() {
+    let marked = format!("\u{feff}{V4}");
+    for bytes in [
+        V4.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        V4.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+        marked.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
+        // The second byte of this character is a backslash.
+        encoding_rs::SHIFT_JIS.encode(&V4.replace("keg", "表")).0.into_owned(),
+    ] {
+        assert_refused(read_with(bytes, |_| {}), Code::Format, "as UTF-8");
+    }
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line_and_column() {
     for (from, to, wanted) in [
-        ("\"skin\":2", "\"skin\":,", "line 8, column 8: expected a value, found ','"),
+        ("\"skin\":2", "\"skin\"::", "line 8, column 8: expected a value, found ':'"),
         ("\"skin\":2", "'skin':2", "line 8, column 1: expected a key in double quotes, found a single quote"),
         ("\"skin\":2", "\"é\":2 3", "line 8, column 7: expected ',' or '}', found '3'"),
         ("\"skin\":2", "\"skin\":True", "line 8, column 8: expected a value, found 'True'"),
@@ -204,7 +230,6 @@ fn a_mistake_is_named_with_its_line_and_column() {
         (":30,", ":3e9,", "line 6, column 13: a frame must be a whole number"),
         ("\"Position\":30,", "", "line 6, column 1: this frame has no \"Position\""),
         ("\"Frames\"", "\"frames\"", "line 2, column 1: this entity has no \"Frames\""),
-        ("\"position\":0.3", "\"position\":NaN", "line 6, column 37: an ease must be finite"),
         ("]}\n]}\n", "]}\n]}\n]", "line 11, column 1: expected the end of the file, found ']'"),
     ] {
         for line_end in ["\n", "\r\n", "\r"] {

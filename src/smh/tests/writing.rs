@@ -184,7 +184,7 @@ fn a_value_that_json_cannot_hold_is_warned_of() {
         (vector([1.0, f32::NEG_INFINITY, 0.0]), "infinity", vector([1.0, f32::MIN, 0.0])),
         (build(|builder| builder.quat([0.0, 0.0, 1.0, 1.0])), "quaternions", angle([0.0, 90.0, 0.0])),
         (string("[1 2 3]"), "shaped like a vector", vector([1.0, 2.0, 3.0])),
-        (string(b"caf\xe9"), "not UTF-8", string("café")),
+        (string(b"caf\xe9"), "not UTF-8", string("caf\u{fffd}")),
         (both, "both as an integer and as a string", five.clone()),
         (table([("5", number(1.0))]), "looks like an integer", five),
         (table([(Field::Int(huge), number(1.0))]), "2^53", table([(&*huge.to_string(), number(1.0))])),

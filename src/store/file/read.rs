@@ -36,6 +36,16 @@ pub struct Loaded {
     pub scene: Scene,
     /// What a salvage found damaged, and which keys it lost.
     pub warnings: Vec<String>,
+    /// False if part of the file could not be read. The first warning then says which.
+    pub is_whole: bool,
+}
+
+impl Loaded {
+    /// The scene, for writing over the file that it came from. That would make any loss permanent.
+    pub fn into_whole(self) -> Result<Scene> {
+        ensure!(self.is_whole, Format, "rewriting the file would lose part of it: {}", self.warnings[0]);
+        Ok(self.scene)
+    }
 }
 
 /// Reads a save. Nothing in the result refers to `file`.
@@ -72,7 +82,7 @@ pub fn decode(file: Bytes, options: &ReadOptions, progress: &Progress) -> Result
         faults.note(Some(error!(Damaged, "the content does not match the file's digest")))?;
     }
     faults.note(container.check_end(index.blocks_end).err())?;
-    Ok(Loaded { scene, warnings: faults.into_warnings() })
+    Ok(Loaded { scene, is_whole: faults.count == 0, warnings: faults.into_warnings() })
 }
 
 pub(super) fn read_index(container: &Container<'_>, memory: Allowance) -> Result<Index> {

@@ -82,7 +82,7 @@ fn forge(digest: Digest, entities: &[(&Entity, Option<usize>)]) -> Vec<u8> {
 #[test]
 fn a_scene_comes_back_with_parents_first() {
     let file = save(&scene(), None);
-    let Loaded { scene: loaded, warnings } = load(&file, &options()).unwrap();
+    let Loaded { scene: loaded, warnings, .. } = load(&file, &options()).unwrap();
     assert_eq!((loaded.digest(), warnings), (scene().digest(), vec![]));
     let family: Vec<_> = loaded.iter().map(|(id, entity)| (id.0, &*entity.name, entity.parent)).collect();
     assert_eq!(family, [(1, "hero", None), (2, "hat", Some(EntityId(1))), (3, "prop", None)]);
@@ -126,7 +126,7 @@ fn every_truncation_is_detected_and_salvage_keeps_what_came_before() {
     for len in 1..file.len() {
         let (code, message) = refusal(&file[..len], &options());
         assert!(code == Code::Damaged && message.contains(&format!("cut short at byte {len}")), "{message}");
-        if let Ok(Loaded { scene, warnings }) = salvage(&file[..len]) {
+        if let Ok(Loaded { scene, warnings, .. }) = salvage(&file[..len]) {
             assert!(!warnings.is_empty());
             kept.push(key_count(&scene));
         }
@@ -143,7 +143,7 @@ fn every_flipped_bit_is_detected_and_costs_at_most_one_block() {
         file[bit / 8] ^= 1 << (bit % 8);
         let (code, message) = refusal(&file, &options());
         assert!(code == Code::Damaged && message.contains("at byte"), "bit {bit}: {message}");
-        let Loaded { scene, warnings } = salvage(&file).unwrap();
+        let Loaded { scene, warnings, .. } = salvage(&file).unwrap();
         let lost = key_count(&whole) - key_count(&scene);
         assert_eq!(warnings.len(), 1, "bit {bit}");
         assert_eq!(lost == 0, scene.digest() == whole.digest(), "bit {bit}");
