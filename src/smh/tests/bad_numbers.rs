@@ -84,7 +84,7 @@ fn warnings_are_bounded_and_tell_only_of_what_was_asked_for() {
     let record = |n| format!(r#"{{"Position":{n},"EntityData":{{"t{}":,"skin":}}}}"#, n % 200);
     let text = with_records((0..2000).step_by(3).map(record));
     let Imported { scene, warnings, .. } = read_with(&text, |_| {}).unwrap();
-    assert!(entity(&scene, "a").tracks().is_empty());
+    assert_eq!(entity(&scene, "a").tracks().len(), 0);
     assert!(warnings.len() < 100 && warnings.iter().all(|warning| warning.len() < 400), "{warnings:?}");
 
     let two = text.replacen('[', r#"[{"Model":"a","Frames":[]},"#, 1);
