@@ -231,3 +231,120 @@ t.case("each of the session's hooks is one of the game's", function()
   world:disconnect(ada)
   cy:hears("news", "crate.mdl is yours now")
 end)
+
+-- Errors
+
+-- Has a realm's errors go to the log `raised`, where they fail no test.
+local function tolerate_errors()
+  local log = stand_in.log
+  function stand_in.log(name, text)
+    log(name == "errors" and "raised" or name, text)
+  end
+end
+
+-- Adds listeners that raise. Some are sure to run before Keystage's own.
+local function break_hook(name)
+  for i = 1, 50 do
+    hook.Add(name, "broken " .. i, function()
+      error("broken " .. name)
+    end)
+  end
+end
+
+for _, name in ipairs({
+  "KeystageStarted",
+  "KeystageTick",
+  "KeystagePlayerAdded",
+  "KeystagePlayerLinked",
+  "KeystagePlayerLeaving",
+  "KeystageClosing",
+  "PlayerInitialSpawn",
+  "PlayerDisconnected",
+}) do
+  t.case("an error in another addon's " .. name .. " hook is reported, and stops nothing", function()
+    local world = studio.open({
+      prepare = loadstring(
+        ("loadstring(%q)() loadstring(%q)(%q)"):format(
+          string.dump(tolerate_errors),
+          string.dump(break_hook),
+          name
+        )
+      ),
+    })
+    local ada, crate = world:join("Ada"), world:spawn(studio.CRATE)
+    ada:key(crate, 0)
+    ada:key(crate, 10)
+    world:disconnect(ada)
+    ada = world:join("Ada")
+    ada:select(crate)
+    ada:save("take")
+    t.eq({ world:member(ada).id, ada:frames(), ada:scrub(5, crate) }, { ada.id, { 0, 10 }, 5 })
+    world.server:run(function()
+      hook.Run("ShutDown")
+      hook.Remove("ShutDown", "Keystage")
+    end)
+    local raised = world.server:take("raised")
+    t.contains(raised, "broken " .. name)
+    assert(select(2, raised:gsub("broken " .. name, "")) < 10, "the console is flooded")
+    assert(harness.stat(world:path(("exit/%s-000002.dat"):format(ada.id))))
+  end)
+end
+
+t.case("an error in a join hook or an admin mod keeps out only the player that it is about", function()
+  local world = studio.open({ prepare = tolerate_errors })
+  world.server:run(function()
+    hook.Add("KeystageCanJoin", "test", function(asked)
+      assert(asked.ply:Nick() ~= "Bo", "broken hook")
+    end)
+    CAMI = {}
+    function CAMI.PlayerHasAccess(ply, _, answer)
+      answer(assert(ply:Nick() ~= "Cy", "broken admin mod"))
+    end
+  end)
+  local bo, cy = world:arrive("Bo"), world:arrive("Cy")
+  bo:hears("chat", "a KeystageCanJoin hook failed")
+  local ada = world:join("Ada")
+  t.eq({ world:session("players"), world:member(cy) }, { { ada.id } })
+  t.contains(world.server:take("raised"), "broken admin mod")
+end)
+
+t.case("an error on a player's side does not end their link", function()
+  local world = studio.open()
+  local ada = world:join("Ada")
+  ada:run(tolerate_errors)
+  ada:run(function()
+    Keystage.client.tick = function(client)
+      client.tick = nil
+      error("broken once")
+    end
+  end)
+  ada:hears("raised", "broken once")
+  ada:key(world:spawn(), 5)
+  t.eq(ada:frames(), { 5 })
+end)
+
+for _, is_told in ipairs({ true, false }) do
+  local how = is_told and "" or ", even if no hook says that their entity went"
+  t.case("a listen host who types retry comes back as themselves" .. how, function()
+    local world = studio.open()
+    local ada, bo, crate = world:join("Ada", { is_host = true }), world:join("Bo"), world:spawn(studio.CRATE)
+    ada:key(crate, 0)
+    ada:say("keystage_share", "Bo")
+    ada:select(ada.index)
+    ada:control("Record", 3)
+    if not is_told then
+      world.server:run(function()
+        hook.GetTable().EntityRemoved = nil
+      end)
+    end
+    world:disconnect(ada)
+    bo:key(crate, 10)
+    world:pass(6)
+    ada = world:join("Ada", { is_host = true, is_unverified = true })
+    ada:select(ada.index)
+    t.eq({ world:member(ada).id, ada:frames() }, { ada.id, { 3 } })
+    ada:select(crate)
+    ada:save("take")
+    t.eq({ ada:frames(), world:entity("crate.mdl").owner }, { { 0, 10 }, ada.id })
+  end)
+end

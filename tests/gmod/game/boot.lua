@@ -33,6 +33,7 @@ function stand_in.guard(run, ...)
   if not is_sound then
     stand_in.log("errors", tostring(problem))
   end
+  return is_sound
 end
 
 function stand_in.metatable(name)

@@ -95,7 +95,10 @@ function stand_in.think()
     if entry.left == 0 then
       timers[id] = nil
     end
-    stand_in.guard(entry.run)
+    -- The game removes a timer that raises.
+    if not stand_in.guard(entry.run) and timers[id] == entry then
+      timers[id] = nil
+    end
   end
 end
 

@@ -11,8 +11,13 @@ local function roots(name)
   return name == "LUA" and config.lua or { name == "GAME" and config.root or config.root .. "/data" }
 end
 
+-- On Windows the game has failed on names outside ASCII.
+local function is_reachable(path)
+  return not (path:find("..", 1, true) or (config.is_windows and path:find("[\128-\255]")))
+end
+
 local function locate(path, root)
-  for _, folder in ipairs(not path:find("..", 1, true) and roots(root) or {}) do
+  for _, folder in ipairs(is_reachable(path) and roots(root) or {}) do
     local full = folder .. "/" .. (root == "DATA" and path:lower() or path)
     if harness.stat(full) then
       return full
@@ -23,7 +28,7 @@ end
 -- Where a script may write a file of this name, if anywhere.
 local function writable(path)
   local is_listed = EXTENSIONS:find(" " .. (path:lower():match("%.(%w+)$") or "none") .. " ", 1, true)
-  local is_sound = not (path:find('[":]') or path:find("  ") or path:find("..", 1, true))
+  local is_sound = is_reachable(path) and not (path:find('[":]') or path:find("  "))
   return is_listed and is_sound and roots("DATA")[1] .. "/" .. path:lower() or nil
 end
 
@@ -64,7 +69,7 @@ end
 
 function file.CreateDir(path)
   local folder = roots("DATA")[1]
-  for part in (path:find("..", 1, true) and "" or path):lower():gmatch("[^/]+") do
+  for part in (is_reachable(path) and path or ""):lower():gmatch("[^/]+") do
     folder = folder .. "/" .. part
     harness.mkdir(folder)
   end

@@ -24,6 +24,14 @@ function stand_in.add_player(profile)
   return ply
 end
 
+-- The game never reports that the host of a listen server has left, even when they type `retry`.
+function stand_in.remove_player(ply)
+  if not ply:IsListenServerHost() then
+    stand_in.guard(hook.Run, "PlayerDisconnected", ply)
+  end
+  stand_in.guard(ply.Remove, ply)
+end
+
 function LocalPlayer()
   return Entity(config.profile.index)
 end
@@ -60,8 +68,10 @@ for method, answer in pairs(QUESTIONS) do
   end
 end
 
+local MAX_INFO_BYTES = 31
+
 function PLAYER:GetInfo(name)
-  return state(self).profile.info[name] or ""
+  return (state(self).profile.info[name] or ""):sub(1, MAX_INFO_BYTES)
 end
 
 function PLAYER:GetEyeTrace()

@@ -148,8 +148,8 @@ function World.new(options)
   return self
 end
 
--- A profile has `nick`, and may have `steam_id`, `group`, `root`, `is_bot`, `is_host`, `is_unverified` and
--- `is_loading`. A bot has no client.
+-- A profile has `nick`, and may have `steam_id`, `group`, `root`, `is_bot`, `is_host`, `is_unverified`,
+-- `is_windows` and `is_loading`. A bot has no client.
 function World:connect(profile)
   self.last_index = self.last_index + 1
   profile.index = self.last_index
@@ -167,6 +167,7 @@ function World:connect(profile)
     lua = lua_folders(addons),
     own_lua = DOUBLE,
     profile = profile,
+    is_windows = profile.is_windows,
     pool = pool,
     sent_files = sent_files,
     is_peak = self.is_peak,
@@ -193,8 +194,7 @@ end
 
 function World:disconnect(client)
   self.server:run(function(index)
-    stand_in.guard(hook.Run, "PlayerDisconnected", Entity(index))
-    stand_in.guard(Entity(index).Remove, Entity(index))
+    stand_in.remove_player(Entity(index))
   end, client.index)
   for i, other in ipairs(self.clients) do
     if other == client then

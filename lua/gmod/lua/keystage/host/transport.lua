@@ -1,5 +1,7 @@
 -- Keystage's messages over the game's `net` library.
 
+local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
+
 ---@class keystage.gmod.transport
 local transport = {
   ---A player says that they have loaded, and the server answers with the link's options.
@@ -41,7 +43,10 @@ end
 ---Calls `tick` once a frame. `Think` stops on an empty server and in the pause menu, and this does not.
 ---@param tick fun()
 function transport.every_frame(tick)
-  timer.Create("Keystage", 0, 0, tick)
+  timer.Create("Keystage", 0, 0, function()
+    -- The game removes a timer that raises.
+    guard.call(tick)
+  end)
 end
 
 return transport

@@ -1,5 +1,6 @@
 -- Saves on a player's own disk, in data/keystage.
 
+local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local link = Keystage.import("host.client.link") --[[@as keystage.gmod.link]]
 local notices = Keystage.import("host.client.notices") --[[@as keystage.gmod.client.notices]]
 
@@ -60,7 +61,7 @@ link.listen(SAVES, function(data, channel)
   local name = plain(channel:sub(#SAVES + 1))
   if write({ name, name .. "_previous" }, data) then
     notices.show(("saved data/%s%s.dat on your disk"):format(FOLDER, name))
-    hook.Run("KeystageSavedLocally", name)
+    guard.announce("KeystageSavedLocally", name)
   else
     notices.show(("data/%s%s.dat could not be written. Is your disk full?"):format(FOLDER, name), true)
   end

@@ -1,6 +1,7 @@
 -- A player's end of the link: the lite peer, which needs no binary.
 
 local lite = Keystage.import("lite") --[[@as keystage.lite]]
+local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local transport = Keystage.import("host.transport") --[[@as keystage.gmod.transport]]
 
 ---@class keystage.gmod.link
@@ -63,7 +64,7 @@ net.Receive(transport.READY, function()
     end
   end)
   Keystage.client = client
-  hook.Run("KeystageStarted", client)
+  guard.announce("KeystageStarted", client)
 end)
 
 net.Receive(transport.LINK, function(bits)

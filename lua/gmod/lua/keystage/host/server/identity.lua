@@ -30,7 +30,7 @@ function identity.of(ply, waited)
   if steam_id == "0" then
     local is_host = game.SinglePlayer() or ply:IsListenServerHost()
     return is_host and not ply:IsBot() and "local" or identity.passing(ply)
-  elseif ply:IsFullyAuthenticated() or trust_unverified:GetBool() then
+  elseif ply:IsFullyAuthenticated() or ply:IsListenServerHost() or trust_unverified:GetBool() then
     return steam_id
   end
   return waited >= PATIENCE and identity.passing(ply) or nil

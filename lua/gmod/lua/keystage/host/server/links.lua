@@ -1,5 +1,6 @@
 -- The server's end of each player's link.
 
+local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local transport = Keystage.import("host.transport") --[[@as keystage.gmod.transport]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 
@@ -14,7 +15,7 @@ local WELCOME_INTERVAL = 2
 ---@param reliable boolean
 function links.send(id, bytes, reliable)
   local member = roster.by_id[id]
-  if member then
+  if member and IsValid(member.ply) then
     transport.send(bytes, reliable, member.ply)
   end
 end
@@ -53,7 +54,7 @@ function links.start(server, options)
     local member = roster.by_id[event.player]
     if member then
       member.is_linked = true
-      hook.Run("KeystagePlayerLinked", member)
+      guard.announce("KeystagePlayerLinked", member)
     end
   end)
   server:on("left", function(event)

@@ -25,7 +25,7 @@ end
 ---@param ply Player
 ---@return Player[]
 function protection.friends(ply)
-  local friends = CPPI and ply.CPPIGetFriends and ply:CPPIGetFriends()
+  local friends = CPPI and IsValid(ply) and ply.CPPIGetFriends and ply:CPPIGetFriends()
   return type(friends) == "table" and friends or {}
 end
 

@@ -1,5 +1,6 @@
 -- Offers the work that a crash interrupted, and brings it back.
 
+local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.policy]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
@@ -28,7 +29,7 @@ local function recover(member)
         notices.tell(listener, "%s", text)
       end
     end
-    hook.Run("KeystageRecovered", result.entities)
+    guard.announce("KeystageRecovered", result.entities)
   end
   local request, reason = Keystage.server:recover(report)
   if not request then

@@ -1,5 +1,6 @@
 -- Keeps the session's players equal to those of the game's who may use it.
 
+local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local identity = Keystage.import("host.server.identity") --[[@as keystage.gmod.identity]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local privileges = Keystage.import("host.server.privileges") --[[@as keystage.gmod.privileges]]
@@ -31,12 +32,15 @@ roster.members = {}
 roster.by_id = {}
 ---@type table<Player, keystage.gmod.Visit>
 local visits = {}
+---The game still lists a player for a moment after they have disconnected.
+---@type table<Player, true>
+local has_left = setmetatable({}, { __mode = "k" })
 
 ---@param ply Player
 local function remove(ply)
   local member = roster.members[ply]
   if member then
-    hook.Run("KeystagePlayerLeaving", member)
+    guard.announce("KeystagePlayerLeaving", member)
     roster.members[ply], roster.by_id[member.id], member.is_linked = nil, nil, false
     Keystage.server:remove_player(member.id)
   end
@@ -64,8 +68,10 @@ end
 ---@param role string
 local function add(ply, id, role)
   id = roster.by_id[id] and identity.passing(ply) or id
-  local verdict, reason = hook.Run("KeystageCanJoin", { player = id, ply = ply })
-  if verdict == false then
+  local is_sound, verdict, reason = guard.call(hook.Run, "KeystageCanJoin", { player = id, ply = ply })
+  if not is_sound then
+    return refuse(ply, "a KeystageCanJoin hook failed; the server's console says why")
+  elseif verdict == false then
     return refuse(ply, tostring(reason or "the server's rules keep you out"))
   end
   local name = nickname(ply)
@@ -75,7 +81,7 @@ local function add(ply, id, role)
   end
   local member = { ply = ply, id = id, name = name, role = role, api = api, is_linked = false }
   roster.members[ply], roster.by_id[id], visits[ply].refusal = member, member, nil
-  hook.Run("KeystagePlayerAdded", member)
+  guard.announce("KeystagePlayerAdded", member)
 end
 
 ---@param ply Player
@@ -104,14 +110,33 @@ function roster.absence(ply)
   return visits[ply] and visits[ply].refusal or "waiting for Steam to confirm who you are"
 end
 
+---@param ply Player
+local function leave(ply)
+  if visits[ply] and Keystage.server then
+    visits[ply], has_left[ply] = nil, true
+    remove(ply)
+  end
+end
+
+---Goes by who is there, since another addon's hook can keep the game's news of a player from reaching ours.
 ---@param now number
 function roster.tick(now)
+  for _, ply in ipairs(player.GetAll()) do
+    if not (visits[ply] or has_left[ply]) then
+      visits[ply] = { since = now, review_at = 0 }
+    end
+  end
+  for ply in pairs(visits) do
+    if not IsValid(ply) then
+      leave(ply)
+    end
+  end
   for ply, visit in pairs(visits) do
     if now >= visit.review_at then
       visit.id = visit.id or identity.of(ply, now - visit.since)
       if visit.id then
         visit.review_at = now + REVIEW_INTERVAL
-        review(ply, visit.id)
+        guard.call(review, ply, visit.id)
       end
     end
   end
@@ -119,15 +144,9 @@ end
 
 function roster.start()
   privileges.register()
-  hook.Add("PlayerInitialSpawn", "Keystage", function(ply)
-    visits[ply] = { since = SysTime(), review_at = 0 }
-  end)
-  hook.Add("PlayerDisconnected", "Keystage", function(ply)
-    visits[ply] = nil
-    if Keystage.server then
-      remove(ply)
-    end
-  end)
+  hook.Add("PlayerDisconnected", "Keystage", leave)
+  -- The host of a listen server leaves with no `PlayerDisconnected`.
+  hook.Add("EntityRemoved", "Keystage", leave)
   hook.Add("CAMI.PlayerUsergroupChanged", "Keystage", function(ply)
     if visits[ply] then
       visits[ply].review_at = 0

@@ -1,5 +1,6 @@
 -- The server's one session, from the start of a map to its end.
 
+local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local transport = Keystage.import("host.transport") --[[@as keystage.gmod.transport]]
 local binary = Keystage.import("host.server.binary") --[[@as keystage.gmod.binary]]
 local hooks = Keystage.import("host.server.hooks") --[[@as keystage.gmod.hooks]]
@@ -57,17 +58,17 @@ end
 local function tick()
   local server, now = Keystage.server, SysTime()
   if server then
-    hooks.tick(server)
-    server:tick(now)
-    roster.tick(now)
-    hook.Run("KeystageTick")
+    guard.call(hooks.tick, server)
+    guard.call(roster.tick, now)
+    guard.call(server.tick, server, now)
+    guard.announce("KeystageTick")
   end
 end
 
 -- No tick follows this, so `close` waits for the journal and the exit saves.
 local function shut_down()
   local server = assert(Keystage.server)
-  hook.Run("KeystageClosing", server)
+  guard.announce("KeystageClosing", server)
   Keystage.server = nil
   local is_saved, problem = server:close()
   if not is_saved then
@@ -101,7 +102,7 @@ function session.start(folder)
   report_events(server)
   transport.every_frame(tick)
   hook.Add("ShutDown", "Keystage", shut_down)
-  hook.Run("KeystageStarted", server)
+  guard.announce("KeystageStarted", server)
   return true
 end
 
