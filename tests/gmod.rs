@@ -66,7 +66,7 @@ macro_rules! files {
 
 files! {
     once: stand_in host panel;
-    beside each SMH: editing sharing saving loading own_disk world_keys bad_input;
+    beside each SMH: editing sharing saving loading own_disk save_names kept_work world_keys bad_input;
 }
 
 #[test]

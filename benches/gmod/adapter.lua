@@ -46,8 +46,8 @@ end
 for _ = 1, runs do
   measure("save", save)
   -- A new ragdoll has none of the keys already, and the old one's go.
-  world.server:command("keystage_smh_removed_kept", 0)
   world:remove(ragdoll)
+  ada:say("keystage_discard", "*")
   ragdoll = world:spawn()
   measure("load", function()
     ada:ask("GetModelListResponse", "Send", "GetModelList", "take")

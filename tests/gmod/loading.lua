@@ -138,3 +138,32 @@ t.case("a player who leaves in mid-load leaves nothing half done", function()
   ada:await_markers(20000)
   t.eq(#world:session("entities"), 1)
 end)
+
+t.case("the spawn dialog shows and spawns nothing that a hook keeps from loading", function()
+  local world, ada, crate = scene()
+  world:remove(crate)
+  ada:control("Send", "SetSpawnOrigin", "old", "box")
+  world:wait("the first pose to be read", function()
+    return world.server:run(function(index)
+      return SMH.Spawner.OriginData[Entity(index)] ~= nil
+    end, ada.index)
+  end)
+  world:put_save("other.txt", studio.crate_save("box", 3))
+  world.server:run(function()
+    hook.Add("KeystageCanLoad", "test", function(asked)
+      stand_in.count("asked")
+      return false, ("%s may not load %s (%d)"):format(asked.ply:Nick(), asked.name, stand_in.counts.asked)
+    end)
+    hook.Add("OnEntityCreated", "test", function()
+      stand_in.log("made", "an entity")
+    end)
+  end)
+  ada:control("Send", "SetSpawnGhost", true)
+  for _, save in ipairs({ "old", "other" }) do
+    for _, request in ipairs({ "SetPreviewEntity", "SpawnEntity" }) do
+      ada:control("Send", request, save, "box", {})
+      ada:hears("refusals", "Ada may not load " .. save .. ".txt")
+    end
+  end
+  t.eq(world.server:take("made"), "")
+end)

@@ -141,3 +141,17 @@ t.case("a player who leaves while their load looks for the file raises no error"
   world:pass(0.25)
   t.eq(#world:session("entities"), 1)
 end)
+
+t.case("a player trusts any number of authors, and no id that merely starts like one", function()
+  local _, ada, bo = scene()
+  ada:say("keystage_share", "Bo")
+  local others = ("76561198000000009 "):rep(200)
+  bo:say("keystage_trust_world", others .. ada.id)
+  t.eq(fired(bo), "say hello")
+  -- Cut to 31 bytes, this would end in Ada's id.
+  bo:say("keystage_trust_world", ("x"):rep(13) .. " " .. ada.id .. "0")
+  t.eq(fired(bo), "")
+  bo:say("keystage_trust_world", ("all "):rep(20000))
+  bo:hears("refusals", "too long")
+  t.eq(fired(bo), "")
+end)

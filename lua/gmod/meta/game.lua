@@ -26,7 +26,6 @@
 ---@field ChatPrint fun(self: Player, text: string)
 ---@field CheckLimit fun(self: Player, kind: string): boolean
 ---@field GetEyeTrace fun(self: Player): { Entity: Entity }
----@field GetInfo fun(self: Player, convar: string): string?
 ---@field IsAdmin fun(self: Player): boolean
 ---@field IsBot fun(self: Player): boolean
 ---@field IsFullyAuthenticated fun(self: Player): boolean
@@ -92,6 +91,7 @@ ents = {}
 ---@class game.file
 ---@field CreateDir fun(path: string)
 ---@field Delete fun(path: string)
+---@field Exists fun(path: string, root: string): boolean
 ---@field Find fun(pattern: string, root: string): string[], string[]
 ---@field Read fun(path: string, root: string): string?
 ---@field Rename fun(from: string, to: string): boolean
@@ -110,6 +110,10 @@ game = {}
 ---@field Remove fun(event: string, id: string)
 ---@field Run fun(event: string, ...: any): any, any
 hook = {}
+
+---@class game.player
+---@field GetAll fun(): Player[]
+player = {}
 
 ---@class game.net
 ---@field Receivers table<string, fun(bits: integer, ply: Player)>

@@ -8,6 +8,10 @@ local transport = {
   READY = "keystage_ready",
   LINK = "keystage_link",
   NOTICES = "keystage/notice",
+  ---A player asks which of their files a name means, and the server answers.
+  SPELLING = "keystage/spelling",
+  ---The most bytes in such a question.
+  MAX_SPELLING = 65536,
 }
 
 ---The options that both ends of a link must share.

@@ -3,6 +3,7 @@
 local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local link = Keystage.import("host.client.link") --[[@as keystage.gmod.link]]
 local notices = Keystage.import("host.client.notices") --[[@as keystage.gmod.client.notices]]
+local spelling = Keystage.import("host.client.spelling") --[[@as keystage.gmod.client.spelling]]
 
 ---@class keystage.gmod.disk
 local disk = {}
@@ -19,13 +20,43 @@ local function plain(name)
   return (name:lower():gsub("%.dat$", ""):gsub("[^%w%- \128-\255]", "_"):gsub("  +", " "))
 end
 
+---On Windows the game has failed on names outside ASCII, so there a new file spells such bytes as `%d0`.
+---@param name string
+---@return string
+local function path_of(name)
+  local path = FOLDER .. name .. ".dat"
+  if not system.IsWindows() or file.Exists(path, "DATA") then
+    return path
+  end
+  return (path:gsub("[\128-\255]", function(byte)
+    return ("%%%02x"):format(byte:byte())
+  end))
+end
+
+---The names of a folder's files of one kind, and the path of each.
+---@param folder string
+---@param extension string
+---@return string[]
+---@return table<string, string>
+local function files_in(folder, extension)
+  local names, paths = {}, {}
+  for i, found in ipairs((file.Find(folder .. "*" .. extension, "DATA"))) do
+    names[i] = found:sub(1, -#extension - 1):gsub("%%([89a-f]%x)", function(hex)
+      return string.char(tonumber(hex, 16))
+    end)
+    paths[names[i]] = folder .. found
+  end
+  return names, paths
+end
+
 ---Writes the first of `names`, after moving each to the next, so that no failure costs the earlier save.
 ---@param names string[]
 ---@param data string
 ---@return boolean
 local function write(names, data)
-  local function path(i)
-    return FOLDER .. names[i] .. ".dat"
+  local paths = {}
+  for i, name in ipairs(names) do
+    paths[i] = path_of(name)
   end
   file.CreateDir(FOLDER .. "partial")
   file.Write(TEMPORARY, data)
@@ -33,38 +64,55 @@ local function write(names, data)
     file.Delete(TEMPORARY)
     return false
   end
-  file.Delete(path(#names))
-  for i = #names - 1, 1, -1 do
-    file.Rename(path(i), path(i + 1))
+  file.Delete(paths[#paths])
+  for i = #paths - 1, 1, -1 do
+    file.Rename(paths[i], paths[i + 1])
   end
-  return file.Rename(TEMPORARY, path(1))
+  return file.Rename(TEMPORARY, paths[1])
 end
 
 ---The saves' names.
 ---@return string[]
 function disk.list()
-  local names = file.Find(FOLDER .. "*.dat", "DATA")
-  for i, name in ipairs(names) do
-    names[i] = name:sub(1, -5)
-  end
-  return names
+  return (files_in(FOLDER, ".dat"))
+end
+
+---Reads a file, however its name is spelled.
+---@param path string Under the data folder, less the extension.
+---@param extension string
+---@param take fun(data: string?) May run later.
+function disk.read_file(path, extension, take)
+  local folder, name = path:match("^(.*/)(.*)$")
+  local names, paths = files_in(folder, extension)
+  spelling.match(name, names, function(found)
+    take(file.Read(paths[found] or path .. extension, "DATA"))
+  end)
 end
 
 ---Takes a name as it is listed, or as it was given to a save.
 ---@param name string
----@return string?
-function disk.read(name)
-  return file.Read(FOLDER .. name .. ".dat", "DATA") or file.Read(FOLDER .. plain(name) .. ".dat", "DATA")
+---@param take fun(data: string?) May run later.
+function disk.read(name, take)
+  disk.read_file(FOLDER .. name, ".dat", function(data)
+    if data or plain(name) == name:lower() then
+      return take(data)
+    end
+    disk.read_file(FOLDER .. plain(name), ".dat", take)
+  end)
 end
 
 link.listen(SAVES, function(data, channel)
-  local name = plain(channel:sub(#SAVES + 1))
-  if write({ name, name .. "_previous" }, data) then
-    notices.show(("saved data/%s%s.dat on your disk"):format(FOLDER, name))
-    guard.announce("KeystageSavedLocally", name)
-  else
-    notices.show(("data/%s%s.dat could not be written. Is your disk full?"):format(FOLDER, name), true)
-  end
+  local given = plain(channel:sub(#SAVES + 1))
+  spelling.match(given, disk.list(), function(found)
+    local name = found or given
+    if write({ name, name .. "_previous" }, data) then
+      notices.show(("saved data/%s%s.dat on your disk"):format(FOLDER, name))
+      guard.announce("KeystageSavedLocally", name)
+    else
+      local problem = "data/%s%s.dat could not be written. Is your disk full, or the name too long?"
+      notices.show(problem:format(FOLDER, name), true)
+    end
+  end)
 end)
 
 link.listen(AUTOSAVES, function(data)

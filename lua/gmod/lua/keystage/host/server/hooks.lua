@@ -32,6 +32,15 @@ local function ask(name, question)
   return verdict, reason
 end
 
+---Puts one of the session's questions about something that the session will not see a player do.
+---@param question string Such as "can_load".
+---@param asked table
+---@return any verdict
+---@return any reason
+function hooks.ask(question, asked)
+  return ask(ON_DEMAND[question], asked)
+end
+
 ---A load asks `can_keyframe` about every key, so a question is put only while some addon listens.
 ---@param server keystage.Server
 function hooks.tick(server)

@@ -21,6 +21,13 @@ function identity.passing(ply)
   return ("%s_%d_%d"):format(ply:IsBot() and "bot" or "guest", started, ply:UserID())
 end
 
+---Whether an id is the same player's on another visit.
+---@param id string
+---@return boolean
+function identity.is_durable(id)
+  return id == "local" or (#id == 17 and not id:find("%D"))
+end
+
 ---Gives nothing while Steam may yet confirm the player.
 ---@param ply Player
 ---@param waited number Seconds since they arrived.

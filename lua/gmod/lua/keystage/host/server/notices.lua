@@ -2,6 +2,7 @@
 
 local rows = Keystage.import("host.rows") --[[@as keystage.gmod.rows]]
 local transport = Keystage.import("host.transport") --[[@as keystage.gmod.transport]]
+local nicknames = Keystage.import("host.server.nicknames") --[[@as keystage.gmod.nicknames]]
 
 ---@class keystage.gmod.notices
 local notices = {}
@@ -79,7 +80,7 @@ end
 ---@param reason any
 ---@return nil
 function notices.refuse(member, reason)
-  say(member, "refusal", tostring(reason))
+  say(member, "refusal", nicknames.substitute(tostring(reason):sub(1, MAX_LENGTH)))
 end
 
 ---@param member keystage.gmod.Member

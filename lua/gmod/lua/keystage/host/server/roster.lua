@@ -2,6 +2,7 @@
 
 local guard = Keystage.import("host.guard") --[[@as keystage.gmod.guard]]
 local identity = Keystage.import("host.server.identity") --[[@as keystage.gmod.identity]]
+local nicknames = Keystage.import("host.server.nicknames") --[[@as keystage.gmod.nicknames]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local privileges = Keystage.import("host.server.privileges") --[[@as keystage.gmod.privileges]]
 
@@ -79,6 +80,7 @@ local function add(ply, id, role)
   if not api then
     return refuse(ply, tostring(problem))
   end
+  nicknames.note(id, name)
   local member = { ply = ply, id = id, name = name, role = role, api = api, is_linked = false }
   roster.members[ply], roster.by_id[id], visits[ply].refusal = member, member, nil
   guard.announce("KeystagePlayerAdded", member)
@@ -98,6 +100,7 @@ local function review(ply, id)
       add(ply, id, role)
     elseif member.role ~= role or member.name ~= nickname(ply) then
       member.role, member.name = role, nickname(ply)
+      nicknames.note(member.id, member.name)
       Keystage.server:set_player(member.id, { name = member.name, role = role })
     end
   end)

@@ -5,10 +5,12 @@ local transport = Keystage.import("host.transport") --[[@as keystage.gmod.transp
 local binary = Keystage.import("host.server.binary") --[[@as keystage.gmod.binary]]
 local hooks = Keystage.import("host.server.hooks") --[[@as keystage.gmod.hooks]]
 local links = Keystage.import("host.server.links") --[[@as keystage.gmod.links]]
+local memos = Keystage.import("host.server.memos") --[[@as keystage.gmod.memos]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.policy]]
 local recovery = Keystage.import("host.server.recovery") --[[@as keystage.gmod.recovery]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
+local spelling = Keystage.import("host.server.spelling") --[[@as keystage.gmod.spelling]]
 
 ---@class keystage.gmod.session
 local session = {}
@@ -95,10 +97,12 @@ function session.start(folder)
 
   Keystage.server = server
   policy.follow(server)
+  memos.start(folder)
   roster.start()
   links.start(server, options)
   hooks.start(server)
   recovery.start(server)
+  spelling.start(server)
   report_events(server)
   transport.every_frame(tick)
   hook.Add("ShutDown", "Keystage", shut_down)

@@ -8,13 +8,7 @@ local panel = Keystage.import("smh.client.panel") --[[@as keystage.gmod.panel]]
 local status = Keystage.import("smh.client.status") --[[@as keystage.gmod.client.status]]
 local timeline = Keystage.import("smh.client.timeline") --[[@as keystage.gmod.client.timeline]]
 
-CreateClientConVar(
-  channels.TRUST_CONVAR,
-  "",
-  true,
-  true,
-  'Whose world keys may run commands in your console: SteamID64s, or "all"'
-)
+Keystage.import("smh.client.trust")
 
 link.listen(channels.TIMELINE, timeline.apply)
 
@@ -39,9 +33,9 @@ hook.Add("PopulateToolMenu", "KeystageSMH", function()
   spawnmenu.AddToolMenuOption("Utilities", "Stop Motion Helper", "Keystage", "Keystage", "", "", panel.build)
 end)
 
----@param name string?
-local function upload(name)
-  local data = name and (disk.read(name) or file.Read("smh/" .. name .. ".txt", "DATA"))
+---@param name string
+---@param data string?
+local function upload(name, data)
   if not data then
     return notices.show("name a save in your data/keystage or data/smh folder", true)
   elseif not Keystage.client then
@@ -56,7 +50,15 @@ local function upload(name)
 end
 
 concommand.Add("keystage_load_local", function(_, _, arguments)
-  upload(arguments[1])
+  local name = arguments[1] or ""
+  disk.read(name, function(data)
+    if data then
+      return upload(name, data)
+    end
+    disk.read_file("smh/" .. name, ".txt", function(text)
+      upload(name, text)
+    end)
+  end)
 end, nil, "NAME: loads a save from your own disk")
 
 concommand.Add("keystage_list", status.print, nil, "Lists your animated entities, and those that are waiting")

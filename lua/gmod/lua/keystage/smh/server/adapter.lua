@@ -23,6 +23,7 @@ local server = assert(Keystage.server)
 local budget = policy.convar("smh_budget", 1.5, "Milliseconds a tick for filling SMH's tables", 0.1, 100)
 
 for _, name in ipairs({
+  "absence",
   "browsing",
   "commands",
   "loading",

@@ -1,6 +1,7 @@
 -- Answers SMH's save and load dialogs, which would otherwise parse a whole file for each question.
 
 local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
+local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local library = Keystage.import("smh.server.library") --[[@as keystage.gmod.library]]
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
@@ -8,25 +9,79 @@ local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.me
 ---@class keystage.gmod.browsing
 local browsing = {}
 
+-- Where the game's `file` library finds the saves.
+local ROOT = "smh/"
+
+---SMH lists a folder again after each save, and a player hears each warning once.
+---@type table<keystage.gmod.Member, table<string, true>>
+local warned = setmetatable({}, { __mode = "k" })
+
+---@param member keystage.gmod.Member
+---@param warnings string[]
+local function warn(member, warnings)
+  warned[member] = warned[member] or {}
+  for _, warning in ipairs(warnings) do
+    if not warned[member][warning] then
+      warned[member][warning] = true
+      notices.tell(member, "%s", warning)
+    end
+  end
+end
+
 ---Goes to a folder only if it can be listed.
 ---@param member keystage.gmod.Member
 ---@param folder string
 local function open_folder(member, folder)
-  local folders, saves, is_listed = {}, {}, {}
-  for _, entry in ipairs(library.list(member, folder)) do
+  local listing, folders, saves, is_listed = library.list(member, folder), {}, {}, {}
+  for _, entry in ipairs(listing) do
     local name = entry.name:match("[^/]*$")
     if entry.folder then
       folders[#folders + 1] = name
     elseif not is_listed[library.stem(name)] then
-      saves[#saves + 1], is_listed[library.stem(name)] = library.stem(name), true
+      saves[#saves + 1], is_listed[library.stem(name)] = name, true
     end
   end
+  warn(member, listing.warnings or {})
   SMH.Saves.SetPath(folder, member.ply)
   messages.reply(member, "GetServerSavesResponse", function()
     messages.write_texts(folders)
     messages.write_texts(saves)
-    net.WriteString("smh/" .. folder)
+    net.WriteString(ROOT .. folder)
   end)
+end
+
+---Makes a folder in the current one, inside an errand, unless one is there under any spelling.
+---@param member keystage.gmod.Member
+---@param name string
+function browsing.add_folder(member, name)
+  local full = library.locate(member, name)
+  -- The module refuses to list a name that no folder may have.
+  library.list(member, full .. "/")
+  errands.ensure(not library.folder(member, full), "there is a folder called " .. name .. " already")
+  local above, last = full:match("^(.*)/(.*)$")
+  local parent = above and library.folder(member, above)
+  local path = parent and parent.path .. "/" .. last or full
+  -- The game would make a parent that has capitals again in lower case, which would hide the first.
+  if not above or (parent and (system.IsWindows() or parent.path == parent.path:lower())) then
+    file.CreateDir(ROOT .. path)
+  end
+  local advice = "the game could not make that folder. Save as %s/NAME, and Keystage makes it"
+  errands.ensure(library.folder(member, full), advice:format(name))
+  messages.reply(member, "AddFolderResponse", function()
+    net.WriteBool(false)
+    net.WriteString(name)
+  end)
+end
+
+---@param member keystage.gmod.Member
+---@param full string
+local function delete_folder(member, full)
+  errands.ensure(#library.list(member, full .. "/") == 0, full .. " is not empty")
+  local found = library.folder(member, full)
+  if found then
+    file.Delete(ROOT .. found.path)
+    errands.ensure(not library.folder(member, full), full .. " could not be deleted")
+  end
 end
 
 ---@param member keystage.gmod.Member
@@ -35,8 +90,7 @@ end
 local function delete(member, is_folder, name)
   local full = library.locate(member, name)
   if is_folder then
-    errands.ensure(#library.list(member, full .. "/") == 0, name .. " is not empty")
-    errands.ensure(SMH.Saves.DeleteFolder(name, member.ply), name .. " could not be deleted")
+    delete_folder(member, full)
   else
     for _, found in ipairs(library.files(member, full)) do
       errands.await(member.api, "delete_save", found.path)

@@ -1,8 +1,8 @@
 -- How an entity of the game's comes to be animated, and what becomes of its keys when it is removed.
 
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
-local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.policy]]
 local protection = Keystage.import("host.server.protection") --[[@as keystage.gmod.protection]]
+local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local props = Keystage.import("smh.server.props") --[[@as keystage.gmod.props]]
 
@@ -11,25 +11,44 @@ local server = assert(Keystage.server)
 ---@class keystage.gmod.claims
 local claims = {}
 
-local removed_kept =
-  policy.convar("smh_removed_kept", 16, "Removed entities whose keys are kept, for each owner", 0)
-
----The ids of entities that were removed from the game, oldest first, by owner.
----@type table<string, integer[]>
-local removed_of = {}
+---The animations whose entities were removed from the game. They stay until they are discarded.
+---@type table<integer, keystage.gmod.Record>
+local removed = {}
+---Those of them that had no owner, and so wait for anybody.
 ---@type table<integer, true>
-local is_removed = {}
+local unowned = {}
+---The names of those that each player has yet to hear of. A cleanup of the map makes one notice.
+---@type table<keystage.gmod.Member, string[]>
+local untold = {}
 
+---What an animation drove, if its entity was removed.
 ---@param id integer
----@return boolean
-function claims.is_removed(id)
-  return is_removed[id] == true
+---@return keystage.gmod.Record?
+function claims.removed(id)
+  return removed[id]
+end
+
+---The animations of removed entities that nobody owns, oldest first.
+---@return integer[]
+function claims.unowned()
+  local ids = {}
+  for id in pairs(unowned) do
+    ids[#ids + 1] = id
+  end
+  table.sort(ids)
+  return ids
 end
 
 ---Keys that have been tied to an entity again, or discarded, are no longer a removed entity's.
 ---@param id integer
 function claims.forget(id)
-  is_removed[id] = nil
+  removed[id], unowned[id] = nil, nil
+end
+
+---@param id integer
+local function note_removed(id)
+  local info = server:entity(id)
+  removed[id], unowned[id] = info and props.read(info), info and not info.owner or nil
 end
 
 ---Why a player may not take up an entity, if they may not. Once it has an owner, their grants decide.
@@ -52,8 +71,9 @@ end
 ---@param name string
 function claims.vacate(name)
   local is_name, holder = pcall(server.find, server, name)
-  if is_name and holder and is_removed[holder] and #name < 200 then
+  if is_name and holder and removed[holder] and #name < 200 then
     server:host():rename(holder, name .. " (removed)")
+    note_removed(holder)
   end
 end
 
@@ -66,6 +86,9 @@ function claims.enlist(member, entity)
   local name = entity == member.ply and "world" or model:match("[^/]+$") or entity:GetClass()
   claims.vacate(name)
   local id = notices.attempt(member, "spawn", { name = name, props = props.describe(member, entity) })
+  if not id and next(removed) then
+    notices.tell(member, "removed entities' animations take room too: keystage_discard * deletes yours")
+  end
   return id and cast.tie(id, entity)
 end
 
@@ -96,24 +119,48 @@ function claims.drop_if_empty(puppet)
   return is_empty
 end
 
----Unties a puppet and keeps its keys, until its owner has removed too many others.
+---Unties a puppet and keeps its keys.
 ---@param puppet keystage.gmod.Puppet
 function claims.retire(puppet)
   if claims.drop_if_empty(puppet) then
     return
   end
   cast.untie(puppet)
-  local owner, kept = puppet.owner or "", { puppet.id }
-  is_removed[puppet.id] = true
-  for _, id in ipairs(removed_of[owner] or {}) do
-    if is_removed[id] and id ~= puppet.id then
-      table.insert(kept, #kept, id)
+  note_removed(puppet.id)
+  for _, member in pairs(roster.members) do
+    if member.id == (puppet.owner or member.id) then
+      untold[member] = untold[member] or {}
+      table.insert(untold[member], puppet.name)
     end
   end
-  while #kept > removed_kept:GetInt() do
-    server:host():despawn(table.remove(kept, 1))
+end
+
+hook.Add("KeystageTick", "KeystageClaims", function()
+  for member, names in pairs(untold) do
+    untold[member] = nil
+    if #names == 1 then
+      notices.tell(
+        member,
+        '%s has no entity now, and is kept. keystage_respawn "%s" spawns one',
+        names[1],
+        names[1]
+      )
+    else
+      notices.tell(
+        member,
+        "%d animations have no entity now, and are kept. keystage_respawn * spawns them",
+        #names
+      )
+    end
   end
-  removed_of[owner] = kept
+end)
+
+for _, name in ipairs({ "changed", "owner" }) do
+  server:on(name, function(event)
+    if removed[event.entity] then
+      note_removed(event.entity)
+    end
+  end)
 end
 
 return claims

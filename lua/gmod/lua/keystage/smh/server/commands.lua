@@ -4,6 +4,7 @@ local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.err
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
+local absence = Keystage.import("smh.server.absence") --[[@as keystage.gmod.absence]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
@@ -87,20 +88,6 @@ end
 ---@return string
 local function quoted(id)
   return (status.name_of(id):gsub("%%", "%%%%"))
-end
-
----@param member keystage.gmod.Member
----@param name string? All but those of removed entities, if left out.
----@return keystage.gmod.Stray[]
-local function strays_called(member, name)
-  local found = {}
-  for _, stray in ipairs(strays.of(member)) do
-    if stray.name == name or not (name or stray.is_world or claims.is_removed(stray.id)) then
-      found[#found + 1] = stray
-    end
-  end
-  need(#found > 0, "no such animation of yours is waiting for an entity; see keystage_list")
-  return found
 end
 
 ---@param member keystage.gmod.Member
@@ -229,7 +216,7 @@ COMMANDS.resync = {
 COMMANDS.bind = {
   "NAME: gives a waiting animation to the selected entity",
   function(member, name)
-    local stray = strays_called(member, need(name, "name the animation; see keystage_list"))[1]
+    local stray = strays.called(member, need(name, "name the animation; see keystage_list"))[1]
     strays.bind(member, stray.id, stray.is_world and member.ply or targets(member)[1])
   end,
 }
@@ -245,9 +232,9 @@ COMMANDS.unbind = {
 }
 
 COMMANDS.respawn = {
-  "[NAME]: spawns an entity for a waiting animation, or for each that was recovered or uploaded",
+  "[NAME|*]: spawns an entity for a waiting animation, for all removed ones, or for all the others",
   function(member, name)
-    for _, stray in ipairs(strays_called(member, name)) do
+    for _, stray in ipairs(strays.called(member, name)) do
       if throttle.charge(member, COMMAND_COST) then
         spawning.respawn(member, stray)
       end
@@ -256,13 +243,23 @@ COMMANDS.respawn = {
 }
 
 COMMANDS.discard = {
-  "NAME: deletes a waiting animation",
+  "NAME|*: deletes a waiting animation, or those of all your removed entities",
   function(member, name)
-    local stray = strays_called(member, need(name, "name the animation; see keystage_list"))[1]
-    if notices.attempt(member, "despawn", stray.id) then
-      notices.tell(member, "discarded %s", stray.name)
+    local found = strays.called(member, need(name, "name the animation; see keystage_list"))
+    local function despawn(api)
+      for _, stray in ipairs(found) do
+        api:despawn(stray.id)
+      end
+    end
+    if notices.attempt(member, "batch", despawn) then
+      notices.tell(member, "discarded %s", found[2] and #found .. " animations" or found[1].name)
     end
   end,
+}
+
+COMMANDS.restore = {
+  "Brings back the work that was put away when you last left",
+  absence.restore,
 }
 
 COMMANDS.save_local = {

@@ -1,6 +1,7 @@
 -- Finds and describes the saves in a player's current folder. All of it waits, so it runs inside errands.
 
 local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
+local hooks = Keystage.import("host.server.hooks") --[[@as keystage.gmod.hooks]]
 local props = Keystage.import("smh.server.props") --[[@as keystage.gmod.props]]
 
 local server = assert(Keystage.server)
@@ -26,18 +27,44 @@ function library.locate(member, name)
   return SMH.Saves.GetPath(member.ply) .. name
 end
 
+---A name in lower case, less its extension.
 ---@param name string
 ---@return string
 function library.stem(name)
-  local extension = name:sub(-4):lower()
-  return ((extension == ".dat" or extension == ".txt") and name:sub(1, -5) or name):lower()
+  return name:match("^(.*)%.dat$") or name:match("^(.*)%.txt$") or name
 end
 
 ---@param member keystage.gmod.Member
 ---@param folder string Empty, or ending in a slash.
----@return keystage.Listed[]
+---@return keystage.Listing
 function library.list(member, folder)
   return errands.await(member.api, "list_saves", folder ~= "" and folder:sub(1, -2) or nil)
+end
+
+---The files, or the folder, that the module takes a name to mean. Where an old folder holds several
+---spellings of one name, each is reached by its own.
+---@param member keystage.gmod.Member
+---@param name string
+---@param is_folder boolean
+---@return keystage.Listed[]
+local function entries_called(member, name, is_folder)
+  local wanted, by_spelling, first = errands.ensure(server:save_name(name)), {}, nil
+  for _, entry in ipairs(library.list(member, name:match("^.*/") or "")) do
+    if entry.folder == is_folder and server:save_name(entry.name) == wanted then
+      local spelling = library.stem(entry.name)
+      by_spelling[spelling] = by_spelling[spelling] or {}
+      table.insert(by_spelling[spelling], entry)
+      first = first or by_spelling[spelling]
+    end
+  end
+  return by_spelling[library.stem(name:lower())] or first or {}
+end
+
+---@param member keystage.gmod.Member
+---@param name string
+---@return keystage.Listed?
+function library.folder(member, name)
+  return entries_called(member, name, true)[1]
 end
 
 ---The files of a save, newest first. There are two if it has been written in both formats.
@@ -45,13 +72,10 @@ end
 ---@param name string
 ---@return keystage.Listed[]
 function library.files(member, name)
-  errands.ensure(#name <= 1024, "that name is too long")
-  local files, stem = {}, library.stem(name)
-  for _, entry in ipairs(library.list(member, name:match("^.*/") or "")) do
-    if not entry.folder and library.stem(entry.name) == stem then
-      table.insert(files, files[1] and files[1].modified < entry.modified and 1 or #files + 1, entry)
-    end
-  end
+  local files = entries_called(member, name, false)
+  table.sort(files, function(a, b)
+    return a.modified > b.modified
+  end)
   return files
 end
 
@@ -92,11 +116,23 @@ function library.names(list)
   return names
 end
 
+---Ends the errand unless the server's hooks let the player load a save.
+---@param member keystage.gmod.Member
+---@param contents keystage.gmod.Contents
+function library.ensure_loadable(member, contents)
+  local path = contents.file.path
+  local name = server:save_name(path) .. path:sub(-4):lower()
+  local verdict, reason = hooks.ask("can_load", { player = member.id, name = name })
+  errands.ensure(verdict ~= false, reason or ("you may not load " .. name))
+end
+
 ---Puts some of a save's entities in the session, as the host's, for as long as `use` runs.
+---@param member keystage.gmod.Member Who they are read for.
 ---@param contents keystage.gmod.Contents
 ---@param names string[]
 ---@param use fun(ids: table<string, integer>)
-function library.borrow(contents, names, use)
+function library.borrow(member, contents, names, use)
+  library.ensure_loadable(member, contents)
   local host = server:host()
   local ids = errands.await(host, "load", contents.file.path, { only = names }).entities
   errands.finally(function()

@@ -20,6 +20,9 @@ local server = assert(Keystage.server)
 ---@class keystage.gmod.loading
 local loading = {}
 
+-- The most entities that an upload can bring a player to, those that were removed aside.
+local MAX_OWNED = 256
+
 local allows_uploads =
   policy.convar("smh_uploads", true, "Whether players may load saves from their own disks")
 
@@ -99,11 +102,11 @@ local function on_load(member)
   end)
 end
 
----An autosave holds everyone's world keys. The uploader keeps those that they trust, as their own.
+---An autosave holds everyone's world keys. A player keeps those that they trust, as their own.
 ---@param member keystage.gmod.Member
----@param ids integer[]
+---@param ids table<string, integer>
 local function vet_worlds(member, ids)
-  for _, id in ipairs(ids) do
+  for _, id in pairs(ids) do
     local info = server:entity(id)
     local record = info and props.read(info)
     if info and record and record.is_world and world.trusts(member, record.animator) then
@@ -115,25 +118,33 @@ local function vet_worlds(member, ids)
   end
 end
 
+---Finds entities for the animations that a player has just loaded whole.
+---@param member keystage.gmod.Member
+---@param ids table<string, integer>
+function loading.receive(member, ids)
+  errands.ensure(roster.members[member.ply] == member, "the player has left")
+  vet_worlds(member, ids)
+  notices.tell(member, "loaded %d entities. Select them in SMH, or use keystage_respawn", table.Count(ids))
+  strays.match_by_name(member)
+end
+
 ---@param member keystage.gmod.Member
 ---@param data string
 local function upload(member, data)
   errands.ensure(allows_uploads:GetBool(), "this server takes no uploads")
-  local ids = {}
-  for _, id in pairs(errands.await(member.api, "import", data, {}).entities) do
-    ids[#ids + 1] = id
+  local ids, owned = errands.await(member.api, "import", data, {}).entities, 0
+  for _, id in ipairs(server:entities({ owner = member.id }) or {}) do
+    owned = owned + (claims.removed(id) and 0 or 1)
   end
-  if #server:entities({ owner = member.id, limit = strays.MAX_OWNED + 1 }) > strays.MAX_OWNED then
+  if owned > MAX_OWNED then
     server:host():batch(function()
-      for _, id in ipairs(ids) do
+      for _, id in pairs(ids) do
         server:host():despawn(id)
       end
     end)
-    errands.ensure(false, ("an upload cannot bring you to more than %d entities"):format(strays.MAX_OWNED))
+    errands.ensure(false, ("an upload cannot bring you to more than %d entities"):format(MAX_OWNED))
   end
-  vet_worlds(member, ids)
-  notices.tell(member, "loaded %d entities. Select them in SMH, or use keystage_respawn", #ids)
-  strays.match_by_name(member)
+  loading.receive(member, ids)
 end
 
 function loading.install()

@@ -3,6 +3,7 @@
 local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.policy]]
+local browsing = Keystage.import("smh.server.browsing") --[[@as keystage.gmod.browsing]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
 local library = Keystage.import("smh.server.library") --[[@as keystage.gmod.library]]
@@ -145,16 +146,10 @@ local function on_request_save(member, bits)
     return not is_folder and saving.to_player(member, name)
   end
   errands.start(member, function()
-    if not is_folder then
-      return save_new(member, library.locate(member, name))
-    end
-    -- The module refuses to list a name that no folder may have.
-    library.list(member, library.locate(member, name) .. "/")
-    if SMH.Saves.AddFolder(name, member.ply) then
-      messages.reply(member, "AddFolderResponse", function()
-        net.WriteBool(false)
-        net.WriteString(name)
-      end)
+    if is_folder then
+      browsing.add_folder(member, name)
+    else
+      save_new(member, library.locate(member, name))
     end
   end)
 end
@@ -183,7 +178,7 @@ local function append(member, name, kept, added)
     return write(member, name, options)
   end
   errands.ensure(may_replace(member, { contents.file }), name .. " is not your save; choose another name")
-  library.borrow(contents, kept, function(borrowed)
+  library.borrow(member, contents, kept, function(borrowed)
     for saved_name, id in pairs(borrowed) do
       server:host():grant(id, member.id, { save = true })
       ids[#ids + 1] = id

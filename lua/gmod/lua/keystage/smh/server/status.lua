@@ -2,6 +2,7 @@
 
 local rows = Keystage.import("host.rows") --[[@as keystage.gmod.rows]]
 local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
+local nicknames = Keystage.import("host.server.nicknames") --[[@as keystage.gmod.nicknames]]
 local recovery = Keystage.import("host.server.recovery") --[[@as keystage.gmod.recovery]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
@@ -14,6 +15,8 @@ local status = {}
 
 -- The least seconds between two reports to one player.
 local INTERVAL = 0.5
+-- The animated entities that a report lists.
+local MAX_ENTITIES = 256
 
 ---@class keystage.gmod.Report
 ---@field version integer
@@ -30,7 +33,7 @@ function status.name_of(id)
   if id == "*" then
     return "everyone"
   end
-  return id and (roster.by_id[id] and roster.by_id[id].name or id) or "nobody"
+  return id and nicknames.of(id) or "nobody"
 end
 
 ---@param id integer
@@ -54,7 +57,7 @@ local function describe(member)
   end
   table.sort(lines)
   for i, puppet in ipairs(cast.of(member)) do
-    if i <= strays.MAX_OWNED then
+    if i <= MAX_ENTITIES then
       lines[#lines + 1] =
         rows.line("entity", puppet.name, status.name_of(puppet.owner), collaborators(puppet.id))
     end

@@ -1,5 +1,6 @@
 -- Animations that drive nothing: recovered, uploaded, or left by a removed entity.
 
+local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
@@ -11,25 +12,48 @@ local server = assert(Keystage.server)
 ---@class keystage.gmod.strays
 local strays = {}
 
--- How many of one player's entities are looked through.
-strays.MAX_OWNED = 256
-
 ---@class keystage.gmod.Stray: keystage.gmod.Record
 ---@field id integer
+---@field is_removed boolean Whether it was left by a removed entity.
+---@field is_unowned boolean
 
----A player's own, oldest first.
+---A player's own, oldest first, and then those that nobody owns.
 ---@param member keystage.gmod.Member
 ---@return keystage.gmod.Stray[]
 function strays.of(member)
   local found = {}
-  for _, id in ipairs(server:entities({ owner = member.id, limit = strays.MAX_OWNED }) or {}) do
-    if not cast.by_id[id] then
-      local stray = props.read(assert(server:entity(id))) --[[@as keystage.gmod.Stray]]
-      stray.id = id
-      found[#found + 1] = stray
+  for i, ids in ipairs({ server:entities({ owner = member.id }) or {}, claims.unowned() }) do
+    for _, id in ipairs(ids) do
+      local removed = claims.removed(id)
+      local info = not (removed or cast.by_id[id]) and server:entity(id)
+      local record = removed or (info and props.read(info))
+      if record then
+        local stray = { id = id, is_removed = removed ~= nil, is_unowned = i == 2 }
+        found[#found + 1] = setmetatable(stray, { __index = record })
+      end
     end
   end
   return found
+end
+
+---The strays that a command is about. The player comes to own one that they name and that was nobody's.
+---@param member keystage.gmod.Member
+---@param name string? `*` is all of their removed entities', and nothing is all their others.
+---@return keystage.gmod.Stray[]
+function strays.called(member, name)
+  local found = {}
+  for _, stray in ipairs(strays.of(member)) do
+    if stray.name == name then
+      errands.ensure(not stray.is_unowned or member.api:request(stray.id), name .. " has an owner now")
+      return { stray }
+    elseif not (stray.is_world or stray.is_unowned) and name == (stray.is_removed and "*" or nil) then
+      found[#found + 1] = stray
+    end
+  end
+  return errands.ensure(
+    found[1] and found,
+    "no such animation of yours is waiting for an entity; see keystage_list"
+  )
 end
 
 ---@param member keystage.gmod.Member
@@ -105,7 +129,7 @@ local function match(member, waiting, entities, least)
     end
   end
   for _, stray in ipairs(waiting) do
-    for _, entity in ipairs(not claims.is_removed(stray.id) and by_model[stray.model] or {}) do
+    for _, entity in ipairs(not stray.is_removed and by_model[stray.model] or {}) do
       local is_free = not (cast.by_entity[entity] or cast.by_id[stray.id] or stray.is_world)
       if is_free and fit(stray, entity) >= least and not claims.objection(member, entity) then
         strays.adopt(member, stray.id, entity)
@@ -119,7 +143,12 @@ end
 function strays.match_by_name(member)
   local waiting, candidates = strays.of(member), {}
   for _, stray in ipairs(waiting) do
-    if stray.is_world and stray.animator == member.id and not cast.by_entity[member.ply] then
+    if
+      stray.is_world
+      and stray.animator == member.id
+      and not stray.is_unowned
+      and not cast.by_entity[member.ply]
+    then
       strays.adopt(member, stray.id, member.ply)
     end
   end

@@ -1,0 +1,154 @@
+-- No animation is dropped in silence: not with its entity, and not while its owner is away.
+
+local t = require("t")
+local studio = require("tests.gmod.support.studio")
+
+-- Has a player key some new crates on frame 0.
+local function key_crates(world, player, count)
+  local crates = {}
+  for i = 1, count do
+    crates[i] = world:spawn(studio.CRATE)
+    world:place(crates[i], i)
+  end
+  player:select(unpack(crates))
+  player:control("Record", 0)
+  return crates
+end
+
+local function clean_up(world, entities)
+  world.server:run(function(indices)
+    for _, index in ipairs(indices) do
+      Entity(index):Remove()
+    end
+  end, entities)
+  world:pass(0.25)
+end
+
+local function await_entities(world, count)
+  world:wait(count .. " entities", function()
+    return #world:session("entities") == count
+  end)
+end
+
+t.case("a cleanup of the map keeps every animation, says so once, and one command undoes it", function()
+  local world = studio.open()
+  local ada = world:join("Ada")
+  clean_up(world, key_crates(world, ada, 20))
+  t.eq(#world:session("entities"), 20)
+  t.eq(
+    ada:take("news"),
+    "Keystage: 20 animations have no entity now, and are kept. keystage_respawn * spawns them"
+  )
+  ada:say("keystage_respawn", "*")
+  local places = {}
+  for _, crate in ipairs(world:find(studio.CRATE)) do
+    places[world:x_of(crate)] = true
+  end
+  t.eq(#places, 20)
+end)
+
+t.case("hundreds of removed animations can all be reached and discarded, and bar no upload", function()
+  local world = studio.open()
+  local ada = world:join("Ada")
+  for _ = 1, 3 do
+    clean_up(world, key_crates(world, ada, 100))
+    world:pass(2)
+  end
+  ada:key(world:spawn(), 7)
+  ada:say("keystage_save_local", "take")
+  ada:hears("news", "on your disk")
+  ada:say("keystage_unbind")
+  ada:say("keystage_bind", "kleiner.mdl")
+  t.eq(ada:frames(), { 7 })
+  ada:say("keystage_load_local", "take")
+  ada:hears("news", "loaded 1 entities")
+  ada:say("keystage_discard", "*")
+  await_entities(world, 2)
+end)
+
+t.case(
+  "when removed animations fill the server, none is dropped and the player is told what to do",
+  function()
+    local world = studio.open({ convars = { keystage_max_entities = 20 } })
+    local ada, ragdoll = world:join("Ada"), world:spawn()
+    clean_up(world, key_crates(world, ada, 20))
+    ada:key(ragdoll, 0)
+    ada:hears("news", "keystage_discard *")
+    t.eq(#world:session("entities"), 20)
+    ada:say("keystage_discard", "*")
+    ada:key(ragdoll, 0)
+    t.eq(ada:frames(), { 0 })
+  end
+)
+
+t.case("a released entity's animation waits for anybody", function()
+  local world = studio.open()
+  local ada, bo, ragdoll = world:join("Ada"), world:join("Bo"), world:spawn()
+  ada:key(ragdoll, 5)
+  ada:say("keystage_release")
+  world:remove(ragdoll)
+  bo:hears("news", 'keystage_respawn "kleiner.mdl"')
+  bo:say("keystage_respawn", "kleiner.mdl")
+  t.eq({ world:entity("kleiner.mdl").owner, bo:scrub(5, world:find(studio.RAGDOLL)[1]) }, { bo.id, 5 })
+end)
+
+t.case("a player who returns late is offered their work, each animation on its own entity", function()
+  local world = studio.open({ convars = { keystage_grace = 1 } })
+  local ada = world:join("Ada")
+  local crates = key_crates(world, ada, 5)
+  world:disconnect(ada)
+  local bo = world:join("Bo")
+  await_entities(world, 0)
+  bo:key(world:spawn(studio.CRATE), 9)
+  for _ = 1, 2 do
+    ada = world:join("Ada")
+    t.contains(ada:hears("news", "keystage_restore"), ("exit/%s-000001.dat"):format(ada.id))
+    world:disconnect(ada)
+  end
+  ada = world:join("Ada")
+  ada:say("keystage_restore")
+  ada:hears("news", "loaded 5 entities")
+  world:pass(0.25)
+  for i, crate in ipairs(crates) do
+    t.eq(ada:scrub(0, crate), i)
+  end
+  t.eq(world:entity("crate.mdl").owner, bo.id)
+end)
+
+t.case("the offer outlasts the map, and is not made to one who kept everything", function()
+  local world = studio.open()
+  local ada, bo = world:join("Ada"), world:join("Bo")
+  ada:key(world:spawn(), 5)
+  bo:key(world:spawn(studio.CRATE), 0)
+  world:disconnect(ada)
+  world:disconnect(bo)
+  bo = world:join("Bo")
+  world:pass(1)
+  t.eq(bo:take("news"), "")
+  world:close()
+
+  world = studio.open({ root = world.server.root })
+  local ragdoll = world:spawn()
+  ada, bo = world:join("Ada"), world:join("Bo")
+  ada:hears("news", "your work on kleiner.mdl was put away")
+  ada:say("keystage_restore")
+  ada:hears("news", "kleiner.mdl has its animation back")
+  t.eq({ ada:scrub(5, ragdoll), bo:take("news") }, { 5, "" })
+  ada:say("keystage_restore")
+  ada:hears("refusals", "nothing that you lack")
+  bo:say("keystage_restore")
+  bo:hears("news", "loaded 1 entities")
+end)
+
+t.case("a player who returns late is told who inherited, and what was lost for good", function()
+  local world = studio.open({ convars = { keystage_grace = 1, keystage_exit_saves = 0 } })
+  local ada, bo = world:join("Ada"), world:join("Bo")
+  ada:key(world:spawn(studio.CRATE), 0)
+  ada:key(world:spawn(), 0)
+  ada:say("keystage_share", "Bo")
+  world:disconnect(ada)
+  bo:hears("news", "is yours now")
+  await_entities(world, 1)
+  local heard = world:join("Ada"):hears("news", "crate.mdl was freed, and has no exit save")
+  t.contains(heard, "kleiner.mdl passed to Bo")
+end)
