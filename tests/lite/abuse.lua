@@ -1,6 +1,7 @@
 -- A server that floods, lies or never finishes.
 
 local Connection = require("keystage.lite.connection")
+local Incoming = require("keystage.lite.incoming")
 local bytes = require("keystage.lite.bytes")
 local lite = require("keystage.lite")
 local t = require("support")
@@ -103,6 +104,19 @@ t.case("a stream with the wrong size or hash is never shown", function()
   end
   server.run()
   t.eq({ server.streams, server.errors }, { { "four" }, { "damaged" } })
+end)
+
+t.case("what a server has relayed on one of Keystage's channels is refused", function()
+  local incoming = Incoming.new({ options = { max_stream = 10, max_memory = 10 } })
+  local function refusal(channel, origin)
+    local header = { channel = channel, origin = origin, total = 1, timeout_ms = 5000 }
+    local answer = incoming:handle({ kind = wire.OPEN, stream = 1, header = header })
+    return answer and answer.failure.code or "none"
+  end
+  t.eq(
+    { refusal("keystage/autosave", "eve"), refusal("keystage/autosave"), refusal("chat", "eve") },
+    { "denied", "none", "none" }
+  )
 end)
 
 t.case("a peer that asks more than it reads is dropped", function()
