@@ -7,6 +7,7 @@ use std::fmt;
 
 use super::dialect::{self, Spatial};
 use crate::error::{Code, Error, Result, error};
+use crate::name::Printable;
 use crate::value::{Builder, Field, Value};
 
 /// The text of a string. It is always UTF-8, but most of it goes to a [`Builder`], which wants bytes.
@@ -188,7 +189,10 @@ impl<'a> Json<'a> {
         let number = if self.peek()? == Some(b'"') {
             let text = self.string(what)?;
             let number = if text.is_empty() { Some(f64::NAN) } else { dialect::number(&text) };
-            number.ok_or_else(|| self.wrong(mark, format_args!("expected {what}, found a string")))?
+            number.ok_or_else(|| {
+                let start = String::from_utf8_lossy(&text[..text.len().min(24)]);
+                self.wrong(mark, format_args!("expected {what}, found the text \"{}\"", Printable(&start)))
+            })?
         } else {
             self.bare_number_or_nothing(what)?
         };
@@ -391,7 +395,7 @@ impl<'a> Json<'a> {
         let breaks = memchr::memchr2_iter(b'\n', b'\r', before);
         let line = 1 + breaks.filter(|&at| !self.text[at..].starts_with(b"\r\n")).count();
         let start = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |at| at + 1);
-        let width = String::from_utf8_lossy(&before[start..]).chars().count();
+        let width = str::from_utf8(&before[start..]).expect("a mark is between characters").chars().count();
         format!("line {line}, column {}", width + 1)
     }
 }

@@ -227,6 +227,7 @@ fn a_mistake_is_named_with_its_line_and_column() {
         ),
         ("[100 0 8.5]", "[100 0 8,5]", "line 7, column 36: a vector is"),
         (":30,", ":30.5,", "line 6, column 13: a frame must be a whole number"),
+        (":30,", ":\"n/a\",", "line 6, column 13: expected a frame number, found the text \"n/a\""),
         (":30,", ":3e9,", "line 6, column 13: a frame must be a whole number"),
         ("\"Position\":30,", "", "line 6, column 1: this frame has no \"Position\""),
         ("\"Frames\"", "\"frames\"", "line 2, column 1: this entity has no \"Frames\""),
