@@ -40,6 +40,7 @@ t.case("a cleanup of the map keeps every animation, says so once, and one comman
     "Keystage: 20 animations have no entity now, and are kept. keystage_respawn * spawns them"
   )
   ada:say("keystage_respawn", "*")
+  t.eq(ada:take("news"), "Keystage: 20 entities have their animations back")
   local places = {}
   for _, crate in ipairs(world:find(studio.CRATE)) do
     places[world:x_of(crate)] = true
@@ -80,6 +81,17 @@ t.case(
     t.eq(ada:frames(), { 0 })
   end
 )
+
+t.case("an animation waits even if no hook says that its entity went", function()
+  local world = studio.open()
+  local ada, ragdoll = world:join("Ada"), world:spawn()
+  ada:key(ragdoll, 5)
+  world.server:run(function()
+    hook.GetTable().EntityRemoved = nil
+  end)
+  world:remove(ragdoll)
+  ada:hears("news", "kleiner.mdl has no entity now")
+end)
 
 t.case("a released entity's animation waits for anybody", function()
   local world = studio.open()

@@ -39,6 +39,7 @@
 ---@field GetBool fun(self: ConVar): boolean
 ---@field GetFloat fun(self: ConVar): number
 ---@field GetInt fun(self: ConVar): integer
+---@field SetString fun(self: ConVar, value: string)
 ---@field GetString fun(self: ConVar): string
 
 ---@class Panel

@@ -76,6 +76,41 @@ function notices.tell(member, format, ...)
   say(member, "news", format:format(...))
 end
 
+---The same news of more things than this makes one notice.
+local MAX_SINGLE = 3
+
+---@class keystage.gmod.News
+---@field one string With a `%s` or two for the thing's name.
+---@field many string With a `%d`.
+
+---@type table<keystage.gmod.Member, table<keystage.gmod.News, string[]>>
+local gathered = {}
+
+---Tells of one thing at the end of the tick, together with others of which the news is the same.
+---@param member keystage.gmod.Member
+---@param news keystage.gmod.News
+---@param name string
+function notices.gather(member, news, name)
+  gathered[member] = gathered[member] or {}
+  gathered[member][news] = gathered[member][news] or {}
+  table.insert(gathered[member][news], name)
+end
+
+function notices.tick()
+  for member, kinds in pairs(gathered) do
+    gathered[member] = nil
+    for news, names in pairs(kinds) do
+      if #names > MAX_SINGLE then
+        notices.tell(member, news.many, #names)
+      else
+        for _, name in ipairs(names) do
+          notices.tell(member, news.one, name, name)
+        end
+      end
+    end
+  end
+end
+
 ---@param member keystage.gmod.Member
 ---@param reason any
 ---@return nil

@@ -64,6 +64,7 @@ local function tick()
     guard.call(roster.tick, now)
     guard.call(server.tick, server, now)
     guard.announce("KeystageTick")
+    notices.tick()
   end
 end
 

@@ -42,8 +42,10 @@ local function note_leaving(member)
   for _, id in ipairs(server:entities({ owner = member.id }) or {}) do
     local puppet = cast.by_id[id]
     local name = (puppet or claims.removed(id) or assert(server:entity(id))).name
-    belongings[name] = { id = id, entity = puppet and not puppet.is_world and puppet.entity or nil }
-    lines[#lines + 1] = rows.line(name)
+    if #server:keys(id, { limit = 1 }) > 0 then
+      belongings[name] = { id = id, entity = puppet and not puppet.is_world and puppet.entity or nil }
+      lines[#lines + 1] = rows.line(name)
+    end
   end
   if #lines > 1 then
     belongings_of[member.id] = belongings
@@ -126,8 +128,8 @@ end
 
 ---@param member keystage.gmod.Member
 local function welcome_back(member)
-  local memo = rows.parse(memos.read(member.id, MEMO) or "")
   errands.start(member, function()
+    local memo = rows.parse(memos.read(member.id, MEMO) or "")
     if memo[1] then
       account_for(member, memo)
     end
@@ -165,7 +167,10 @@ function absence.restore(member)
   errands.start(member, function()
     local offers = offers_to[member.id] or {}
     local offer = offers[#offers]
-    if offer then
+    if offer and #library.files(member, offer.path) == 0 then
+      table.remove(offers)
+      return notices.refuse(member, offer.path .. " has been deleted since")
+    elseif offer then
       bring_back(member, offer.path, function(name)
         return offer.lost[name]
       end)

@@ -11,15 +11,19 @@ local server = assert(Keystage.server)
 ---@class keystage.gmod.claims
 local claims = {}
 
+local KEPT = {
+  one = '%s has no entity now, and is kept. keystage_respawn "%s" spawns one',
+  many = "%d animations have no entity now, and are kept. keystage_respawn * spawns them",
+}
+-- Seconds between looks for entities that went unreported.
+local SWEEP_INTERVAL = 1
+
 ---The animations whose entities were removed from the game. They stay until they are discarded.
 ---@type table<integer, keystage.gmod.Record>
 local removed = {}
 ---Those of them that had no owner, and so wait for anybody.
 ---@type table<integer, true>
 local unowned = {}
----The names of those that each player has yet to hear of. A cleanup of the map makes one notice.
----@type table<keystage.gmod.Member, string[]>
-local untold = {}
 
 ---What an animation drove, if its entity was removed.
 ---@param id integer
@@ -129,28 +133,21 @@ function claims.retire(puppet)
   note_removed(puppet.id)
   for _, member in pairs(roster.members) do
     if member.id == (puppet.owner or member.id) then
-      untold[member] = untold[member] or {}
-      table.insert(untold[member], puppet.name)
+      notices.gather(member, KEPT, puppet.name)
     end
   end
 end
 
+local sweep_at = 0
+
+-- Another addon's `EntityRemoved` hook can keep the adapter's from running.
 hook.Add("KeystageTick", "KeystageClaims", function()
-  for member, names in pairs(untold) do
-    untold[member] = nil
-    if #names == 1 then
-      notices.tell(
-        member,
-        '%s has no entity now, and is kept. keystage_respawn "%s" spawns one',
-        names[1],
-        names[1]
-      )
-    else
-      notices.tell(
-        member,
-        "%d animations have no entity now, and are kept. keystage_respawn * spawns them",
-        #names
-      )
+  if SysTime() >= sweep_at then
+    sweep_at = SysTime() + SWEEP_INTERVAL
+    for entity, puppet in pairs(cast.by_entity) do
+      if not IsValid(entity) then
+        claims.retire(puppet)
+      end
     end
   end
 end)

@@ -12,6 +12,8 @@ local server = assert(Keystage.server)
 ---@class keystage.gmod.strays
 local strays = {}
 
+local BOUND = { one = "%s has its animation back", many = "%d entities have their animations back" }
+
 ---@class keystage.gmod.Stray: keystage.gmod.Record
 ---@field id integer
 ---@field is_removed boolean Whether it was left by a removed entity.
@@ -76,8 +78,7 @@ end
 function strays.adopt(member, id, entity)
   server:host():set_props(id, props.describe(member, entity, server:entity(id).props))
   claims.forget(id)
-  local puppet = cast.tie(id, entity)
-  notices.tell(member, "%s has its animation back", puppet.name)
+  notices.gather(member, BOUND, cast.tie(id, entity).name)
 end
 
 ---Ties a stray to an entity that has no keys, or tells the player why not.

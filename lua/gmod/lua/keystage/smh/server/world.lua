@@ -12,7 +12,8 @@ local world = {}
 
 world.FIELDS = { Console = true, Push = true, Release = true }
 
-world.DISTRUST = "those world keys are not yours, and would run commands in your console. To allow that, set "
+world.DISTRUST = "those world keys are not yours, and would run commands in your console. "
+  .. "keystage_trust PLAYER allows theirs, by adding them to "
   .. channels.TRUST_CONVAR
 
 -- Room for over three thousand SteamID64s.
