@@ -128,6 +128,8 @@ namespace Keystage
         KS_ACTIVITY_AUTOSAVE = 10,
         KS_ACTIVITY_EXIT_SAVE = 11,
         KS_ACTIVITY_RECOVER = 12,
+        KS_ACTIVITY_DISMISS_RECOVERY = 13,
+        KS_ACTIVITY_SHARE_SAVE = 14,
     }
 
     public enum ks_blend
@@ -588,6 +590,15 @@ namespace Keystage
         public int offset_frames;
         public byte replace;
         public byte salvage;
+        public fixed byte reserved[2];
+        public byte trust;
+    }
+
+    public unsafe struct ks_share_desc
+    {
+        public UIntPtr size;
+        public byte read;
+        public byte write;
     }
 
     [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
@@ -751,6 +762,9 @@ namespace Keystage
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_server_recover(ks_session* session, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_server_dismiss_recovery(ks_session* session, ulong* out_request);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_client_new(ks_session_desc* desc, ks_session** out_session);
@@ -961,5 +975,8 @@ namespace Keystage
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_player_delete_save(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_share_save(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, [MarshalAs(UnmanagedType.LPUTF8Str)] string other, ks_share_desc* desc, ulong* out_request);
     }
 }

@@ -217,10 +217,15 @@ function Server:set_visible(id, player_id, visible) end
 ---@return true? ok, string? message, keystage.Code? code
 function Server:resync(player_id) end
 
----Brings back the scene of the last run from the journal, whether it crashed or closed.
+---Brings back the crashed run that is on offer, or else the last run.
 ---@param done? fun(result: keystage.Loaded?, message: string?, code: keystage.Code?)
 ---@return integer? request, string? message, keystage.Code? code
 function Server:recover(done) end
+
+---Stops offering the crashed run that `recover` would bring back.
+---@param done? fun(result: true?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Server:dismiss_recovery(done) end
 
 -- Client
 
@@ -474,6 +479,14 @@ function Player:save_info(name, done) end
 ---@param done? fun(result: keystage.File?, message: string?, code: keystage.Code?)
 ---@return integer? request, string? message, keystage.Code? code
 function Player:delete_save(name, done) end
+
+---Says what another player may do with one of this player's saves.
+---@param name string
+---@param player_id string Or "*" for everyone.
+---@param rights keystage.Share
+---@param done? fun(result: keystage.File?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:share_save(name, player_id, rights, done) end
 
 -- The module
 

@@ -28,7 +28,7 @@
 ---@alias keystage.Right "view"|"play"|"record"|"save"|"manage"
 ---@alias keystage.Disks "server"|"player"|"both"
 ---@alias keystage.Cause "set"|"ease"|"move"|"copy"|"delete"|"stretch"|"smooth"|"offset"|"batch"|"load"|"undo"|"redo"|"recover"|"sync"|"rollback"|"spawn"|"despawn"|"grant"|"transfer"|"request"|"release"|"succession"|"abandoned"|"hidden"|"host"|"correction"|"left"
----@alias keystage.Activity "join"|"stream"|"save"|"load"|"export"|"import"|"list_saves"|"save_info"|"delete_save"|"autosave"|"exit_save"|"recover"
+---@alias keystage.Activity "join"|"stream"|"save"|"load"|"export"|"import"|"list_saves"|"save_info"|"delete_save"|"autosave"|"exit_save"|"recover"|"dismiss_recovery"|"share_save"
 ---@alias keystage.Code "misuse"|"internal"|"closed"|"denied"|"not_found"|"exists"|"limit"|"busy"|"stale"|"conflict"|"empty"|"bad_name"|"no_disk"|"too_soon"|"quota"|"disk_full"|"read_only"|"io"|"locked"|"damaged"|"format"|"version"|"disconnected"|"rejected"|"different_scene"|"timeout"|"cancelled"
 
 -- Options
@@ -78,8 +78,8 @@
 
 ---@class keystage.ServerOptions: keystage.FixedOptions, keystage.ServerSettings
 ---@field send? fun(player_id: string, bytes: string, reliable: boolean): boolean? False has the message offered again.
----@field journal? boolean Whether edits are logged for `recover`.
 ---@field relay? boolean Whether a client may send a stream to every peer. False by default.
+---@field journal? boolean Whether edits are logged for `recover`. True by default wherever there is a `dir`.
 
 ---@class keystage.ClientOptions: keystage.FixedOptions, keystage.Settings
 ---@field send fun(bytes: string, reliable: boolean): boolean? False has the message offered again.
@@ -171,6 +171,12 @@
 ---@field replace? boolean Whether those lose their own keys first.
 ---@field offset? integer|keystage.LoadOffset
 ---@field salvage? boolean Loads what is intact of a damaged file.
+---@field trust? boolean Makes the file's event keys the player's own, so that they fire for them.
+
+---With neither, the save is no longer shared with that player.
+---@class keystage.Share
+---@field read? boolean Whether they may open it even if it holds hidden work.
+---@field write? boolean Whether they may overwrite it. It stays its owner's.
 
 -- Results
 

@@ -242,7 +242,8 @@ enum ks_event_kind
     KS_EVENT_PROGRESS = 19,
     // An autosave or an exit save is durable: `what`, `player`, and a `result` with `path` and `bytes`.
     KS_EVENT_SAVED = 20,
-    // The journal holds the work of a run that did not close. See `ks_server_recover`.
+    // The journal holds the work of a run that did not close. See `ks_server_recover` and
+    // `ks_server_dismiss_recovery`.
     KS_EVENT_RECOVERABLE = 21,
     // A failure that no request owns, such as an autosave's: `status`, `message`, `player`.
     KS_EVENT_ERROR = 22,
@@ -325,6 +326,8 @@ enum ks_activity
     KS_ACTIVITY_AUTOSAVE = 10,
     KS_ACTIVITY_EXIT_SAVE = 11,
     KS_ACTIVITY_RECOVER = 12,
+    KS_ACTIVITY_DISMISS_RECOVERY = 13,
+    KS_ACTIVITY_SHARE_SAVE = 14,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -729,7 +732,8 @@ typedef struct {
     void *user;
     // The folder for saves. With none, the session has no disk.
     const char *dir;
-    // On a server: whether to keep a journal in `dir`, for `ks_server_recover`.
+    // On a server: insists on a journal, and so on a `dir`. A server with a `dir` keeps one anyway, unless the
+    // named option `journal` is false.
     bool journal;
     // Whether every byte sent must be printable ASCII.
     bool text_safe;
@@ -1046,7 +1050,20 @@ typedef struct {
     bool replace;
     // Whether to load what is intact of a damaged file.
     bool salvage;
+    // Ignored.
+    uint8_t reserved[2];
+    // Whether the file's event keys become the player's own, and so fire for them.
+    bool trust;
 } ks_load_desc;
+
+// What another player may do with a save. With neither, it is no longer shared with them.
+typedef struct {
+    size_t size;
+    // Whether they may open it even if it holds hidden work.
+    bool read;
+    // Whether they may overwrite it. It stays its owner's.
+    bool write;
+} ks_share_desc;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1163,7 +1180,7 @@ ks_status ks_session_on(ks_session *session, ks_event_kind kind);
 // Changes options of a running session: all of them, or none.
 ks_status ks_session_configure(ks_session *session, const ks_option *options, size_t count);
 
-// Finishes the saves, writes the exit saves and the journal, says goodbye through `send` and ends the threads.
+// Autosaves the scene, makes the other saves, says goodbye through `send` and ends the threads.
 // This waits for the disk, up to `close_timeout`. A failure's message lists what is unsaved.
 //
 // From a callback, the close happens as the outermost call returns, and its failure is a `KS_EVENT_ERROR`.
@@ -1205,6 +1222,9 @@ ks_status ks_server_resync(ks_session *session, const char *player);
 // Brings back the entities, ids, owners and grants of a run that did not close. Ends in a `KS_EVENT_DONE` whose
 // result has `entities` and `warnings`.
 ks_status ks_server_recover(ks_session *session, ks_request *out_request);
+
+// Stops offering the crashed run that `ks_server_recover` would bring back. Ends in a `KS_EVENT_DONE`.
+ks_status ks_server_dismiss_recovery(ks_session *session, ks_request *out_request);
 
 // Starts a client, which says hello in its first tick.
 ks_status ks_client_new(const ks_session_desc *desc, ks_session **out_session);
@@ -1547,8 +1567,8 @@ ks_status ks_client_save_local(ks_session *session,
                                const ks_save_desc *desc,
                                ks_request *out_request);
 
-// Adds a save's entities to the scene as the player's, renaming on a clash. It tries `name`, `name.dat` and
-// `name.txt`, and tells the format by content. The result has `entities` and `warnings`.
+// Adds a save's entities to the scene as the player's, renaming on a clash. It tries `name`, and then the
+// newer of `name.dat` and `name.txt`, and tells the format by content. The result has `entities` and `warnings`.
 ks_status ks_player_load(ks_session *session,
                          const char *player,
                          const char *name,
@@ -1574,6 +1594,15 @@ ks_status ks_player_save_info(ks_session *session, const char *player, const cha
 
 // Deletes one of the player's saves. The result has `path` and `bytes`.
 ks_status ks_player_delete_save(ks_session *session, const char *player, const char *name, ks_request *out_request);
+
+// Says what another player, or "*" for everyone, may do with one of the player's saves. The result has `path`
+// and `bytes`.
+ks_status ks_player_share_save(ks_session *session,
+                               const char *player,
+                               const char *name,
+                               const char *other,
+                               const ks_share_desc *desc,
+                               ks_request *out_request);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -110,14 +110,24 @@ impl fmt::Display for Printable<'_> {
 pub struct PlayerId(pub Name);
 
 impl PlayerId {
-    /// The id of the server's own player, which `add_player` refuses.
+    /// The id of the server's own player.
     pub const HOST: &str = "@host";
 
-    /// Stands in a grant for every player who has none of their own. `add_player` refuses this too.
+    /// Stands in a grant for every player who has none of their own.
     pub const EVERYONE: &str = "*";
+
+    /// The author of an event key from a file that nobody has vouched for.
+    pub const UNKNOWN: &str = "@unknown";
+
+    /// The ids that `add_player` refuses.
+    pub const RESERVED: [&str; 3] = [Self::HOST, Self::EVERYONE, Self::UNKNOWN];
 
     pub fn new(text: &str) -> Result<Self> {
         Name::new(text).map(Self)
+    }
+
+    pub fn unknown() -> Self {
+        Self(Name(Self::UNKNOWN.into()))
     }
 
     pub fn host() -> Self {

@@ -29,6 +29,11 @@ pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     Ok(item)
 }
 
+/// Decodes the item that `bytes` start with.
+pub fn decode_start<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    Ok(bincode::serde::borrow_decode_from_slice(bytes, CONFIG).map_err(|e| error!(Damaged, "{e}"))?.0)
+}
+
 /// For `#[serde(deserialize_with)]`: a string, allocated only once its bytes are known to be there.
 pub fn text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     <&str>::deserialize(deserializer).map(str::to_owned)

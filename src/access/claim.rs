@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Defaults, Grant, Rights};
+use super::{Defaults, Grant, Right, Rights};
 use crate::error::{Result, ensure};
 use crate::name::{Name, PlayerId};
 
@@ -40,16 +40,16 @@ impl Claim {
     }
 
     /// This claim in other hands, or in none, at `by`'s request. A new owner's defaults fill in for grants
-    /// that the entity lacks.
+    /// that the entity lacks. Their own grant stays, for when they pass it on.
     #[must_use]
     pub fn passed(&self, to: Option<(&PlayerId, &Defaults)>, by: &PlayerId) -> Self {
         let mut grants = BTreeMap::new();
         if let Some((owner, defaults)) = to {
             grants.clone_from(&self.grants);
-            for (player, grant) in defaults.grants().take(MAX_GRANTS.saturating_sub(grants.len())) {
+            let for_others = defaults.grants().filter(|(player, _)| player != owner);
+            for (player, grant) in for_others.take(MAX_GRANTS.saturating_sub(grants.len())) {
                 grants.entry(player).or_insert(grant);
             }
-            grants.remove(owner);
         }
         let streak =
             self.streak.clone().filter(|(player, _)| player == by).or(Some((by.clone(), self.epoch)));
@@ -79,6 +79,14 @@ impl Claim {
     /// Whether the owner gave this player, by name, more than a view.
     pub fn is_collaborator(&self, player: &PlayerId) -> bool {
         self.grants.get(player).is_some_and(|grant| !VIEW.covers(grant))
+    }
+
+    /// Whether a grant keeps some player from viewing the entity.
+    pub fn denies_view(&self) -> bool {
+        let is_denied = |(player, grant): (&PlayerId, &Grant)| {
+            self.owner.as_ref() != Some(player) && !grant.rights.has(Right::View)
+        };
+        self.grants.iter().any(is_denied)
     }
 
     pub fn with_grant(&self, player: &PlayerId, grant: Option<Grant>) -> Result<Self> {

@@ -6,6 +6,7 @@ mod delta;
 mod grant;
 mod permit;
 mod revision;
+mod sight;
 mod world;
 
 pub use self::account::{Account, Defaults, Ledger};
@@ -13,4 +14,5 @@ pub use self::claim::Claim;
 pub use self::grant::{Grant, Right, Rights};
 pub use self::permit::{Actor, Permit, Role};
 pub use self::revision::Revision;
+pub use self::sight::Sight;
 pub use self::world::{Record, World};

@@ -1,12 +1,14 @@
 //! The checks that stand between a player and an entity, with reasons that the player can act on.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::claim::ALL;
-use super::{Claim, Grant, Right};
+use super::{Claim, Grant, Right, Sight};
 use crate::block::{Frame, Key};
 use crate::error::{Result, ensure};
-use crate::name::{Name, PlayerId, named};
+use crate::name::{EntityId, Name, PlayerId, named};
 use crate::scene::Entity;
 
 named! {
@@ -28,12 +30,19 @@ pub struct Actor {
     /// What messages call them.
     pub name: Name,
     pub role: Role,
+    /// Only a server knows this. The host has none, and sees everything.
+    #[serde(skip)]
+    pub sight: Option<Arc<Sight>>,
 }
 
 impl Actor {
+    /// A user who is in no room, and is called by their id.
+    pub fn new(id: PlayerId) -> Self {
+        Self { name: id.0.clone(), id, role: Role::User, sight: Some(Arc::default()) }
+    }
+
     pub fn host() -> Self {
-        let id = PlayerId::host();
-        Self { name: id.0.clone(), id, role: Role::Superadmin }
+        Self { role: Role::Superadmin, sight: None, ..Self::new(PlayerId::host()) }
     }
 
     pub fn is_privileged(&self) -> bool {
@@ -46,6 +55,16 @@ impl Actor {
 
     pub fn may(&self, right: Right, claim: &Claim) -> bool {
         self.grant(claim).rights.has(right)
+    }
+
+    /// Whether the rooms and `set_visible` let an entity reach this player.
+    pub fn is_shown(&self, id: EntityId, claim: &Claim) -> bool {
+        self.sight.as_ref().is_none_or(|sight| sight.shows(id, claim))
+    }
+
+    /// Whether anything of an entity may reach this player. Their own are never secret from them.
+    pub fn may_know(&self, id: EntityId, claim: &Claim) -> bool {
+        claim.owner.as_ref() == Some(&self.id) || (self.may(Right::View, claim) && self.is_shown(id, claim))
     }
 }
 

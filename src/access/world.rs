@@ -66,10 +66,10 @@ impl World {
         Some(Record { entity: self.scene.get(id)?.clone(), claim: self.claim(id)?.clone() })
     }
 
-    /// To a player who may not view an entity it does not exist, so no refusal gives its name away.
+    /// Refuses an entity that is hidden from the player by its id alone, so that no refusal gives its name away.
     pub fn permit<'a>(&'a self, actor: &'a Actor, id: EntityId) -> Result<Permit<'a>> {
         let entity = self.scene.require(id)?;
-        let claim = self.claim(id).filter(|claim| actor.may(super::Right::View, claim));
+        let claim = self.claim(id).filter(|claim| actor.may_know(id, claim));
         Ok(Permit {
             actor,
             entity,

@@ -38,7 +38,7 @@ fn replay(args: &Args, reader: &Reader) -> Result<(Recovered, Option<String>)> {
     ensure!(
         !runs.is_empty(),
         Empty,
-        "there is no journal here; a server keeps one if its option `journal` is on"
+        "there is no journal here; a server keeps one unless its option `journal` is false"
     );
     let chosen = runs.iter().rposition(|run| args.run.is_none_or(|number| number == run.number));
     let chosen = chosen.ok_or_else(|| error!(NotFound, "there is no such run, only {}", list(&runs)))?;

@@ -50,7 +50,8 @@ pub enum ks_event_kind {
     KS_EVENT_PROGRESS = 19,
     /// An autosave or an exit save is durable: `what`, `player`, and a `result` with `path` and `bytes`.
     KS_EVENT_SAVED = 20,
-    /// The journal holds the work of a run that did not close. See `ks_server_recover`.
+    /// The journal holds the work of a run that did not close. See `ks_server_recover` and
+    /// `ks_server_dismiss_recovery`.
     KS_EVENT_RECOVERABLE = 21,
     /// A failure that no request owns, such as an autosave's: `status`, `message`, `player`.
     KS_EVENT_ERROR = 22,
@@ -173,6 +174,8 @@ pub enum ks_activity {
     KS_ACTIVITY_AUTOSAVE = 10,
     KS_ACTIVITY_EXIT_SAVE = 11,
     KS_ACTIVITY_RECOVER = 12,
+    KS_ACTIVITY_DISMISS_RECOVERY = 13,
+    KS_ACTIVITY_SHARE_SAVE = 14,
 }
 
 mirror!(ks_activity = Activity {
@@ -188,4 +191,6 @@ mirror!(ks_activity = Activity {
     KS_ACTIVITY_AUTOSAVE = Autosave,
     KS_ACTIVITY_EXIT_SAVE = ExitSave,
     KS_ACTIVITY_RECOVER = Recover,
+    KS_ACTIVITY_DISMISS_RECOVERY = DismissRecovery,
+    KS_ACTIVITY_SHARE_SAVE = Share,
 });

@@ -10,10 +10,10 @@ use super::status::ks_status;
 use super::timeline::ks_offset_desc;
 use super::{ks_entity, ks_frame, ks_request};
 use crate::error::{Result, ensure};
-use crate::name::EntityId;
+use crate::name::{EntityId, PlayerId};
 use crate::session::{Command, Contents, FileOp, LoadOptions, Onto, SaveOptions, SaveTo};
 use crate::smh::Version;
-use crate::store::{Format, SaveName};
+use crate::store::{Format, SaveName, Share};
 
 /// A kind of file.
 #[derive(Clone, Copy)]
@@ -99,10 +99,26 @@ pub struct ks_load_desc {
     replace: bool,
     /// Whether to load what is intact of a damaged file.
     salvage: bool,
+    /// Ignored.
+    reserved: [u8; 2],
+    /// Whether the file's event keys become the player's own, and so fire for them.
+    trust: bool,
+}
+
+/// What another player may do with a save. With neither, it is no longer shared with them.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ks_share_desc {
+    size: usize,
+    /// Whether they may open it even if it holds hidden work.
+    read: bool,
+    /// Whether they may overwrite it. It stays its owner's.
+    write: bool,
 }
 
 impl Desc for ks_save_desc {}
 impl Desc for ks_load_desc {}
+impl Desc for ks_share_desc {}
 
 fn save_name(name: In<c_char>) -> Result<SaveName> {
     SaveName::parse(name.text("name")?)
@@ -137,6 +153,7 @@ fn load_options(desc: In<ks_load_desc>) -> Result<LoadOptions> {
         shift: desc.offset_frames,
         transform: desc.offset.optional_desc("offset")?.map(ks_offset_desc::read).transpose()?,
         salvage: desc.salvage,
+        trust: desc.trust,
     })
 }
 
@@ -181,8 +198,8 @@ pub extern "C" fn ks_client_save_local(
     })
 }
 
-/// Adds a save's entities to the scene as the player's, renaming on a clash. It tries `name`, `name.dat` and
-/// `name.txt`, and tells the format by content. The result has `entities` and `warnings`.
+/// Adds a save's entities to the scene as the player's, renaming on a clash. It tries `name`, and then the
+/// newer of `name.dat` and `name.txt`, and tells the format by content. The result has `entities` and `warnings`.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_player_load(
     session: Handle<ks_session>,
@@ -263,4 +280,21 @@ pub extern "C" fn ks_player_delete_save(
     out_request: Out<ks_request>,
 ) -> ks_status {
     session.submit(player, out_request, |_| file(FileOp::Delete(save_name(name)?)))
+}
+
+/// Says what another player, or "*" for everyone, may do with one of the player's saves. The result has `path`
+/// and `bytes`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_share_save(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    name: In<c_char>,
+    other: In<c_char>,
+    desc: In<ks_share_desc>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_request, |_| {
+        let ks_share_desc { read, write, .. } = desc.required_desc("desc")?;
+        file(FileOp::Share(save_name(name)?, PlayerId(other.name("other")?), Share { read, write }))
+    })
 }

@@ -39,7 +39,8 @@ pub struct ks_session_desc {
     pub(super) user: UserData,
     /// The folder for saves. With none, the session has no disk.
     dir: In<c_char>,
-    /// On a server: whether to keep a journal in `dir`, for `ks_server_recover`.
+    /// On a server: insists on a journal, and so on a `dir`. A server with a `dir` keeps one anyway, unless the
+    /// named option `journal` is false.
     journal: bool,
     /// Whether every byte sent must be printable ASCII.
     text_safe: bool,

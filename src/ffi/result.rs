@@ -98,7 +98,8 @@ impl ks_result {
                 info: arena.one(ks_save_info::new(owner.as_ref(), info, arena)),
                 ..Self::of_file(file, arena)
             },
-            Answer::Deleted(file) => Self::of_file(file, arena),
+            Answer::Deleted(file) | Answer::Shared(file) => Self::of_file(file, arena),
+            Answer::Dismissed => none,
             Answer::Sent(bytes) => Self { bytes: *bytes, ..none },
         }
     }

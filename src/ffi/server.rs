@@ -175,3 +175,12 @@ pub extern "C" fn ks_server_resync(session: Handle<ks_session>, player: In<c_cha
 pub extern "C" fn ks_server_recover(session: Handle<ks_session>, out_request: Out<ks_request>) -> ks_status {
     session.server(|server| server.recover().map(|request| out_request.offer(request.0)))
 }
+
+/// Stops offering the crashed run that `ks_server_recover` would bring back. Ends in a `KS_EVENT_DONE`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_server_dismiss_recovery(
+    session: Handle<ks_session>,
+    out_request: Out<ks_request>,
+) -> ks_status {
+    session.server(|server| server.dismiss_recovery().map(|request| out_request.offer(request.0)))
+}

@@ -234,7 +234,7 @@ pub extern "C" fn ks_session_configure(
     })
 }
 
-/// Finishes the saves, writes the exit saves and the journal, says goodbye through `send` and ends the threads.
+/// Autosaves the scene, makes the other saves, says goodbye through `send` and ends the threads.
 /// This waits for the disk, up to `close_timeout`. A failure's message lists what is unsaved.
 ///
 /// From a callback, the close happens as the outermost call returns, and its failure is a `KS_EVENT_ERROR`.

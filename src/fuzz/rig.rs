@@ -57,7 +57,12 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(role: Role, disk: Arc<SimDisk>, journal: bool) -> Self {
-        let mut options = Options { limits: limits(), journal, player_save_delay: 0.0, ..Options::new(role) };
+        let mut options = Options {
+            limits: limits(),
+            journal: Some(journal),
+            player_save_delay: 0.0,
+            ..Options::new(role)
+        };
         options.link.relay = true;
         (options.link.bytes_per_second, options.link.max_message, options.link.max_unreliable) =
             (2e6, 900, 300);

@@ -3,13 +3,16 @@
 use std::time::{Duration, Instant};
 
 use super::{Callbacks, Session, State};
-use crate::error::{Result, catch, error};
+use crate::error::{Code, Error, Result, catch, error};
+
+/// Edits that have been received may take this part of `close_timeout` to land. The rest is for saving them.
+const LANDING_SHARE: f64 = 0.5;
 
 /// What a `close` left undone.
 #[derive(Clone, Debug, Default)]
 pub struct CloseReport {
-    /// One sentence for each save or journal that is not known to be on the disk.
-    pub unsaved: Vec<String>,
+    /// One for each save that is not known to be on the disk, and each player whose edits did not land.
+    pub unsaved: Vec<Error>,
     /// A worker is stuck and still runs this library's code, so the library must stay loaded.
     pub stalled: bool,
 }
@@ -17,16 +20,17 @@ pub struct CloseReport {
 impl CloseReport {
     /// A refusal that lists what is unsaved, if anything is.
     pub fn to_result(&self) -> Result<()> {
-        match self.unsaved.join("; ") {
+        let is_late = self.unsaved.iter().any(|why| why.code == Code::Timeout);
+        match self.unsaved.iter().map(|why| why.message.as_str()).collect::<Vec<_>>().join("; ") {
             unsaved if unsaved.is_empty() => Ok(()),
-            unsaved if self.stalled => Err(error!(Timeout, "{unsaved}")),
+            unsaved if is_late => Err(error!(Timeout, "{unsaved}")),
             unsaved => Err(error!(Io, "{unsaved}")),
         }
     }
 }
 
 impl Session {
-    /// Finishes the saves, writes the exit saves and the journal, and ends the threads.
+    /// Saves the scene with the edits that have been received, makes the other saves, and ends the threads.
     ///
     /// The only callback that runs is `send`, for the goodbyes, and with no `callbacks` not even that. From a
     /// callback this only asks for the close, whose failure is then an `error` event. A second close does nothing
@@ -40,12 +44,13 @@ impl Session {
         if std::mem::replace(&mut state.closed, true) {
             return CloseReport { unsaved: Vec::new(), stalled: state.stalled };
         }
-        let timeout = state.core.base().options().close_timeout.min(86_400.0);
-        let deadline = Instant::now() + Duration::from_secs_f64(timeout);
+        let timeout = Duration::from_secs_f64(state.core.base().options().close_timeout.min(86_400.0));
+        let [land_by, deadline] = [LANDING_SHARE, 1.0].map(|share| Instant::now() + timeout.mul_f64(share));
         state.workers.hurry();
         // After a bug the scene is in doubt, so it must not replace a good journal.
-        let wound_down = state.retired.clone().map_or_else(|| catch(|| state.wind_down(deadline)), Err);
-        let unsaved = wound_down.unwrap_or_else(|bug| vec![format!("nothing was saved at the close: {bug}")]);
+        let wound_down =
+            state.retired.clone().map_or_else(|| catch(|| state.wind_down(land_by, deadline)), Err);
+        let unsaved = wound_down.unwrap_or_else(|bug| vec![bug.context("nothing was saved at the close")]);
         drop(state);
         if let Some(callbacks) = callbacks {
             self.transmit(0, None, callbacks);
@@ -68,16 +73,22 @@ impl Session {
 }
 
 impl State {
-    fn wind_down(&mut self, deadline: Instant) -> Vec<String> {
+    fn wind_down(&mut self, land_by: Instant, deadline: Instant) -> Vec<Error> {
         self.core.begin_close();
-        loop {
-            while self.core.step() {}
-            self.dispatch();
-            if self.core.has_wound_down() {
-                break;
+        while let now = Instant::now()
+            && now < deadline
+        {
+            if now >= land_by {
+                self.core.stop_edits();
             }
-            let Some(finish) = self.workers.wait(deadline) else { break };
-            finish.apply(&mut *self.core);
+            let is_busy = self.core.step();
+            self.dispatch();
+            let finish = match is_busy {
+                true => self.workers.poll(),
+                false if self.core.has_wound_down() => break,
+                false => self.workers.wait(if now < land_by { land_by } else { deadline }),
+            };
+            finish.into_iter().for_each(|finish| finish.apply(&mut *self.core));
         }
         self.core.finish_close()
     }

@@ -30,8 +30,7 @@ impl Callbacks for Recorder {
 }
 
 fn server(disk: &SimDisk, close_timeout: f64) -> Session {
-    let options =
-        Options { dir: Some("saves".into()), journal: true, close_timeout, ..Options::new(Role::Server) };
+    let options = Options { dir: Some("saves".into()), close_timeout, ..Options::new(Role::Server) };
     let session = Session::on_disk(options, Some(Arc::new(disk.clone()))).unwrap();
     session.spawn(None, Spawn::default(), &mut Recorder::default()).unwrap();
     session

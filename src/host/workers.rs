@@ -1,5 +1,8 @@
-//! The threads that run a session's jobs: one for each lane, started when it is first needed.
+//! The threads that run a session's jobs: one for each lane, started when it is first needed. Players' lanes
+//! share a few.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -11,8 +14,11 @@ use crate::session::{Finish, Job, Lane};
 /// Even past its deadline, `stop` gives work that was called off this long to notice.
 const MIN_STOP_WAIT: Duration = Duration::from_millis(50);
 
+/// Once this many players have long work in hand, the next shares a thread with one of them.
+const MAX_PLAYER_THREADS: usize = 8;
+
 pub(super) struct Workers {
-    lanes: Vec<Worker>,
+    threads: Vec<Worker>,
     finished: Receiver<Finish>,
     /// Each thread holds a clone, so `finished` disconnects once they have all ended and this is dropped.
     finish: Option<Sender<Finish>>,
@@ -21,21 +27,36 @@ pub(super) struct Workers {
 }
 
 struct Worker {
-    lane: Lane,
+    /// Several only if they are players'.
+    lanes: Vec<Lane>,
     jobs: Sender<Job>,
+    /// The jobs that it has been given and has not finished.
+    load: Arc<AtomicUsize>,
     thread: JoinHandle<()>,
+}
+
+impl Worker {
+    /// Gives the job back if the thread has ended.
+    fn give(&self, job: Job) -> Option<Job> {
+        self.load.fetch_add(1, Ordering::AcqRel);
+        self.jobs.send(job).err().map(|unsent| unsent.0)
+    }
+
+    fn load(&self) -> usize {
+        self.load.load(Ordering::Acquire)
+    }
 }
 
 impl Workers {
     pub fn new() -> Self {
         let ((finish, finished), (patient, patience)) = (unbounded(), unbounded());
-        Self { lanes: Vec::new(), finished, finish: Some(finish), patience: (Some(patient), patience) }
+        Self { threads: Vec::new(), finished, finish: Some(finish), patience: (Some(patient), patience) }
     }
 
     /// A job that no thread can take is run here, since a stall is better than a lost save.
     pub fn start(&mut self, job: Job) {
         let job = match self.worker(job.lane) {
-            Some(worker) => worker.jobs.send(job).err().map(|unsent| unsent.0),
+            Some(worker) => worker.give(job),
             None => Some(job),
         };
         if let Some((finish, done)) = self.finish.as_ref().zip(job.and_then(Job::run)) {
@@ -45,30 +66,58 @@ impl Workers {
 
     fn worker(&mut self, lane: Lane) -> Option<&Worker> {
         // A fuzzer must be able to repeat a run, so it gets no threads.
-        if lane != Lane::Here && !cfg!(fuzzing) && !self.lanes.iter().any(|worker| worker.lane == lane) {
-            let (finish, patience) = (self.finish.clone()?, self.patience.1.clone());
-            let (jobs, queue) = unbounded::<Job>();
-            let serve = move || {
-                for job in queue {
-                    // Even a wait of no length yields the core, which on a busy machine is slow to come back.
-                    if !job.delay.is_zero() {
-                        _ = patience.recv_timeout(job.delay);
-                    }
-                    if let Some(done) = job.run() {
-                        _ = finish.send(done);
-                    }
-                }
-            };
-            let thread =
-                thread::Builder::new().name(format!("keystage-{lane:?}").to_lowercase()).spawn(serve).ok()?;
-            self.lanes.push(Worker { lane, jobs, thread });
+        if lane == Lane::Here || cfg!(fuzzing) {
+            return None;
         }
-        self.lanes.iter().find(|worker| worker.lane == lane)
+        let assigned = self.threads.iter().position(|worker| worker.lanes.contains(&lane));
+        let at = assigned.or_else(|| self.share_thread(lane)).or_else(|| self.start_thread(lane))?;
+        Some(&self.threads[at])
+    }
+
+    /// Puts a player's lane on another player's thread, if that is idle or there may be no more of them.
+    fn share_thread(&mut self, lane: Lane) -> Option<usize> {
+        let is_players = |lane: Lane| matches!(lane, Lane::Player(_));
+        let count = self.threads.iter().filter(|worker| is_players(worker.lanes[0])).count();
+        let shared =
+            self.threads.iter_mut().enumerate().filter(|(_, it)| is_players(lane) && is_players(it.lanes[0]));
+        let (at, worker) = shared.min_by_key(|(_, worker)| worker.load())?;
+        match worker.load() {
+            0 => worker.lanes.clear(),
+            _ if count < MAX_PLAYER_THREADS => return None,
+            _ => {}
+        }
+        worker.lanes.push(lane);
+        Some(at)
+    }
+
+    fn start_thread(&mut self, lane: Lane) -> Option<usize> {
+        let (finish, patience) = (self.finish.clone()?, self.patience.1.clone());
+        let ((jobs, queue), load) = (unbounded::<Job>(), Arc::new(AtomicUsize::new(0)));
+        let unfinished = load.clone();
+        let serve = move || {
+            for job in queue {
+                // Even a wait of no length yields the core, which on a busy machine is slow to come back.
+                if !job.delay.is_zero() {
+                    _ = patience.recv_timeout(job.delay);
+                }
+                if let Some(done) = job.run() {
+                    _ = finish.send(done);
+                }
+                unfinished.fetch_sub(1, Ordering::AcqRel);
+            }
+        };
+        let name = match lane {
+            Lane::Player(_) => "keystage-edit".to_owned(),
+            _ => format!("keystage-{lane:?}").to_lowercase(),
+        };
+        let thread = thread::Builder::new().name(name).spawn(serve).ok()?;
+        self.threads.push(Worker { lanes: vec![lane], jobs, load, thread });
+        Some(self.threads.len() - 1)
     }
 
     /// Whatever a worker makes is soon freed by another, mostly in a tick that has enough to do without starting it.
     pub fn look_ahead(&mut self) {
-        if !self.lanes.is_empty() {
+        if !self.threads.is_empty() {
             self.worker(Lane::Light);
         }
     }
@@ -76,8 +125,8 @@ impl Workers {
     /// Has each thread see to the memory that it allocated and the host's thread freed, if that is much.
     pub fn sweep(&self) {
         if heap::is_sweep_due() {
-            for Worker { lane, jobs, .. } in self.lanes.iter().filter(|worker| worker.jobs.is_empty()) {
-                _ = jobs.send(Job::chore(*lane, heap::sweep));
+            for worker in self.threads.iter().filter(|worker| worker.jobs.is_empty()) {
+                worker.give(Job::chore(worker.lanes[0], heap::sweep));
             }
         }
     }
@@ -97,7 +146,7 @@ impl Workers {
 
     /// Lets the threads finish their queues, and joins them. Returns false if one outlasts the deadline.
     pub fn stop(&mut self, deadline: Instant) -> bool {
-        let threads: Vec<_> = self.lanes.drain(..).map(|worker| worker.thread).collect();
+        let threads: Vec<_> = self.threads.drain(..).map(|worker| worker.thread).collect();
         self.finish = None;
         let deadline = deadline.max(Instant::now() + MIN_STOP_WAIT);
         loop {
@@ -109,5 +158,25 @@ impl Workers {
         }
         threads.into_iter().for_each(|thread| _ = thread.join());
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_busy_player_delays_only_their_own_jobs() {
+        let (mut workers, (release, blocked), (report, reports)) =
+            (Workers::new(), unbounded::<()>(), unbounded());
+        workers.start(Job::chore(Lane::Player(0), move || _ = blocked.recv()));
+        for player in 0..4 * MAX_PLAYER_THREADS as u64 {
+            let report = report.clone();
+            workers.start(Job::chore(Lane::Player(player), move || report.send(player).unwrap()));
+            assert!(player == 0 || reports.recv_timeout(Duration::from_secs(60)) == Ok(player));
+        }
+        assert!(workers.threads.len() <= MAX_PLAYER_THREADS);
+        drop(release);
+        assert_eq!(reports.recv(), Ok(0));
     }
 }

@@ -230,9 +230,11 @@ impl<K: PeerName> Peer<K> {
 
     fn go_down_with(&mut self, why: Error, fatal: bool, tell: bool, cx: &mut Context<K>) {
         let next = if fatal { State::Ended(why.clone()) } else { State::Idle };
-        if let State::Up(mut connection) = std::mem::replace(&mut self.state, next) {
+        if let State::Up(connection) = std::mem::replace(&mut self.state, next) {
             self.old_tag = Some(connection.tag_in);
-            cx.discard(connection.abandon());
+            let dropped =
+                if cx.role == Role::Server { self.ended.replace(connection) } else { Some(connection) };
+            dropped.into_iter().for_each(|mut connection| cx.discard(connection.abandon()));
         }
         self.drop_traffic(&why, fatal, cx);
         if let (true, Some(nonce)) = (tell, self.handshake.nonce) {

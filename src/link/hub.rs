@@ -13,6 +13,7 @@ use super::peer::Peer;
 use super::record::Header;
 use super::{
     Channel, HubEvent, LinkOptions, LinkStats, PeerName, Role, Rope, StreamId, StreamOptions, Transmit,
+    Unread,
 };
 use crate::error::{Error, Result, ensure, error};
 use crate::limits::Limits;
@@ -70,8 +71,8 @@ impl<K: PeerName> Hub<K> {
     /// Forgets a peer and its unpolled events, with no `Down`, and fails the streams to it.
     ///
     /// It is told nothing, unless `reject` or `reset` came just before.
-    pub fn remove(&mut self, peer: &K) {
-        let Some(mut gone) = self.peers.remove(peer) else { return };
+    pub fn remove(&mut self, peer: &K) -> Option<Unread> {
+        let mut gone = self.peers.remove(peer)?;
         if !gone.is_engaged() {
             self.parting.extend(gone.notices.drain(..).map(|bytes| reliable(peer, bytes)));
         }
@@ -88,6 +89,17 @@ impl<K: PeerName> Hub<K> {
             | HubEvent::Progress { peer: about, .. }
             | HubEvent::Fault { peer: about, .. } => about != peer,
         });
+        gone.take_unread(true, &mut self.cx)
+    }
+
+    /// On a server, after a `Down`: the messages that the connection had received and not delivered.
+    pub fn take_unread(&mut self, peer: &K) -> Option<Unread> {
+        self.peers.get_mut(peer)?.take_unread(false, &mut self.cx)
+    }
+
+    /// Whether a native peer that is up has sent something that is yet to be delivered.
+    pub fn has_unread(&self, peer: &K) -> bool {
+        self.peers.get(peer).is_some_and(|peer| peer.has_unread())
     }
 
     /// Accepts a knock.

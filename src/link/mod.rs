@@ -22,6 +22,7 @@ mod rope;
 #[cfg(test)]
 mod tests;
 mod text;
+mod unread;
 
 #[cfg(any(test, fuzzing))]
 pub use checksum::Checksum;
@@ -29,3 +30,4 @@ pub use event::{Channel, HubEvent, LinkStats, PeerName, Role, StreamId, Transmit
 pub use hub::Hub;
 pub use options::{LinkOptions, StreamOptions};
 pub use rope::Rope;
+pub use unread::Unread;

@@ -14,6 +14,7 @@ use super::outgoing::{Outgoing, Payload};
 use super::pacer::Pacer;
 use super::packet::{self, DATAGRAM_OVERHEAD, Packet};
 use super::record::Record;
+use super::unread::Unread;
 use super::{HubEvent, LinkOptions, PeerName, Role};
 use crate::error::{Error, Result, ensure, error};
 
@@ -47,6 +48,8 @@ pub struct Peer<K> {
     /// Whether it is in the hub's queues for `step` and for `poll_transmit`.
     pub queued_to_step: bool,
     pub queued_to_send: bool,
+    /// On a server: the connection that has just ended, until what it had not delivered is taken.
+    pub ended: Option<Box<Connection>>,
     incoming: Incoming,
     pacer: Pacer,
     inbox: VecDeque<Vec<u8>>,
@@ -72,6 +75,7 @@ impl<K: PeerName> Peer<K> {
             notices: VecDeque::new(),
             queued_to_step: false,
             queued_to_send: false,
+            ended: None,
             incoming: Incoming::default(),
             pacer: Pacer::new(&cx.options),
             inbox: VecDeque::new(),
@@ -183,6 +187,23 @@ impl<K: PeerName> Peer<K> {
         self.inbox_cost = cost;
         self.inbox.push_back(bytes.to_vec());
         Ok(())
+    }
+
+    /// Whether anything that the host has received is yet to be delivered.
+    pub fn has_unread(&self) -> bool {
+        self.connection().is_some_and(|it| !it.remote.lite && (it.has_deliveries() || !self.inbox.is_empty()))
+    }
+
+    /// What the connection that has ended left undelivered. The inbox goes with it if there will be no other.
+    pub fn take_unread(&mut self, with_inbox: bool, cx: &mut Context<K>) -> Option<Unread> {
+        let connection = self.ended.take()?;
+        let inbox = if with_inbox { std::mem::take(&mut self.inbox) } else { VecDeque::new() };
+        let mut unread = Unread { connection, inbox, longest: cx.limits.max_edit.saturating_add(ENVELOPE) };
+        if unread.is_empty() {
+            cx.discard(unread.connection.abandon());
+            return None;
+        }
+        Some(unread)
     }
 
     pub fn has_work(&self) -> bool {

@@ -91,7 +91,10 @@ pub fn answer<'a>(answer: &'a Answer, mut table: impl FnMut(Rows<'a>) -> Out) ->
             precision = info.precision,
             entities = table(Rows::list(&info.entities)),
         },
-        Answer::Deleted(Saved { path, bytes }) => record! { path, bytes },
+        Answer::Deleted(Saved { path, bytes }) | Answer::Shared(Saved { path, bytes }) => {
+            record! { path, bytes }
+        }
+        Answer::Dismissed => true.into(),
         Answer::Sent(bytes) => record! { bytes },
     }]
 }

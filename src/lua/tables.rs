@@ -14,7 +14,7 @@ use crate::session::{
     SaveTo, Setting, Trust,
 };
 use crate::smh::Version;
-use crate::store::{Format, SaveName};
+use crate::store::{Format, SaveName, Share};
 use crate::value::{Item, Rotation, Transform, Value};
 
 named! {
@@ -217,7 +217,7 @@ fn save_options(arg: &Arg<'_>) -> Result<SaveOptions> {
 }
 
 fn load_options(arg: &Arg<'_>) -> Result<LoadOptions> {
-    let fields = arg.fields(&["only", "onto", "replace", "offset", "salvage"])?;
+    let fields = arg.fields(&["only", "onto", "replace", "offset", "salvage", "trust"])?;
     let (only, offset) = (fields.arg("only"), fields.arg("offset"));
     let (shift, transform) = if offset.value.is_table() {
         let offset = offset.fields(&[&["frames"], &TRANSFORM[..]].concat())?;
@@ -232,6 +232,15 @@ fn load_options(arg: &Arg<'_>) -> Result<LoadOptions> {
         shift: shift.unwrap_or_default(),
         transform,
         salvage: fields.get("salvage")?.unwrap_or_default(),
+        trust: fields.get("trust")?.unwrap_or_default(),
+    })
+}
+
+pub fn share(arg: &Arg<'_>) -> Result<Share> {
+    let fields = arg.fields(&["read", "write"])?;
+    Ok(Share {
+        read: fields.get("read")?.unwrap_or_default(),
+        write: fields.get("write")?.unwrap_or_default(),
     })
 }
 

@@ -44,6 +44,8 @@ pub struct Scene {
     names: OrdSet<(Name, EntityId)>,
     /// For each id that is some entity's parent, the sum of its children's name hashes.
     families: OrdMap<EntityId, u128>,
+    /// Each parent's id with each of its children's. The parent may be gone.
+    children: OrdSet<(EntityId, EntityId)>,
     digest: u128,
     weight: u64,
 }
@@ -127,6 +129,12 @@ impl Scene {
         self.get(id)?.parent.filter(|parent| self.entities.contains_key(parent))
     }
 
+    /// The first entity above `after` that names this parent, whether or not the parent is in the scene.
+    pub fn next_child(&self, parent: EntityId, after: EntityId) -> Option<EntityId> {
+        let &(found, child) = self.children.get_next(&(parent, EntityId(after.0 + 1)))?;
+        (found == parent).then_some(child)
+    }
+
     /// Refuses a parent that would make `child` its own ancestor.
     pub fn check_parent(&self, child: EntityId, parent: EntityId) -> Result<()> {
         let name = &self.require(parent)?.name;
@@ -164,6 +172,7 @@ impl Scene {
         if let Some((name, parent)) = old_place.filter(|_| moved) {
             self.relate(id, &name, parent, u128::MAX);
             self.names.remove(&(name, id));
+            parent.map(|parent| self.children.remove(&(parent, id)));
         }
         self.count(old.as_deref().map(Entity::totals), new.as_deref().map(Entity::totals));
         match new {
@@ -173,6 +182,7 @@ impl Scene {
         if let Some((name, parent)) = new_place.filter(|_| moved) {
             self.relate(id, &name, parent, 1);
             self.names.insert((name, id));
+            self.children.extend(parent.map(|parent| (parent, id)));
         }
         old
     }

@@ -50,10 +50,12 @@ impl Fingerprint {
         Self(foldhash::quality::FixedState::default().hash_one(content))
     }
 
-    fn of_key(key: Option<&Key>) -> Self {
-        Self::of(
-            key.map(|key| (key.value.hash(), key.ease_in.to_bits(), key.ease_out.to_bits(), &key.author)),
-        )
+    /// A frame whose track has turned to events counts as changed, or an undo could put a plain key there and
+    /// have it fire for its author.
+    fn of_key(key: Option<&Key>, blend: Blend) -> Self {
+        let key =
+            key.map(|key| (key.value.hash(), key.ease_in.to_bits(), key.ease_out.to_bits(), &key.author));
+        Self::of((key, blend == Blend::Event))
     }
 }
 
@@ -65,14 +67,15 @@ impl Write {
         }
     }
 
-    pub fn fingerprint(&self) -> Fingerprint {
+    /// That of the cell once this has been written to `entity`.
+    pub fn fingerprint(&self, entity: &Entity) -> Fingerprint {
         match self {
             Self::Name(name) => Fingerprint::of(name),
             Self::Props(props) => Fingerprint::of(props.as_ref().map(Value::hash)),
             Self::Parent(parent) => Fingerprint::of(parent),
             Self::Blend(_, blend) => Fingerprint::of(*blend as u8),
-            Self::Key(_, key) => Fingerprint::of_key(Some(key)),
-            Self::Clear(..) => Fingerprint::of_key(None),
+            Self::Key(track, key) => Fingerprint::of_key(Some(key), entity.blend(track)),
+            Self::Clear(track, _) => Fingerprint::of_key(None, entity.blend(track)),
         }
     }
 
@@ -120,15 +123,21 @@ impl Entity {
         self.track(track)?.keys.get(frame)
     }
 
+    pub fn blend(&self, track: &str) -> Blend {
+        self.track(track).map(|track| track.blend).unwrap_or_default()
+    }
+
+    pub fn fingerprint(&self, cell: &Cell) -> Fingerprint {
+        self.read(cell).fingerprint(self)
+    }
+
     /// The write that would leave a cell as it is.
     pub fn read(&self, cell: &Cell) -> Write {
         match cell {
             Cell::Name => Write::Name(self.name.clone()),
             Cell::Props => Write::Props(self.props.clone()),
             Cell::Parent => Write::Parent(self.parent),
-            Cell::Blend(name) => {
-                Write::Blend(name.clone(), self.track(name).map(|track| track.blend).unwrap_or_default())
-            }
+            Cell::Blend(name) => Write::Blend(name.clone(), self.blend(name)),
             Cell::Key(track, frame) => Write::put(track.clone(), *frame, self.key(track, *frame).cloned()),
         }
     }
@@ -158,9 +167,9 @@ impl Entity {
         let mut puts = puts.into_iter();
         while let Some(name) = puts.as_slice().first().map(|put| put.track.clone()) {
             let run = puts.as_slice().iter().take_while(|put| put.track == name).count();
-            self.update_track(&name, |Track { keys, .. }| {
+            self.update_track(&name, |Track { keys, blend }| {
                 for Put { track, frame, key } in puts.by_ref().take(run) {
-                    let fingerprint = Fingerprint::of_key(key.as_ref());
+                    let fingerprint = Fingerprint::of_key(key.as_ref(), *blend);
                     done(Write::put(track, frame, keys.put(frame, key)), fingerprint);
                 }
             });

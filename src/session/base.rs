@@ -1,13 +1,14 @@
 //! What a server and a client both hold: a world, a link, and the queues to the host.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::autosave::Autosaves;
+use super::children::Family;
 use super::event::Events;
-use super::files::Autosaves;
 use super::job::Jobs;
 use super::{Activity, Answer, Core, Event, Lane, Options, ProgressReport, Reader, RequestId, Setting};
 use crate::access::{Actor, World};
@@ -37,10 +38,11 @@ pub struct Base {
     /// Work on files that has not ended.
     pub(super) tasks: BTreeMap<RequestId, Task>,
     pub(super) autosaves: Autosaves,
+    pub(super) families: VecDeque<Family>,
     /// The weight of all that edits have ever taken out of the scene.
     pub(super) displaced: u64,
     /// While the session closes: the saves that have failed since it began to.
-    pub(super) closing: Option<Vec<String>>,
+    pub(super) closing: Option<Vec<(Activity, Error)>>,
     /// The seconds since the first tick. It never runs backwards.
     pub(super) now: f64,
     host_time: Option<f64>,
@@ -180,6 +182,7 @@ impl Base {
             vault: disk.map(|disk| Arc::new(Vault::new(disk))),
             tasks: BTreeMap::new(),
             autosaves: Autosaves::default(),
+            families: VecDeque::new(),
             displaced: 0,
             closing: None,
             now: 0.0,
@@ -234,8 +237,8 @@ impl Base {
 
     pub(super) fn take_task(&mut self, id: RequestId, failure: Option<&Error>) -> Option<Task> {
         let task = self.tasks.remove(&id)?;
-        if let Some(((lost, what), why)) = self.closing.as_mut().zip(task.unsaved.as_ref()).zip(failure) {
-            lost.push(format!("{what} failed: {why}"));
+        if let Some(((failed, what), why)) = self.closing.as_mut().zip(task.unsaved.as_ref()).zip(failure) {
+            failed.push((task.what, error!(Io, "{what} failed: {why}")));
         }
         Some(task)
     }
@@ -302,7 +305,7 @@ impl Base {
     }
 
     /// Fails the streams and tasks, frees the scene, and says what is not on the disk.
-    pub(super) fn close(&mut self) -> Vec<String> {
+    pub(super) fn close(&mut self) -> Vec<Error> {
         let closed = || Err(error!(Closed, "the session closed before this was finished"));
         self.hub.close();
         while let Some(event) = self.hub.poll_event() {
@@ -315,13 +318,17 @@ impl Base {
         let mut unsaved = self.closing.take().unwrap_or_default();
         for (request, task) in std::mem::take(&mut self.tasks) {
             task.progress.cancel();
-            unsaved.extend(task.unsaved.map(|what| format!("{what} was not finished in time")));
+            unsaved.extend(
+                task.unsaved.map(|what| (task.what, error!(Timeout, "{what} was not finished in time"))),
+            );
             if task.is_awaited {
                 self.events.push(Event::Done { request, result: closed() });
             }
         }
-        (self.world, self.live) = Default::default();
-        unsaved
+        // Whatever no call asked for is only a copy of what the autosave holds.
+        unsaved.retain(|(what, _)| *what == Activity::Save || !self.is_scene_saved());
+        self.jobs.discard((std::mem::take(&mut self.world), std::mem::take(&mut self.live)));
+        unsaved.into_iter().map(|(_, why)| why).collect()
     }
 
     pub(super) fn stats(&self) -> Stats {
@@ -330,7 +337,7 @@ impl Base {
             players: self.reader().players().count() as u64,
             memory: self.world.scene().weight() + self.hub.buffered(),
             pending_tasks: (self.tasks.len() + self.streams.len() + self.joining) as u64,
-            pending_events: self.events.len() as u64,
+            pending_events: (self.events.len() + self.families.len()) as u64,
             link: self.hub.stats(),
             ..Stats::default()
         }

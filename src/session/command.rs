@@ -13,7 +13,7 @@ use crate::limits::Limits;
 use crate::name::{EntityId, Name, PlayerId, named};
 use crate::scene::Step;
 use crate::store::file::Info;
-use crate::store::{Format, Listed, SaveName, Saved};
+use crate::store::{Format, Listed, SaveName, Saved, Share};
 use crate::value::{Transform, Value};
 use crate::wire::{self, list};
 
@@ -74,6 +74,8 @@ pub enum FileOp {
     List(Option<SaveName>),
     Info(SaveName),
     Delete(SaveName),
+    /// With a player, or with [`PlayerId::EVERYONE`].
+    Share(SaveName, PlayerId, Share),
 }
 
 /// What goes into a file, and how.
@@ -111,6 +113,7 @@ named! {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "PackedLoadOptions", into = "PackedLoadOptions")]
 pub struct LoadOptions {
     /// The names, in the file, of the entities to load.
     pub only: Option<Vec<Name>>,
@@ -122,6 +125,23 @@ pub struct LoadOptions {
     /// Applied to every key.
     pub transform: Option<Transform>,
     pub salvage: bool,
+    /// Makes the file's event keys the loader's own, so that they fire for them.
+    pub trust: bool,
+}
+
+/// [`LoadOptions`] on the wire, where `salvage` and `trust` are the lowest bits of the last byte.
+type PackedLoadOptions = (Option<Vec<Name>>, Option<Onto>, bool, Frame, Option<Transform>, u8);
+
+impl From<LoadOptions> for PackedLoadOptions {
+    fn from(LoadOptions { only, onto, replace, shift, transform, salvage, trust }: LoadOptions) -> Self {
+        (only, onto, replace, shift, transform, u8::from(salvage) | u8::from(trust) << 1)
+    }
+}
+
+impl From<PackedLoadOptions> for LoadOptions {
+    fn from((only, onto, replace, shift, transform, flags): PackedLoadOptions) -> Self {
+        Self { only, onto, replace, shift, transform, salvage: flags & 1 != 0, trust: flags & 2 != 0 }
+    }
 }
 
 /// Entities of the scene that take a file's keys, in place of new ones.
@@ -151,6 +171,8 @@ pub enum Answer {
     Sent(u64),
     /// A listing that had to leave files out. It is apart from `Listing`, whose encoding is released.
     PartialListing(Vec<Listed>, Warnings),
+    Dismissed,
+    Shared(Saved),
 }
 
 /// What a format could not hold, or a damaged file had lost.
@@ -164,6 +186,11 @@ impl<'de> Deserialize<'de> for Warnings {
 }
 
 impl Command {
+    /// Whether it changes the scene or its owners.
+    pub fn is_edit(&self) -> bool {
+        matches!(self, Self::Edit(_) | Self::Undo | Self::Redo | Self::Claim(..))
+    }
+
     /// Refuses what could not work on any scene.
     pub fn validate(&self, limits: &Limits) -> Result<()> {
         match self {
@@ -197,6 +224,7 @@ impl FileOp {
             Self::List(_) => Activity::List,
             Self::Info(_) => Activity::Info,
             Self::Delete(_) => Activity::Delete,
+            Self::Share(..) => Activity::Share,
         }
     }
 
@@ -213,7 +241,7 @@ impl FileOp {
                 limits.check_stream(bytes.len())?;
                 options.transform.iter().try_for_each(Transform::validate)
             }
-            Self::List(_) | Self::Info(_) | Self::Delete(_) => Ok(()),
+            Self::List(_) | Self::Info(_) | Self::Delete(_) | Self::Share(..) => Ok(()),
         }
     }
 }

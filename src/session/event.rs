@@ -62,6 +62,8 @@ named! {
         Autosave = "autosave",
         ExitSave = "exit_save",
         Recover = "recover",
+        DismissRecovery = "dismiss_recovery",
+        Share = "share_save",
     }
 }
 
@@ -154,6 +156,7 @@ impl Event {
 pub struct Events {
     queue: VecDeque<Event>,
     heard: [bool; EventKind::ALL.len()],
+    delivered: u64,
 }
 
 impl Events {
@@ -166,12 +169,27 @@ impl Events {
     }
 
     pub fn pop(&mut self) -> Option<Event> {
-        self.queue.pop_front()
+        self.queue.pop_front().inspect(|_| self.delivered += 1)
     }
 
     /// Gives back the event that was last popped.
     pub fn put_back(&mut self, event: Event) {
         self.queue.push_front(event);
+        self.delivered -= 1;
+    }
+
+    pub(super) fn is_heard(&self, kind: EventKind) -> bool {
+        self.heard[kind as usize]
+    }
+
+    /// The count of delivered events at which the host knows every live state as it is now. A host with no
+    /// listener reads them for itself, and so need not wait.
+    pub(super) fn state_heard_at(&self) -> u64 {
+        if self.is_heard(EventKind::State) { self.delivered + self.queue.len() as u64 } else { 0 }
+    }
+
+    pub(super) fn has_delivered(&self, count: u64) -> bool {
+        self.delivered >= count
     }
 
     pub fn push(&mut self, event: Event) {

@@ -1,49 +1,91 @@
-//! Work on files that a server and a client both do.
+//! Work on files that a server and a client both do. All of it is work for a worker.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Activity, Answer, Base, Contents, Core, Event, Lane, RequestId, SaveOptions, Warnings};
+use super::{Answer, Contents, SaveOptions, Warnings};
 use crate::access::{Actor, Right, World};
 use crate::error::{Code, Result, ensure};
 use crate::limits::{Allowance, Limits};
 use crate::name::{EntityId, PlayerId};
 use crate::progress::Progress;
-use crate::scene::{Digest, Scene};
+use crate::scene::Scene;
 use crate::store::file::ReadOptions;
 use crate::store::format::{self, Rendered};
-use crate::store::{Format, SaveName, Saved, Saver, Vault};
+use crate::store::{EventAuthors, Opener, Provenance, SaveName, Saver, Source, Stored, Vault};
 
-/// The part of a world that goes into a file. Work for a worker.
-pub fn select(world: &World, actor: &Actor, entities: Option<&[EntityId]>) -> Result<Scene> {
-    let scene = world.scene();
-    let Some(ids) = entities else {
-        if actor.is_privileged() || scene.is_empty() {
-            return Ok(scene.clone());
-        }
-        let may_save = |id: EntityId| world.claim(id).is_some_and(|claim| actor.may(Right::Save, claim));
-        let chosen: Scene =
-            scene.iter().filter(|(id, _)| may_save(*id)).map(|(id, it)| (id, it.clone())).collect();
-        ensure!(!chosen.is_empty(), Empty, "there is nothing that {} may save", actor.name);
-        return Ok(chosen);
+/// The players who are present, from whom the host may be hiding things.
+pub type Audience = Arc<[Actor]>;
+
+/// The part of a world that goes into a file, and a warning if the host's hiding leaves something out.
+pub fn select(world: &World, actor: &Actor, entities: Option<&[EntityId]>) -> Result<(Scene, Vec<String>)> {
+    let all = world.scene();
+    let mut ids = match entities {
+        None if actor.sight.is_none() || all.is_empty() => return Ok((all.clone(), Vec::new())),
+        None => all.iter().map(|(id, _)| id).filter(|&id| has_right_to_save(world, actor, id)).collect(),
+        Some(ids) => check_savable(world, actor, ids).map(|()| ids.to_vec())?,
     };
-    check_savable(world, actor, ids)?;
-    ids.iter().map(|&id| Ok((id, scene.require(id)?.clone()))).collect()
+    let withheld = ids.extract_if(.., |id| world.permit(actor, *id).is_err()).count();
+    ensure!(!ids.is_empty(), Empty, "there is nothing that {} may save", actor.name);
+    let scene = match entities {
+        None if ids.len() == all.len() => all.clone(),
+        _ => ids.into_iter().map(|id| Ok((id, all.require(id)?.clone()))).collect::<Result<_>>()?,
+    };
+    let warning = match withheld {
+        0 => None,
+        1 => Some(format!("1 entity was left out, since the host hides it from {}", actor.name)),
+        _ => {
+            Some(format!("{withheld} entities were left out, since the host hides them from {}", actor.name))
+        }
+    };
+    Ok((scene, warning.into_iter().collect()))
 }
 
 pub fn check_savable(world: &World, actor: &Actor, ids: &[EntityId]) -> Result<()> {
     ensure!(!ids.is_empty(), Empty, "the list of entities to save is empty");
-    ids.iter().try_for_each(|&id| world.permit(actor, id)?.require(Right::Save))
+    let mut barred = ids.iter().filter(|&&id| !has_right_to_save(world, actor, id));
+    barred.try_for_each(|&id| world.permit(actor, id)?.require(Right::Save))
 }
 
-pub fn render(scene: &Scene, contents: &Contents, progress: &Progress) -> Result<Rendered> {
-    format::render(scene, contents.format, contents.precision, progress)
+fn has_right_to_save(world: &World, actor: &Actor, id: EntityId) -> bool {
+    world.claim(id).is_some_and(|claim| actor.may(Right::Save, claim))
 }
 
-/// A save on its way to a session's own disk. Work for a worker.
+/// A file of what [`select`] gives.
+pub fn render(world: &World, actor: &Actor, contents: &Contents, progress: &Progress) -> Result<Rendered> {
+    let (scene, mut warnings) = select(world, actor, contents.entities.as_deref())?;
+    let file = format::render(&scene, contents.format, contents.precision, progress)?;
+    warnings.extend(file.warnings);
+    Ok(Rendered { warnings, ..file })
+}
+
+/// What to record of a save of `scene`, which is a part of `world`.
+pub fn provenance(scene: &Scene, world: &World, audience: &[Actor]) -> Provenance {
+    let ids = || scene.iter().map(|(id, _)| id);
+    let is_restricted =
+        |id| world.claim(id).is_some_and(|claim| claim.denies_view() || !claim.rooms.is_empty());
+    let mut invisible =
+        audience.iter().filter_map(|actor| actor.sight.as_ref()).flat_map(|sight| sight.hidden());
+    let private = ids().any(is_restricted) || invisible.any(|id| scene.get(id).is_some());
+    let source = (!private).then(|| Source::new(world.id, ids()));
+    Provenance { private, source, authors: EventAuthors::of(scene) }
+}
+
+pub fn opener(world: &World, actor: &Actor) -> Opener {
+    let privileged = actor.is_privileged();
+    let ids = world.scene().iter().map(|(id, _)| id).take_while(|_| !privileged);
+    let is_hidden = |&id: &EntityId| world.claim(id).is_some_and(|claim| !actor.may_know(id, claim));
+    Opener { player: actor.id.clone(), privileged, scene: world.id, hidden: ids.filter(is_hidden).collect() }
+}
+
+/// A save on its way to a session's own disk.
 pub struct Saving {
     pub vault: Arc<Vault>,
+    /// As it was when the player asked.
+    pub world: World,
+    pub actor: Actor,
+    pub audience: Audience,
     pub name: SaveName,
     pub options: SaveOptions,
     pub saver: Saver,
@@ -52,40 +94,72 @@ pub struct Saving {
 }
 
 impl Saving {
-    pub fn write_scene(&self, scene: Scene) -> Result<Answer> {
-        let Rendered { pieces, warnings } = self.render(scene)?;
-        self.write(&pieces, Warnings(warnings))
+    pub fn write_scene(&self) -> Result<Answer> {
+        let (scene, mut warnings) =
+            select(&self.world, &self.actor, self.options.contents.entities.as_deref())?;
+        let owner = self.check_write()?;
+        if let Some(owner) = owner.filter(|owner| *owner != self.saver.player) {
+            self.check_known_to(owner, &scene)?;
+        }
+        let provenance = provenance(&scene, &self.world, &self.audience);
+        let (file, provenance) = self.render(scene, provenance)?;
+        warnings.extend(file.warnings);
+        self.write(&file.pieces, provenance, warnings)
     }
 
     /// Writes a file that the server has made.
-    pub fn write_file(mut self, file: Bytes, warnings: Warnings) -> Result<Answer> {
+    pub fn write_file(mut self, file: Bytes, Warnings(warnings): Warnings) -> Result<Answer> {
         if !self.options.append {
-            return self.write(&[file], warnings);
+            return self.write(&[file], Provenance::default(), warnings);
         }
+        self.check_write()?;
         // The server has rounded it already, and twice could double the error.
         self.options.contents.precision = None;
-        let Rendered { pieces, warnings: mut ours } = self.render(self.open(file)?)?;
+        let scene = EventAuthors::Unknown.restore(&self.open(file)?);
+        let (mut file, provenance) = self.render(scene, Provenance::default())?;
         // What the server left out is not in its file, so only its own warnings tell of that.
-        ours.retain(|warning| !warnings.0.contains(warning));
-        self.write(&pieces, Warnings([warnings.0, ours].concat()))
+        file.warnings.retain(|warning| !warnings.contains(warning));
+        self.write(&file.pieces, provenance, [warnings, file.warnings].concat())
+    }
+
+    fn check_write(&self) -> Result<Option<PlayerId>> {
+        let Self { vault, name, options, saver, .. } = self;
+        vault.check_write(name, options.contents.format, saver, options.overwrite || options.append)
+    }
+
+    /// A save that is shared for writing stays its owner's, who can always open it.
+    fn check_known_to(&self, owner: PlayerId, scene: &Scene) -> Result<()> {
+        let present = self.audience.iter().find(|actor| actor.id == owner);
+        let owner = present.cloned().unwrap_or_else(|| Actor::new(owner));
+        let is_known = scene.iter().all(|(id, _)| self.world.permit(&owner, id).is_ok());
+        ensure!(
+            is_known,
+            Denied,
+            "{} belongs to {}, from whom some of these entities are hidden",
+            self.name,
+            owner.name
+        );
+        Ok(())
     }
 
     /// The file that a scene makes, with what it is appended to.
-    fn render(&self, mut scene: Scene) -> Result<Rendered> {
-        let Self { vault, name, options, saver, progress, .. } = self;
-        let format = options.contents.format;
-        vault.check_write(name, format, saver, options.overwrite || options.append)?;
-        if options.append {
-            let file = SaveName::parse(&name.file(format))?;
-            match vault.read(&file, self.limits.max_memory) {
-                Ok(old) => {
-                    scene = format::append(&self.open(old.bytes).map_err(|e| e.context(old.path))?, &scene)
-                }
-                Err(missing) if missing.code == Code::NotFound => {}
-                Err(error) => return Err(error),
-            }
+    fn render(&self, mut scene: Scene, mut provenance: Provenance) -> Result<(Rendered, Provenance)> {
+        if let Some(old) = self.appended_to()? {
+            let kept = self.open(old.bytes).map_err(|e| e.context(old.path))?;
+            scene = format::append(&old.provenance.authors.restore(&kept), &scene, self.world.scene());
+            provenance.include(&old.provenance);
+            provenance.authors = EventAuthors::of(&scene);
         }
-        render(&scene, &options.contents, progress)
+        let Contents { format, precision, .. } = self.options.contents;
+        Ok((format::render(&scene, format, precision, &self.progress)?, provenance))
+    }
+
+    fn appended_to(&self) -> Result<Option<Stored>> {
+        let read = || self.vault.read(&self.name, &opener(&self.world, &self.actor), self.limits.max_memory);
+        match self.options.append.then(read) {
+            Some(Err(missing)) if missing.code == Code::NotFound => Ok(None),
+            old => old.transpose(),
+        }
     }
 
     fn open(&self, file: Bytes) -> Result<Scene> {
@@ -93,11 +167,11 @@ impl Saving {
         format::open(file, &options, &self.progress)?.into_whole()
     }
 
-    fn write(&self, pieces: &[Bytes], warnings: Warnings) -> Result<Answer> {
+    fn write(&self, pieces: &[Bytes], provenance: Provenance, warnings: Vec<String>) -> Result<Answer> {
         let Self { vault, name, options, saver, .. } = self;
-        let saved =
-            vault.write(name, options.contents.format, pieces, saver, options.overwrite || options.append)?;
-        Ok(Answer::Saved(saved, warnings))
+        let overwrite = options.overwrite || options.append;
+        let saved = vault.write(name, options.contents.format, (pieces, provenance), saver, overwrite)?;
+        Ok(Answer::Saved(saved, Warnings(warnings)))
     }
 }
 
@@ -108,64 +182,5 @@ pub fn read_options(author: &PlayerId, limits: &Limits, memory: u64) -> ReadOpti
         memory: Allowance::new(memory),
         only: None,
         salvage: false,
-    }
-}
-
-/// When a session last looked to its autosaves, and what the latest on its own disk holds.
-#[derive(Default)]
-pub struct Autosaves {
-    looked_at: f64,
-    saved: Digest,
-    is_running: bool,
-}
-
-impl Base {
-    /// True once in each `autosave_interval`.
-    pub(super) fn is_autosave_due(&mut self) -> bool {
-        let interval = self.options.autosave_interval;
-        let is_due = interval > 0.0 && self.now >= self.autosaves.looked_at + interval;
-        if is_due {
-            self.autosaves.looked_at = self.now;
-        }
-        is_due
-    }
-
-    /// Saves the scene to this session's own disk, unless it is unchanged. An empty one would only push a
-    /// useful save out of the rotation.
-    pub(super) fn autosave<S: Core>(&mut self, series: &'static str) {
-        let (scene, keep) = (self.world.scene().clone(), self.options.autosaves_kept);
-        let digest = scene.digest();
-        let is_needed = !scene.is_empty() && digest != self.autosaves.saved && !self.autosaves.is_running;
-        let Some(vault) = self.vault.clone().filter(|_| is_needed) else { return };
-        self.autosaves.is_running = true;
-        let id = self.next_request();
-        let task = self.begin_task(id, Activity::Autosave, None);
-        task.unsaved = Some("an autosave".into());
-        let progress = task.progress.clone();
-        let work = move || {
-            let file = format::render(&scene, Format::Native, None, &progress)?;
-            vault.autosave(&SaveName::parse(series)?, &file.pieces, keep)
-        };
-        self.jobs.run(Lane::Disk, work, move |core: &mut S, saved| {
-            let base = core.base_mut();
-            base.autosaves.is_running = false;
-            if saved.is_ok() {
-                base.autosaves.saved = digest;
-            }
-            base.end_own_save(id, saved.map(Some));
-        });
-    }
-
-    /// Ends a save that no call asked for. `None` if there turned out to be nothing to write.
-    pub(super) fn end_own_save(&mut self, id: RequestId, saved: Result<Option<Saved>>) {
-        let Some(task) = self.take_task(id, saved.as_ref().err()) else { return };
-        match saved {
-            Ok(Some(file)) => self.events.push(Event::Saved { what: task.what, player: task.player, file }),
-            Ok(None) => {}
-            Err(error) => {
-                let error = error.context(format_args!("{} failed", task.unsaved.unwrap_or_default()));
-                self.events.error(task.player.as_ref(), error);
-            }
-        }
     }
 }

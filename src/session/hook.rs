@@ -14,7 +14,7 @@ named! {
         CanSelect = "can_select",
         /// Asked for each key that is written or removed.
         CanKeyframe = "can_keyframe",
-        /// Asked for an import too, with no name.
+        /// Asked for `save_info` too, and for an import with no name.
         CanLoad = "can_load",
         /// Asked for an export too, with no name.
         CanSave = "can_save",

@@ -17,8 +17,10 @@ pub enum Lane {
     Here,
     Disk,
     Journal,
-    /// Long edits, imports and exports.
-    Edit,
+    /// Apart from other saves, so that a close puts the scene on the disk whatever is queued there.
+    Autosave,
+    /// One player's long edits, imports and exports, by a number that is theirs alone.
+    Player(u64),
     /// Packing and unpacking for peers.
     Sync,
     /// Copying and freeing.

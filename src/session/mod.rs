@@ -5,7 +5,9 @@
 //! the host as an [`Inquiry`]. A tick is [`Core::begin_tick`], then [`Core::step`] while there is time, then
 //! [`Core::end_tick`].
 
+mod autosave;
 mod base;
+mod children;
 mod client;
 mod command;
 mod edit;
@@ -36,7 +38,7 @@ pub use self::job::{Finish, Job, Lane};
 pub use self::options::{Options, Setting};
 pub use self::reader::{EntityFilter, EntityView, KeyFilter, Reader, Trust};
 pub use self::server::{Inquiry, PlayerOptions, Server};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::name::{EntityId, PlayerId};
 
 /// What a server and a client both do. Wherever a player is `None`, it is the session's own.
@@ -67,10 +69,13 @@ pub trait Core: Any + Send {
     /// Starts to wind down. Go on stepping and finishing jobs until [`Self::has_wound_down`].
     fn begin_close(&mut self);
 
+    /// Gives up on the edits that a close has not dealt with yet, so that the time that is left goes to saving.
+    fn stop_edits(&mut self);
+
     fn has_wound_down(&self) -> bool;
 
     /// Fails whatever is unfinished, says goodbye to the peers, and describes the work that is not safe.
-    fn finish_close(&mut self) -> Vec<String>;
+    fn finish_close(&mut self) -> Vec<Error>;
 
     fn stats(&self) -> Stats;
 }

@@ -13,7 +13,8 @@ pub struct Options {
     pub link: LinkOptions,
     pub limits: Limits,
     pub dir: Option<PathBuf>,
-    pub journal: bool,
+    /// On wherever there is a `dir`, if left out.
+    pub journal: Option<bool>,
     /// The seconds after which `tick` starts no more work.
     pub tick_budget: f64,
     /// The seconds that `close` may wait for the disk.
@@ -63,7 +64,7 @@ impl Options {
             link: LinkOptions::default(),
             limits: Limits::default(),
             dir: None,
-            journal: false,
+            journal: None,
             tick_budget: 0.0005,
             close_timeout: 5.0,
             grace: 120.0,
@@ -110,7 +111,7 @@ impl Options {
     pub fn validate(&self) -> Result<()> {
         self.link.validate()?;
         self.limits.validate()?;
-        ensure!(!self.journal || self.dir.is_some(), Misuse, "journal needs a dir");
+        ensure!(self.journal != Some(true) || self.dir.is_some(), Misuse, "journal needs a dir");
         Ok(())
     }
 }
@@ -162,6 +163,12 @@ impl FromSetting for bool {
     fn read(setting: Setting<'_>) -> Result<Self> {
         let Setting::Flag(flag) = setting else { return Err(error!(Misuse, "must be a boolean")) };
         Ok(flag)
+    }
+}
+
+impl FromSetting for Option<bool> {
+    fn read(setting: Setting<'_>) -> Result<Self> {
+        bool::read(setting).map(Some)
     }
 }
 

@@ -137,10 +137,12 @@ impl<'a> Reader<'a> {
         (from, to): (f64, f64),
         trust: &Trust,
     ) -> Result<Vec<(&'a Name, &'a Key)>> {
-        let viewer = &self.player(player)?.actor.id;
+        let viewer = &self.player(player)?.actor;
         let mut crossed = self.events_between(id, from, to)?;
+        let is_hidden = self.0.world.permit(viewer, id).is_err();
         crossed.retain(|(_, key)| match trust {
-            _ if key.author == *viewer => true,
+            _ if is_hidden => false,
+            _ if key.author == viewer.id => true,
             Trust::Nobody => false,
             Trust::Players(trusted) => trusted.contains(&key.author),
             Trust::Everyone => true,

@@ -16,3 +16,4 @@ mod writer;
 
 pub use self::export::{Exported, Version, export};
 pub use self::import::{ImportOptions, Imported, import};
+pub use self::modifiers::blend_of;

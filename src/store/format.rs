@@ -11,7 +11,7 @@ use super::save_name::{NATIVE_EXTENSION, SMH_EXTENSION};
 use crate::error::Result;
 use crate::name::EntityId;
 use crate::progress::Progress;
-use crate::scene::{Entity, Scene};
+use crate::scene::{Entity, Scene, Write};
 use crate::smh;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,9 +78,9 @@ pub fn render(
 
 /// A file's scene with more entities. Each replaces any of its name, and adopts that one's children.
 ///
-/// The two scenes' ids have nothing to do with each other, and a parent that is not in its child's scene is
-/// dropped.
-pub fn append(old: &Scene, new: &Scene) -> Scene {
+/// The scenes' ids have nothing to do with each other. `new` was taken from `live`, and one of its entities whose
+/// parent there was not taken with it gets the file's entity of that name, if there is one.
+pub fn append(old: &Scene, new: &Scene, live: &Scene) -> Scene {
     let new_ids: BTreeMap<_, _> = new.iter().map(|(id, _)| id).zip((1..).map(EntityId)).collect();
     let mut spare = new.len() as u64;
     let place = |(id, entity): (EntityId, &Arc<Entity>)| {
@@ -89,7 +89,23 @@ pub fn append(old: &Scene, new: &Scene) -> Scene {
     };
     let old_ids: BTreeMap<_, _> = old.iter().map(place).collect();
     // A later entity takes the place of an earlier one with its id.
-    renumbered(old, &old_ids).chain(renumbered(new, &new_ids)).collect()
+    let mut joined: Scene = renumbered(old, &old_ids).chain(renumbered(new, &new_ids)).collect();
+    for (id, entity) in new.iter().filter(|(id, _)| new.parent(*id).is_none()) {
+        let live_parent = live.find(&entity.name).and_then(|id| live.get(live.parent(id)?));
+        if let Some(parent) = live_parent.and_then(|parent| joined.find(&parent.name)) {
+            adopt(&mut joined, new_ids[&id], parent);
+        }
+    }
+    joined
+}
+
+/// If the file has `parent` somewhere below `child`, that is out of date, and the tie to `child` is cut.
+fn adopt(scene: &mut Scene, child: EntityId, parent: EntityId) {
+    let mut ancestors = std::iter::successors(Some(parent), |&id| scene.parent(id));
+    if let Some(below) = ancestors.find(|&id| scene.parent(id) == Some(child)) {
+        scene.write(below, Write::Parent(None));
+    }
+    scene.write(child, Write::Parent(Some(parent)));
 }
 
 fn renumbered(
@@ -152,13 +168,15 @@ mod tests {
             (4, "sword", Some(2), 2),
             (5, "stray", None, 2),
         ]);
-        assert_eq!(Info::of(&append(&old, &new)), Info::of(&expected));
+        assert_eq!(Info::of(&append(&old, &new, &new)), Info::of(&expected));
     }
 
     #[test]
     fn appending_can_turn_a_family_round() {
         let old = scene(&[(1, "a", None, 1), (2, "b", Some(1), 1)]);
         let new = scene(&[(1, "a", Some(2), 1), (2, "b", None, 1)]);
-        assert_eq!(append(&old, &new).digest(), new.digest());
+        assert_eq!(append(&old, &new, &new).digest(), new.digest());
+        let only_a = scene(&[(1, "a", Some(2), 1)]);
+        assert_eq!(append(&old, &only_a, &new).digest(), new.digest());
     }
 }

@@ -17,4 +17,6 @@ pub use self::disk::{Loss, SimDisk};
 pub use self::format::Format;
 pub use self::journal::{Journal, Previous, Recovered};
 pub use self::save_name::SaveName;
-pub use self::vault::{Listed, Listing, Saved, Saver, Stored, Vault};
+pub use self::vault::{
+    EventAuthors, Listed, Listing, Opener, Provenance, Saved, Saver, Share, Source, Stored, Vault,
+};

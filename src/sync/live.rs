@@ -76,6 +76,10 @@ pub struct Slot {
     /// On the server: the packet that first carried the authority's latest update, and that update's hash.
     #[serde(skip)]
     pub proposed: Option<(u64, u64)>,
+    /// How many events the host must have been given before it knows of the latest correction. A state that the
+    /// authority sets before then is dropped, as one in flight is.
+    #[serde(skip)]
+    pub heard_at: u64,
 }
 
 /// The subjects whose values one peer is owed.

@@ -1,6 +1,6 @@
 //! Short ways for tests to make values.
 
-use super::{Builder, Field, Value};
+use super::{Builder, Field, Item, Value};
 use crate::error::Result;
 use crate::limits::Limits;
 
@@ -11,6 +11,11 @@ pub fn build(fill: impl FnOnce(&mut Builder) -> Result<()>) -> Value {
 
 pub fn number(number: f64) -> Value {
     build(|builder| builder.number(number))
+}
+
+pub fn as_number(value: &Value) -> f64 {
+    let Item::Number(number) = value.view().item() else { panic!("{value:?} is not a number") };
+    number
 }
 
 pub fn string(bytes: impl AsRef<[u8]>) -> Value {

@@ -1,8 +1,6 @@
 // The journal, and what a server and its clients see of a recovery. kills.rs does it with real kills.
 #include "support.h"
 
-#define JOURNAL KS_FLAG("journal", true)
-
 static void copy_folder(const char *to) {
     char command[4096];
     const char *from = path_to("server"), *target = path_to(to);
@@ -17,7 +15,7 @@ static bool is_journalled(void) {
     const ks_event *events;
     size_t count;
     copy_folder("probe");
-    OK(ks_server_new(DESC(ks_session_desc, .dir = path_to("probe"), .journal = true), &probe));
+    OK(ks_server_new(DESC(ks_session_desc, .dir = path_to("probe")), &probe));
     OK(ks_server_recover(probe, NULL));
     for (bool is_done = false; !is_done; step()) {
         OK(ks_session_tick(probe, now));
@@ -34,12 +32,12 @@ static void crash(void) {
     UNTIL(is_journalled());
     copy_folder("crashed");
     stop(&server);
-    SERVER(KS_TEXT("dir", path_to("crashed")), JOURNAL, KS_NUMBER("grace", 5));
+    SERVER(KS_TEXT("dir", path_to("crashed")), KS_NUMBER("grace", 5));
 }
 
 static void clients_carry_on_after_a_recovery(void) {
     ks_request request, edit;
-    SERVER(DISK, JOURNAL);
+    SERVER(DISK);
     ks_entity hero = spawn(S, "ada", "hero");
     OK(ks_player_grant(S, "ada", hero, "bo", DESC(ks_grant, .rights = KS_RIGHT_RECORD), NULL));
     OK(key(S, "ada", hero, 0, 1));
@@ -68,7 +66,7 @@ static void clients_carry_on_after_a_recovery(void) {
 
 static void grace_starts_at_the_recovery(void) {
     ks_request request;
-    SERVER(DISK, JOURNAL);
+    SERVER(DISK);
     OK(ks_server_add_player(S, "dee", NULL));
     ks_entity hero = spawn(S, "dee", "hero");
     OK(ks_player_grant(S, "dee", hero, "bo", DESC(ks_grant, .rights = KS_RIGHT_RECORD), NULL));
@@ -84,7 +82,7 @@ static void grace_starts_at_the_recovery(void) {
 
 static void a_recovery_joins_newer_work(void) {
     ks_request request;
-    SERVER(DISK, JOURNAL);
+    SERVER(DISK);
     OK(key(S, "ada", spawn(S, "ada", "hero"), 0, 1));
     crash();
     ks_entity crate = spawn(S, "bo", "crate");
@@ -96,25 +94,41 @@ static void a_recovery_joins_newer_work(void) {
 
 static void there_may_be_nothing_to_recover(void) {
     ks_request request;
-    SERVER(DISK);
+    SERVER(DISK, KS_FLAG("journal", false));
     FAILS(NO_DISK, "no journal", ks_server_recover(S, NULL));
     stop(&server);
-    SERVER(DISK, JOURNAL);
+    SERVER(DISK);
     OK(ks_server_recover(S, &request));
     CHECK(done(&server, request)->status == KS_ERR_EMPTY && !last(&server, KS_EVENT_RECOVERABLE));
 }
 
+static void a_crashed_run_can_be_dismissed(void) {
+    ks_request request;
+    SERVER(DISK);
+    OK(key(S, "ada", spawn(S, "ada", "hero"), 0, 1));
+    peer *bo = join("bo");
+    crash();
+    UNTIL(last(bo, KS_EVENT_ERROR) != NULL && last(bo, KS_EVENT_ERROR)->event.status == KS_ERR_DIFFERENT_SCENE);
+    // Its edit waits while the scene may yet come back.
+    ks_request edit;
+    OK(ks_player_spawn(bo->session, NULL, NULL, NULL, &edit));
+    OK(ks_server_dismiss_recovery(S, &request));
+    CHECK(done(&server, request)->status == KS_OK && heard(&server, KS_EVENT_RECOVERABLE) == 1);
+    CHECK(answer(bo, edit)->event.status == KS_ERR_DIFFERENT_SCENE);
+    CHECK(exists("crashed/.keystage/journal/000001.closed"));
+}
+
 static void one_session_holds_the_journal(void) {
     ks_request request;
-    SERVER(DISK, JOURNAL);
+    SERVER(DISK);
     OK(ks_server_recover(S, &request));
     done(&server, request);
     ks_session *first = S;
-    SERVER(DISK, JOURNAL);
+    SERVER(DISK);
     UNTIL(last(&server, KS_EVENT_ERROR) != NULL);
     CHECK(last(&server, KS_EVENT_ERROR)->event.status == KS_ERR_LOCKED);
     ks_session_free(first);
 }
 
 CASES(CASE(clients_carry_on_after_a_recovery), CASE(grace_starts_at_the_recovery), CASE(a_recovery_joins_newer_work),
-      CASE(there_may_be_nothing_to_recover), CASE(one_session_holds_the_journal));
+      CASE(there_may_be_nothing_to_recover), CASE(a_crashed_run_can_be_dismissed), CASE(one_session_holds_the_journal));

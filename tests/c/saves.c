@@ -51,6 +51,20 @@ static void a_save_is_the_scene_as_it_was_at_the_call(void) {
     CHECK(save("bo", "act 1/take", NULL)->status == KS_ERR_DENIED);
 }
 
+static void a_private_save_opens_once_it_is_shared_and_its_events_once_they_are_trusted(void) {
+    ks_request request;
+    SERVER(DISK);
+    make_scene();
+    OK(ks_player_set_track(S, "ada", hero, "x", KS_BLEND_EVENT, NULL));
+    OK(ks_player_grant(S, "ada", hero, "*", DESC(ks_grant, .rights = 0), NULL));
+    CHECK(save("ada", "wip", NULL)->status == KS_OK && load("bo", "wip", NULL)->status == KS_ERR_DENIED);
+    OK(ks_player_share_save(S, "ada", "wip", "bo", DESC(ks_share_desc, .read = true), &request));
+    CHECK(same(result(&server, request)->path, "wip.dat") && load("cy", "wip", NULL)->status == KS_ERR_DENIED);
+    const ks_result *loaded = load("bo", "wip", NULL)->result;
+    CHECK(loaded->warning_count == 1 && strstr(loaded->warnings[0], "2 event keys"));
+    CHECK(load("bo", "wip", DESC(ks_load_desc, .trust = true))->result->warning_count == 0);
+}
+
 static void saves_are_listed_described_and_deleted(void) {
     ks_request request;
     SERVER(DISK);
@@ -255,6 +269,7 @@ static void a_disk_that_fails_says_how_and_keeps_the_earlier_file(void) {
 }
 
 CASES(CASE(a_save_is_the_scene_as_it_was_at_the_call), CASE(saves_are_listed_described_and_deleted),
+      CASE(a_private_save_opens_once_it_is_shared_and_its_events_once_they_are_trusted),
       CASE(a_save_takes_its_options), CASE(a_load_takes_its_options), CASE(bytes_go_out_and_in_with_no_disk),
       CASE(a_damaged_file_is_loaded_only_when_asked), CASE(no_name_leaves_the_folder),
       CASE(players_wait_their_turn_and_keep_to_their_quota), CASE(autosaves_skip_an_unchanged_scene),

@@ -52,7 +52,7 @@ t.case("the first example of the manual runs", function()
   t.eq({ saved, client:digest() }, { "take1.dat", server:digest() })
   assert(client:player():set_key(hero, "skin", 40, 2))
   run_until(function()
-    return server:get_key(hero, "skin", 40)
+    return server:get_key(hero, "skin", 40) and client:stats().pending_edits == 0
   end)
   t.eq({ client:close(), server:close() }, { true, true })
 end)

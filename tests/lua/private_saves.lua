@@ -4,9 +4,157 @@ local harness = require("harness")
 local new_stage = require("stage")
 local t = require("t")
 
+local HIDE = {
+  function(_, ada, hero)
+    assert(ada:grant(hero, "*", { view = false }))
+  end,
+  function(_, ada, hero)
+    assert(ada:grant(hero, "eve", { view = false }))
+  end,
+  function(server, _, hero)
+    assert(server:set_rooms(hero, { "far" }))
+  end,
+  function(server, _, hero)
+    assert(server:set_visible(hero, "eve", false))
+  end,
+}
+
+local function studio(dir)
+  local stage = new_stage({ dir = dir or harness.tempdir() })
+  local ada, hero = stage:cast()
+  ada:set_key(hero, "a", 0, 1)
+  return stage, ada, hero, select(2, stage:join("eve"))
+end
+
+-- Whether a save opens for a player. Every call must agree.
+local function opens(stage, player, path)
+  local listed = false
+  for _, file in ipairs(stage:await(player, "list_saves", path:match("(.*)/") or "")) do
+    listed = listed or file.path == path
+  end
+  local info, _, code = stage:await(player, "save_info", path)
+  local loaded, _, load_code = stage:await(player, "load", path, {})
+  t.eq(
+    { info ~= nil, loaded ~= nil, code, load_code },
+    { listed, listed, not listed and "denied" or nil, code }
+  )
+  if loaded then
+    assert(player:undo())
+    stage:settle()
+  end
+  return listed
+end
+
 t.case("a save that hides nothing is open to all", function()
-  local stage = new_stage({ dir = harness.tempdir() })
-  local ada = stage:cast()
+  local stage, ada, _, eve = studio()
   assert(stage:await(ada, "save", "open", {}))
-  t.eq(stage:await(stage:player("bo"), "save_info", "open").entities[1].name, "hero")
+  assert(opens(stage, eve, "open.dat"))
+end)
+
+t.case("every save of something hidden opens only for its owner, the host and superadmins", function()
+  for _, hide in ipairs(HIDE) do
+    local dir = harness.tempdir()
+    local stage, ada, hero = studio(dir)
+    hide(stage.server, ada, hero)
+    assert(stage:await(ada, "save", "wip", {}))
+    assert(stage:await(ada, "save", "text", { format = "smh" }))
+    assert(stage.server:close())
+
+    stage = new_stage({ dir = dir })
+    local eve, su = select(2, stage:join("eve")), stage:player("su", { role = "superadmin" })
+    local players = { stage.server:host(), su, stage:player("ada"), eve }
+    for _, path in ipairs({ "wip.dat", "text.txt", "exit/ada-000001.dat", "autosave/scene-000001.dat" }) do
+      local found = {}
+      for i, player in ipairs(players) do
+        found[i] = opens(stage, player, path)
+      end
+      t.eq(found, { true, true, not path:find("autosave"), false })
+    end
+  end
+end)
+
+t.case("a save is closed to a player once its entity is hidden from them", function()
+  for _, hide in ipairs(HIDE) do
+    local stage, ada, hero, eve = studio()
+    assert(stage:await(ada, "save", "wip", {}))
+    hide(stage.server, ada, hero)
+    assert(not opens(stage, eve, "wip.dat"))
+  end
+end)
+
+t.case("an owner shares a save for reading or for writing, and takes that back", function()
+  local stage, ada, hero, eve = studio()
+  HIDE[1](stage.server, ada, hero)
+  assert(stage:await(ada, "save", "wip", {}))
+  t.refused("denied", stage:await(eve, "share_save", "wip", "eve", { read = true }))
+  t.refused("not_found", stage:await(ada, "share_save", "nothing", "eve", { read = true }))
+  t.eq(stage:await(ada, "share_save", "wip", "*", { read = true }).path, "wip.dat")
+  assert(stage:await(ada, "save", "wip", {}))
+  assert(opens(stage, eve, "wip.dat"))
+  local prop = eve:spawn({ name = "prop" })
+  t.refused("denied", stage:await(eve, "save", "wip", {}))
+
+  assert(stage:await(ada, "share_save", "wip", "*", {}))
+  assert(stage:await(ada, "share_save", "wip", "eve", { write = true }))
+  assert(not opens(stage, eve, "wip.dat"))
+  t.refused("denied", stage:await(eve, "save", "wip", { append = true }))
+  t.refused("denied", stage:await(eve, "delete_save", "wip"))
+  assert(stage:await(eve, "save", "wip", {}))
+  t.eq(stage:await(ada, "save_info", "wip").owner, "ada")
+  eve:grant(prop, "ada", { view = false })
+  t.contains(t.refused("denied", stage:await(eve, "save", "wip", {})), "hidden")
+end)
+
+t.case("an append to a private save leaves it private", function()
+  local stage, ada, hero, eve = studio()
+  HIDE[1](stage.server, ada, hero)
+  assert(stage:await(ada, "save", "wip", {}))
+  ada:despawn(hero)
+  ada:spawn({ name = "prop" })
+  assert(stage:await(ada, "save", "wip", { append = true }))
+  assert(not opens(stage, eve, "wip.dat"))
+  assert(stage:await(ada, "save", "wip", {}))
+  assert(opens(stage, eve, "wip.dat"))
+end)
+
+t.case("a save or an export leaves out what the host hides, with a count", function()
+  for way = 3, 4 do
+    local stage, ada, hero, eve = studio()
+    ada:grant(hero, "*", { save = true })
+    local own = eve:spawn({ name = "own" })
+    stage:converge()
+    HIDE[way](stage.server, ada, hero)
+    HIDE[way](stage.server, ada, own)
+    for _, options in ipairs({ {}, { entities = { hero, own } } }) do
+      t.contains(stage:await(eve, "save", "mine", options).warnings[1], "1 entity was left out")
+      t.eq(t.pluck(stage:await(eve, "save_info", "mine").entities, "name"), { "own" })
+      local bytes, warnings = stage:await(eve, "export", options)
+      t.eq({ #warnings, #bytes }, { 1, stage:await(eve, "save_info", "mine").bytes })
+    end
+    t.refused("empty", stage:await(eve, "export", { entities = { hero } }))
+    assert(not t.refused("denied", stage.server:player("eve"):rename(hero, "x")):find("hero"))
+  end
+end)
+
+t.case("can_load guards save_info", function()
+  local stage, ada = studio()
+  assert(stage:await(ada, "save", "wip", {}))
+  stage.server:hook("can_load", function()
+    return false, "not today"
+  end)
+  t.eq(t.refused("denied", stage:await(ada, "save_info", "wip")), "not today")
+end)
+
+t.case("both formats of a name have one owner, and the newer loads", function()
+  local stage, ada, _, eve = studio()
+  eve:spawn()
+  for _, format in ipairs({ "smh", "native", "smh", "native" }) do
+    local path = stage:await(ada, "save", "film", { format = format }).path
+    t.eq(stage:await(eve, "save_info", "film").path, path)
+    t.eq(stage:await(eve, "list_saves", "")[1].path, path)
+    t.refused("denied", stage:await(eve, "save", "film", {}))
+    t.refused("denied", stage:await(eve, "save", "film", { format = "smh" }))
+  end
+  assert(stage:await(stage.server:host(), "save", "film", {}))
+  t.eq(t.pluck(stage:await(eve, "list_saves", ""), "owner"), { "@host", "@host" })
 end)

@@ -65,7 +65,10 @@ t.case("every spelling of a name is one save, and one name to a hook", function(
   t.refused("denied", stage:await(bo, "save", "ÉTÉ STRASSE", {}))
   assert(stage:await(bo, "load", "ÉTÉ STRASSE", {}) and stage:await(bo, "load", "e\204\129té straße", {}))
   t.eq(asked, { "été strasse", "été strasse" })
-  t.eq({ server:save_name("ÉTÉ Straße.TXT"), stage:join("cy"):save_name("ΟΔΟΣ") }, { "été strasse", "οδοσ" })
+  t.eq(
+    { server:save_name("ÉTÉ Straße.TXT"), stage:join("cy"):save_name("ΟΔΟΣ") },
+    { "été strasse", "οδοσ" }
+  )
   t.refused("bad_name", server:save_name("a?"))
 end)
 
@@ -148,7 +151,7 @@ t.case("a load takes only, onto, replace and offset, and is undone as one", func
 end)
 
 t.case("no name leaves the folder", function()
-  local stage, ada, _, server, dir = setup()
+  local stage, ada, _, server, dir = setup({ journal = false })
   for _, name in ipairs({
     "",
     "../up",
@@ -236,7 +239,9 @@ t.case("a folder that cannot be written gives a named error", function()
   local file = harness.tempdir() .. "/file"
   harness.write(file, "")
   local stage, ada = setup({ dir = file .. "/saves", exit_saves = false })
+  local errors = stage:expect_errors()
   t.contains(t.refused("io", stage:await(ada, "save", "take", {})), "(os error")
+  t.contains(stage:hear(errors).message, "the journal")
 end)
 
 t.case("a client saves and loads on the server's disk", function()
@@ -290,7 +295,7 @@ end)
 -- Autosaves and exit saves
 
 t.case("autosaves rotate, skip an unchanged scene, and are off at 0", function()
-  local stage, ada, hero, server, dir = setup({ autosaves_kept = 2 })
+  local stage, ada, hero, server, dir = setup({ autosaves_kept = 2, journal = false })
   local saved = t.record(server, "saved")
   local function elapse()
     stage:settle()

@@ -2,9 +2,10 @@
 
 use super::{Methods, methods};
 use crate::lua::call::{Call, Reply};
+use crate::lua::tables;
 use crate::session::{Command, FileOp};
 
-pub const METHODS: Methods = methods![save load export import list_saves save_info delete_save];
+pub const METHODS: Methods = methods![save load export import list_saves save_info delete_save share_save];
 
 fn start(call: &Call<'_>, op: FileOp) -> Reply {
     let done = call.next("done")?;
@@ -39,4 +40,8 @@ fn save_info(call: &Call<'_>) -> Reply {
 
 fn delete_save(call: &Call<'_>) -> Reply {
     start(call, FileOp::Delete(call.next("name")?))
+}
+
+fn share_save(call: &Call<'_>) -> Reply {
+    start(call, FileOp::Share(call.next("name")?, call.next("player")?, tables::share(&call.arg("rights"))?))
 }

@@ -11,7 +11,7 @@ use crate::session::{Hook, Server, Verdict};
 
 pub const METHODS: Methods = methods![
     add_player set_player player remove_player host receive stream hook answer_join
-    set_authority correct_state set_rooms set_player_rooms set_visible resync recover
+    set_authority correct_state set_rooms set_player_rooms set_visible resync recover dismiss_recovery
 ];
 
 fn add_player(call: &Call<'_>) -> Reply {
@@ -102,4 +102,9 @@ fn resync(call: &Call<'_>) -> Reply {
 fn recover(call: &Call<'_>) -> Reply {
     let done = call.next("done")?;
     call.promise(call.session().server(Server::recover)?, done)
+}
+
+fn dismiss_recovery(call: &Call<'_>) -> Reply {
+    let done = call.next("done")?;
+    call.promise(call.session().server(Server::dismiss_recovery)?, done)
 }

@@ -187,6 +187,7 @@ impl Client {
     /// `may_differ_much` says that freeing the old version could take long.
     fn place(&mut self, Arrival { record, impact, notes }: Arrival, may_differ_much: bool) {
         let id = impact.entity;
+        let is_new = impact.spawned && self.base.world.claim(id).is_none();
         let shown = self.base.world.record(id).filter(|_| may_differ_much);
         if record.is_none() {
             self.base.live.remove(&id.into());
@@ -194,6 +195,9 @@ impl Client {
         }
         let old = self.replica.put(id, record);
         self.prediction.refresh(id, old.as_ref(), self.replica.world(), &mut self.base.world);
+        if is_new || impact.despawned {
+            self.base.announce_children(id, &notes);
+        }
         self.base.events.impact(impact, &notes);
         if may_differ_much {
             self.base.jobs.release(old.as_ref().map_or(0, |old| old.entity.weight()), (old, shown));

@@ -8,7 +8,7 @@ use super::{Client, Stage};
 use crate::access::Actor;
 use crate::error::{Error, Result, ensure};
 use crate::link::{StreamId, StreamOptions};
-use crate::session::files::{self, Saving};
+use crate::session::files::{Audience, Saving};
 use crate::session::protocol::{self, CARGO};
 use crate::session::{Activity, Answer, FileOp, HostBytes, Lane, RequestId, SaveOptions, SaveTo};
 use crate::store::{SaveName, Saver};
@@ -29,23 +29,17 @@ impl Client {
             Misuse,
             "save_local saves to the player's disk, so to cannot be server"
         );
-        let (id, world) = (self.base.next_request(), self.base.world.clone());
+        let id = self.base.next_request();
         self.base.vault()?;
         self.base.begin_task(id, Activity::Save, self.base.own.clone().as_ref()).is_awaited = true;
-        self.write(id, name, options, move |saving| {
-            saving.write_scene(files::select(
-                &world,
-                &Actor::host(),
-                saving.options.contents.entities.as_deref(),
-            )?)
-        });
+        self.write(id, name, options, |saving| saving.write_scene());
         Ok(id)
     }
 
     pub(super) fn autosave(&mut self) {
         // Half a scene would only push a whole one out of the rotation.
-        if !matches!(self.stage, Stage::Joining) {
-            self.base.autosave::<Self>("replica");
+        if !matches!(self.stage, Stage::Joining) || self.base.closing.is_some() {
+            self.base.autosave::<Self>("replica", Audience::default());
         }
     }
 
@@ -102,7 +96,9 @@ impl Client {
         options: SaveOptions,
         write: impl FnOnce(Saving) -> Result<Answer> + Send + 'static,
     ) {
-        let (vault, limits) = (self.base.vault(), self.base.options.limits);
+        let (vault, world, limits) = (self.base.vault(), self.base.world.clone(), self.base.options.limits);
+        // The replica holds only what the server has let this player have.
+        let (actor, audience) = (Actor::host(), Audience::default());
         let saver = Saver {
             player: self.base.own.clone().unwrap_or(self.server.clone()),
             privileged: true,
@@ -111,7 +107,9 @@ impl Client {
         let Some(task) = self.base.tasks.get_mut(&id) else { return };
         task.unsaved = Some(format!("the save {name}"));
         let progress = task.progress.clone();
-        let work = move || write(Saving { vault: vault?, name, options, saver, limits, progress });
+        let work = move || {
+            write(Saving { vault: vault?, world, actor, audience, name, options, saver, limits, progress })
+        };
         self.base
             .jobs
             .run(Lane::Disk, work, move |client: &mut Self, result| client.base.end_task(id, result));

@@ -76,7 +76,7 @@ impl Client {
         let (connection, max) = (self.connection, self.max_unpacked());
         self.base.hub.pause(&self.server, true);
         let read = move || protocol::unpack(&data.into_bytes(), max);
-        self.base.jobs.run(Lane::Edit, read, move |client: &mut Self, down| {
+        self.base.jobs.run(Lane::Player(0), read, move |client: &mut Self, down| {
             if client.connection == connection {
                 client.base.hub.pause(&client.server, false);
                 let taken = down.and_then(|down| client.take(down));

@@ -17,8 +17,10 @@ impl Client {
         let own = &self.base.own;
         let slot = self.base.live.get_mut(&id.into()).filter(|slot| own.is_some() && slot.authority == *own);
         let slot = slot.ok_or_else(|| error!(Denied, "this client has no authority over {name}"))?;
-        (slot.state, slot.seq) = (Some(state), self.outbox.last_seq() + 1);
-        self.outbox.mark(id.into());
+        if self.base.events.has_delivered(slot.heard_at) {
+            (slot.state, slot.seq) = (Some(state), self.outbox.last_seq() + 1);
+            self.outbox.mark(id.into());
+        }
         Ok(())
     }
 
@@ -98,13 +100,15 @@ impl Client {
         let is_correction =
             is_ours || (old.epoch != slot.epoch && old.authority == authority && old.state.is_some());
         self.outbox.forget(subject);
-        if let Some(id) = subject.entity().filter(|_| old.authority != authority) {
-            self.base.events.entity(EventKind::Authority, id, authority.as_ref(), Cause::Host);
-        }
         match subject.entity() {
             _ if !is_new_state => {}
             Some(_) if is_correction => self.announce(subject, None, Cause::Correction),
             _ => self.announce(subject, authority.as_ref(), Cause::Set),
+        }
+        self.base.live.entry(subject).or_default().heard_at = self.base.events.state_heard_at();
+        // This comes last, so that a state which its listener sets counts.
+        if let Some(id) = subject.entity().filter(|_| old.authority != authority) {
+            self.base.events.entity(EventKind::Authority, id, authority.as_ref(), Cause::Host);
         }
         Ok(())
     }

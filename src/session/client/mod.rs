@@ -52,6 +52,8 @@ pub struct Client {
     connection: u64,
     /// The kind of work that has the next turn.
     turn: usize,
+    /// False once a close has no more time for what the server has said.
+    reads_link: bool,
 }
 
 enum Stage {
@@ -67,8 +69,10 @@ enum Stage {
 }
 
 /// Each does one small piece of its kind of work, if there is any.
-const WORK: [fn(&mut Client) -> bool; 4] =
-    [Client::step_link, Client::place_next, Client::send_request, Client::send_states];
+const WORK: [fn(&mut Client) -> bool; 5] =
+    [Client::step_link, Client::place_next, Client::send_request, Client::send_states, |client| {
+        client.base.announce_next_child()
+    }];
 
 impl Client {
     /// `seed` must be random.
@@ -90,6 +94,7 @@ impl Client {
             files: files::Destinations::default(),
             connection: 0,
             turn: 0,
+            reads_link: true,
         }
     }
 
@@ -188,8 +193,8 @@ impl Core for Client {
 
     fn step(&mut self) -> bool {
         if self.base.closing.is_some() {
-            // The goodbye takes along what it can.
-            return self.send_request();
+            // The goodbye takes along what it can, and answers that have come need not be reported as missing.
+            return self.send_request() || (self.reads_link && (self.step_link() || self.place_next()));
         }
         (0..WORK.len()).any(|_| {
             self.turn = (self.turn + 1) % WORK.len();
@@ -199,17 +204,27 @@ impl Core for Client {
 
     fn begin_close(&mut self) {
         self.base.begin_close();
+        self.autosave();
+    }
+
+    fn stop_edits(&mut self) {
+        self.reads_link = false;
     }
 
     fn has_wound_down(&self) -> bool {
         self.base.is_all_saved()
     }
 
-    fn finish_close(&mut self) -> Vec<String> {
+    fn finish_close(&mut self) -> Vec<Error> {
+        let unanswered = match self.requests.changes() {
+            0 => None,
+            count => Some(error!(Timeout, "the server has not answered {count} of this client's edits")),
+        };
         let closed = error!(Closed, "the session closed before the server answered");
         self.refuse_pending(&closed);
-        (self.stage, self.replica) = (Stage::Ended(closed), Replica::default());
-        self.base.close()
+        self.stage = Stage::Ended(closed);
+        self.base.jobs.discard(std::mem::take(&mut self.replica));
+        unanswered.into_iter().chain(self.base.close()).collect()
     }
 
     fn stats(&self) -> Stats {

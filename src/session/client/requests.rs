@@ -38,6 +38,8 @@ struct Pending {
     /// The encoded [`Up`].
     message: Bytes,
     kind: Kind,
+    /// As [`Command::is_edit`].
+    is_edit: bool,
 }
 
 enum Kind {
@@ -50,6 +52,11 @@ enum Kind {
 impl Requests {
     pub fn edits(&self) -> usize {
         self.pending.values().filter(|pending| matches!(pending.kind, Kind::Edit(_))).count()
+    }
+
+    /// How many of those would change the scene or its owners.
+    pub fn changes(&self) -> usize {
+        self.pending.values().filter(|pending| pending.is_edit).count()
     }
 
     pub fn take_id(&mut self) -> Option<EntityId> {
@@ -103,6 +110,7 @@ impl Client {
         let floor = requests.pending.keys().next().map_or(id, |&oldest| oldest.min(id));
         let max_edit = requests.max_edit.unwrap_or(u64::MAX).min(limits.max_edit as u64);
         let file = if let Command::File(op) = &mut command { op.take_bytes() } else { None };
+        let is_edit = command.is_edit();
         let up = Up::Request(Request { id, floor, epochs, command });
         let message = Bytes::from(wire::encode(&up));
         ensure!(
@@ -119,7 +127,7 @@ impl Client {
             }
             _ => Kind::Edit(None),
         };
-        self.requests.pending.insert(id, Pending { message, kind });
+        self.requests.pending.insert(id, Pending { message, kind, is_edit });
         Ok(())
     }
 
@@ -202,6 +210,9 @@ impl Client {
             for shown in impacts.into_iter().filter(|_| result.is_err()) {
                 let undone = Impact { spawned: shown.despawned, despawned: shown.spawned, ..shown };
                 let notes = Notes::new(&undone, &note);
+                if undone.spawned || undone.despawned {
+                    self.base.announce_children(undone.entity, &notes);
+                }
                 self.base.events.impact(undone, &notes);
             }
         }

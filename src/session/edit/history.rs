@@ -12,6 +12,15 @@ pub enum Direction {
     Redo,
 }
 
+impl Direction {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Undo => "undo",
+            Self::Redo => "redo",
+        }
+    }
+}
+
 /// Methods that take something out give it back, since it may be too large to free on the host's thread.
 #[derive(Default)]
 pub struct History {
@@ -38,7 +47,7 @@ impl History {
     }
 
     pub fn next(&self, direction: Direction) -> Result<Arc<Log>> {
-        let verb = if direction == Direction::Undo { "undo" } else { "redo" };
+        let verb = direction.verb();
         let entry = self.stacks[direction as usize].back();
         entry.map(|entry| entry.log.clone()).ok_or_else(|| error!(Empty, "there is nothing to {verb}"))
     }
@@ -51,10 +60,13 @@ impl History {
 
     /// `taken` has been taken back, and `log` is what that did.
     pub fn reverse(&mut self, direction: Direction, taken: &Arc<Log>, order: u64, log: Arc<Log>) {
-        if let Some(at) = self.position(direction, taken) {
-            self.remove(direction, at);
-        }
+        self.forget(direction, taken);
         self.push(if direction == Direction::Undo { Direction::Redo } else { Direction::Undo }, order, log);
+    }
+
+    /// Returns true if the step was there.
+    pub fn forget(&mut self, direction: Direction, log: &Arc<Log>) -> bool {
+        self.position(direction, log).and_then(|at| self.remove(direction, at)).is_some()
     }
 
     /// The player lacked a right to take this back. It stays for one more try, which may follow a new grant,

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use crate::access::World;
 use crate::block::{Frame, Key, Keys};
 use crate::error::{Result, ensure, error};
-use crate::name::{EntityId, Name};
-use crate::scene::{Entity, Scene, Track};
-use crate::session::{LoadOptions, Onto};
+use crate::name::{EntityId, Name, PlayerId};
+use crate::scene::{Blend, Entity, Scene, Track};
+use crate::session::{LoadOptions, Onto, Warnings};
 use crate::value::Transform;
 
 #[derive(Default)]
@@ -19,6 +19,10 @@ pub struct Load {
     /// From an id in `scene` to the entity that takes its keys.
     pub onto: BTreeMap<EntityId, EntityId>,
     pub replace: bool,
+    /// Whether keys that land on a track of events may fire for the loader.
+    pub trust: bool,
+    /// How many of the file's event keys are not the loader's.
+    pub silent: usize,
     /// A recovered world, whose owners and grants come with its entities.
     pub claims: Option<World>,
     pub warnings: Vec<String>,
@@ -26,7 +30,7 @@ pub struct Load {
 
 impl Load {
     /// `live` is the scene that the load is for.
-    pub fn new(mut scene: Scene, options: &LoadOptions, live: &Scene) -> Result<Self> {
+    pub fn new(mut scene: Scene, options: &LoadOptions, live: &Scene, loader: &PlayerId) -> Result<Self> {
         let find =
             |name: &Name| scene.find(name).ok_or_else(|| error!(NotFound, "the file has no entity {name}"));
         let onto = match &options.onto {
@@ -52,7 +56,34 @@ impl Load {
             scene = scene.iter().map(offset).collect::<Result<_>>()?;
         }
         let last_id = scene.iter().last().map_or(0, |(id, _)| id.0);
-        Ok(Self { scene, last_id, onto, replace: options.replace, ..Self::default() })
+        let tracks = scene.iter().flat_map(|(_, entity)| entity.tracks());
+        let events =
+            tracks.filter(|(_, track)| track.blend == Blend::Event).flat_map(|(_, it)| it.keys.iter());
+        let silent = events.filter(|key| key.author != *loader).count();
+        Ok(Self {
+            scene,
+            last_id,
+            onto,
+            replace: options.replace,
+            trust: options.trust,
+            silent,
+            ..Self::default()
+        })
+    }
+
+    /// `silenced` is how many plain keys landed on tracks of events.
+    pub fn warnings(&self, silenced: usize, loader: &PlayerId) -> Warnings {
+        let silent = match self.silent + silenced {
+            0 => None,
+            1 => Some("1 event key".to_owned()),
+            count => Some(format!("{count} event keys")),
+        };
+        let explain = |keys| {
+            format!(
+                "{keys} will not fire for {loader}, who is not known to be the author; load with trust to change that"
+            )
+        };
+        Warnings(self.warnings.iter().cloned().chain(silent.map(explain)).collect())
     }
 
     pub fn recovered(world: World) -> Self {

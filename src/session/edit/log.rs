@@ -1,5 +1,6 @@
 //! What an edit did, in the order in which it did it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::tracked;
@@ -122,4 +123,20 @@ pub(super) fn roll_back(world: &mut World, changes: Vec<(EntityId, Change)>) {
             Change::Claimed(claim) => _ = world.put_claim(id, claim),
         }
     }
+}
+
+/// Whether these changes, which must be a world's latest, leave its scene as it was.
+pub(super) fn cancel_out(world: &World, changes: &[(EntityId, Change)]) -> bool {
+    let mut restored = BTreeSet::new();
+    changes.iter().all(|(id, change)| match change {
+        Change::Write { before, .. } => {
+            // Only the first write to a cell knows what it held before the edit.
+            let cell = (*id, before.cell());
+            let is_as_before =
+                || world.scene().get(*id).is_some_and(|entity| entity.read(&cell.1) == *before);
+            restored.contains(&cell) || (is_as_before() && restored.insert(cell))
+        }
+        Change::Claimed(_) => true,
+        Change::Spawned(_) | Change::Despawned(_) => false,
+    })
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::log::roll_back;
+use super::log::{cancel_out, roll_back};
 use super::{Change, Load, Log, Work};
 use crate::access::{Actor, Claim, Permit, Record, Right, World};
 use crate::block::{Frame, Key, Keys};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, error};
 use crate::limits::Limits;
 use crate::name::{EntityId, Name, PlayerId};
 use crate::scene::{Blend, Ease, Entity, Fuel, Op, Put, Spawn, Step, Write};
@@ -33,9 +33,13 @@ pub struct Rules {
 
 pub struct Outcome {
     pub log: Arc<Log>,
+    /// Whether it left the scene as it was.
+    pub is_void: bool,
     pub impacts: Vec<Impact>,
     /// For a load: each entity's name in the file, and its id in the scene.
     pub loaded: Vec<(Name, EntityId)>,
+    /// For a load: how many plain keys landed on tracks of events, where they are nobody's.
+    pub silenced: usize,
     /// The parents whose claims were relied on.
     pub(super) consulted: Vec<EntityId>,
 }
@@ -47,16 +51,26 @@ pub enum Stop {
 }
 
 pub fn transact(world: &mut World, rules: &Rules, work: &Work, fuel: u64) -> Result<Outcome, Stop> {
-    let (changes, loaded, consulted) = Default::default();
-    let mut transaction = Transaction { world, rules, fuel: Fuel::new(fuel), changes, loaded, consulted };
+    let (changes, loaded, silenced, consulted) = Default::default();
+    let mut transaction =
+        Transaction { world, rules, fuel: Fuel::new(fuel), changes, loaded, silenced, consulted };
     let result = transaction.run(work);
-    let Transaction { world, fuel, changes, loaded, consulted, .. } = transaction;
+    let Transaction { world, fuel, changes, loaded, silenced, consulted, .. } = transaction;
+    let is_void = result.is_ok() && cancel_out(world, &changes);
+    let result = match work {
+        Work::Revert(direction, _) if is_void => Err(error!(
+            Stale,
+            "the {} would change nothing, since others have changed it all",
+            direction.verb()
+        )),
+        _ => result,
+    };
     if let Err(error) = result {
         roll_back(world, changes);
         return Err(if fuel.ran_out() { Stop::OutOfFuel(error) } else { Stop::Refused(error) });
     }
     let log = Log::new(changes);
-    Ok(Outcome { impacts: log.impacts(world), log: Arc::new(log), loaded, consulted })
+    Ok(Outcome { impacts: log.impacts(world), log: Arc::new(log), is_void, loaded, silenced, consulted })
 }
 
 impl Rules {
@@ -105,6 +119,7 @@ struct Transaction<'a> {
     fuel: Fuel,
     changes: Vec<(EntityId, Change)>,
     loaded: Vec<(Name, EntityId)>,
+    silenced: usize,
     consulted: Vec<EntityId>,
 }
 
@@ -187,7 +202,7 @@ impl Transaction<'_> {
         let scene = self.world.scene();
         match (change, scene.get(id)) {
             (Change::Write { before, after }, Some(entity))
-                if entity.read(&before.cell()).fingerprint() == *after =>
+                if entity.fingerprint(&before.cell()) == *after =>
             {
                 if matches!(before, Write::Parent(Some(parent)) if scene.check_parent(id, *parent).is_err()) {
                     return Ok(());
@@ -220,7 +235,7 @@ impl Transaction<'_> {
             self.loaded.push((source.name.clone(), id));
             self.within_limits(id, |t| {
                 if load.onto.contains_key(&old_id) {
-                    return t.paste(id, source, load.replace);
+                    return t.paste(id, source, load);
                 }
                 t.fuel.burn(source.tracks().len() as u64)?;
                 let mut entity = Entity::clone(source);
@@ -232,11 +247,11 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    fn paste(&mut self, id: EntityId, source: &Entity, replace: bool) -> Result<()> {
+    fn paste(&mut self, id: EntityId, source: &Entity, load: &Load) -> Result<()> {
         self.permit(id)?.require(Right::Record)?;
         self.consulted.push(id);
         let old = self.world.scene().require(id)?.clone();
-        for (name, track) in old.tracks().iter().filter(|_| replace) {
+        for (name, track) in old.tracks().iter().filter(|_| load.replace) {
             track.keys.iter().try_for_each(|key| self.write(id, Write::Clear(name.clone(), key.frame)))?;
         }
         for (name, track) in source.tracks() {
@@ -244,7 +259,14 @@ impl Transaction<'_> {
             if target.keys.is_empty() && target.blend != track.blend {
                 self.write(id, Write::Blend(name.clone(), track.blend))?;
             }
-            track.keys.iter().try_for_each(|key| self.write(id, Write::Key(name.clone(), key.clone())))?;
+            let becomes_events =
+                !target.keys.is_empty() && target.blend == Blend::Event && track.blend != Blend::Event;
+            let author = (becomes_events && !load.trust).then(PlayerId::unknown);
+            self.silenced += author.as_ref().map_or(0, |_| track.keys.len());
+            for key in track.keys.iter() {
+                let author = author.as_ref().unwrap_or(&key.author).clone();
+                self.write(id, Write::Key(name.clone(), Key { author, ..key.clone() }))?;
+            }
         }
         Ok(())
     }
@@ -305,7 +327,7 @@ impl Transaction<'_> {
         if after.place().is_some() {
             self.claim_if_unowned(id);
         }
-        let fingerprint = after.fingerprint();
+        let fingerprint = after.fingerprint(self.world.scene().require(id)?);
         let before = self.world.write(id, after).expect("the entity has just been permitted");
         self.changes.push((id, Change::Write { before, after: fingerprint }));
         Ok(())

@@ -42,7 +42,7 @@ impl Server {
             ClaimOp::Revoke(grantee) => regrant(&grantee, None)?,
             ClaimOp::Transfer(to) => {
                 permit.require_ownership()?;
-                ensure!(self.seats.contains_key(&to), NotFound, "there is no player {to}");
+                ensure!(self.base.roster.contains_key(&to), NotFound, "there is no player {to}");
                 (pass(&to), Cause::Transfer)
             }
             ClaimOp::Release => {

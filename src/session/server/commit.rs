@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result, error};
 use crate::name::EntityId;
 use crate::session::edit::{self, Draft, Outcome, Rules, Stop, Work, transact};
 use crate::session::memory_budget::MemoryBudget;
-use crate::session::{Answer, Hook, Lane, Warnings};
+use crate::session::{Answer, Hook};
 use crate::sync::{Dirty, Impact, Note};
 
 /// The keys that an edit may handle inside the caller's own call, beyond those that the call spells out.
@@ -93,10 +93,14 @@ impl Edit {
 }
 
 impl Edits {
-    /// The origins of the edits that have not landed.
-    pub fn drain(&mut self) -> impl Iterator<Item = Origin> + use<> {
-        let Self { parked, drafting, .. } = std::mem::take(self);
-        drafting.into_values().chain(parked.into_values()).map(|edit| edit.origin)
+    /// Takes out the edits that have not landed. Gives their origins, and the rest to free.
+    pub fn drain(&mut self) -> (Vec<Origin>, impl Send + use<>) {
+        let aftermaths = std::mem::take(&mut self.aftermaths);
+        let Self { parked, drafting, .. } = std::mem::replace(self, Self { aftermaths, ..Self::default() });
+        (
+            drafting.values().chain(parked.values()).map(|edit| edit.origin.clone()).collect(),
+            (parked, drafting),
+        )
     }
 
     pub fn is_idle(&self) -> bool {
@@ -176,6 +180,7 @@ impl Server {
         self.hold(&mut edit);
         edit.is_long = true;
         let (ticket, world, work) = (edit.origin.order, self.base.world.clone(), edit.work.clone());
+        let lane = edit.origin.lane();
         self.edits.drafting.insert(ticket, edit);
         let fuel = (rules.limits.max_memory / BYTES_PER_FUEL).max(CALL_FUEL << 8);
         let draft = move || {
@@ -184,7 +189,7 @@ impl Server {
             let draft = DRAFTS.run(fuel, attempt, |stop| matches!(stop, Stop::OutOfFuel(_)));
             draft.map_err(|(Stop::Refused(why) | Stop::OutOfFuel(why))| why)
         };
-        self.base.jobs.run(Lane::Edit, draft, move |server: &mut Self, draft| {
+        self.base.jobs.run(lane, draft, move |server: &mut Self, draft| {
             let Some(edit) = server.edits.drafting.remove(&ticket) else { return };
             let next = match draft {
                 Ok(draft) => server.review(edit, draft),
@@ -229,7 +234,7 @@ impl Server {
     }
 
     fn landed(&mut self, edit: Edit, outcome: Outcome) -> Result<Option<Inquiry>> {
-        let Outcome { log, impacts, loaded, .. } = outcome;
+        let Outcome { log, is_void, impacts, loaded, silenced, .. } = outcome;
         self.base.displaced += log.displaced();
         let (entities, limits, world) = (log.entities(), &self.base.options.limits, &self.base.world);
         let Origin { player, order, .. } = &edit.origin;
@@ -240,6 +245,7 @@ impl Server {
                 history.reverse(*direction, taken, *order, log);
                 vec![taken.clone()]
             }
+            _ if is_void => vec![log],
             _ => history.record(*order, log),
         };
         let others = self.overhead.saturating_sub(history.weight());
@@ -248,7 +254,7 @@ impl Server {
         forgotten.extend(history.trim(limits.undo_steps, limits.undo_memory.min(spare).min(share)));
         let note = Note::by(player, edit.work.cause());
         let answer = match &*edit.work {
-            Work::Load(load) => Some(Answer::Loaded(loaded, Warnings(load.warnings.clone()))),
+            Work::Load(load) => Some(Answer::Loaded(loaded, load.warnings(silenced, player))),
             _ => None,
         };
         let origin = self.put_down(edit);
@@ -258,9 +264,13 @@ impl Server {
     }
 
     pub(super) fn refuse(&mut self, edit: Edit, mut refusal: Error) -> Result<Option<Inquiry>> {
-        if let (Work::Revert(direction, log), Code::Denied) = (&*edit.work, refusal.code)
+        if let Work::Revert(direction, log) = &*edit.work
             && let Some(seat) = self.seats.get_mut(&edit.origin.player)
-            && seat.history.deny(*direction, log)
+            && match refusal.code {
+                Code::Denied => seat.history.deny(*direction, log),
+                Code::Stale => seat.history.forget(*direction, log),
+                _ => false,
+            }
         {
             refusal.message += ", so that step has been dropped from the history";
             self.base.jobs.release(log.weight(), log.clone());
@@ -306,6 +316,13 @@ impl Server {
             _ = self.end_aftermath(aftermath);
         }
         true
+    }
+
+    /// Answers the edits that have landed without telling any more of what they did, as the session closes.
+    pub(super) fn cut_aftermaths_short(&mut self) {
+        for aftermath in std::mem::take(&mut self.edits.aftermaths) {
+            _ = self.end_aftermath(aftermath);
+        }
     }
 
     fn end_aftermath(

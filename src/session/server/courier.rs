@@ -6,7 +6,7 @@ use super::Server;
 use super::peer::{Peer, Stage};
 use super::request::{Origin, Remote};
 use super::seat::{Link, Seat};
-use super::sight::Sight;
+use super::sight::Subscriptions;
 use crate::access::Actor;
 use crate::error::{Code, Result, error};
 use crate::link::{Channel, Rope, StreamId, StreamOptions};
@@ -26,7 +26,7 @@ const CHECK_INTERVAL: f64 = 5.0;
 struct Courier<'a> {
     player: &'a PlayerId,
     actor: Actor,
-    sight: &'a Sight,
+    subscriptions: &'a Subscriptions,
     peer: &'a mut Peer,
     base: &'a mut Base,
     updates: &'a mut Updates,
@@ -53,7 +53,7 @@ impl Server {
     /// Returns false if the turn is not over yet.
     pub(super) fn serve_next(&mut self) -> bool {
         let Some(player) = self.to_serve.pop_front() else { return true };
-        let Some(Seat { link: Link::Native(peer), sight, .. }) = self.seats.get_mut(&player) else {
+        let Some(Seat { link: Link::Native(peer), subscriptions, .. }) = self.seats.get_mut(&player) else {
             return true;
         };
         if peer.client.is_none() {
@@ -66,7 +66,7 @@ impl Server {
         let mut courier = Courier {
             player: &player,
             actor,
-            sight,
+            subscriptions,
             peer,
             base,
             updates,
@@ -211,7 +211,7 @@ impl Courier<'_> {
 
     fn send_entity(&mut self) -> bool {
         let Stage::Mirroring(mirror) = &mut self.peer.stage else { return false };
-        let sees = |id, claim: &_| self.sight.sees(&self.actor, id, claim);
+        let sees = |id, claim: &_| self.subscriptions.admit(&self.actor, id, claim);
         let serial = self.peer.last_shipment + 1;
         let Some(next) = mirror.poll(&self.base.world, sees, self.updates, self.room > 0, serial) else {
             return false;

@@ -8,7 +8,7 @@ use super::request::{Remote, Request};
 use crate::access::Ledger;
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::limits::Limits;
-use crate::link::{Channel, Rope};
+use crate::link::{Channel, Rope, Unread};
 use crate::name::PlayerId;
 use crate::session::protocol::{self, CARGO, Cap, Down, MAX_INLINE, Up, Welcome};
 use crate::session::{Command, FileOp, Lane, RequestId};
@@ -73,16 +73,47 @@ impl Server {
         {
             return self.take(player, Ok(Decoded::new(up, &limits)));
         }
-        peer.is_decoding = true;
-        let (sender, connection) = (player.clone(), peer.connection);
-        let read = move || Decoded::read(bytes, channel, &limits);
-        self.base.jobs.run(Lane::Edit, read, move |server: &mut Self, decoded| {
-            match server.peer(&sender).filter(|peer| peer.connection == connection) {
-                Some(peer) => peer.is_decoding = false,
-                None => return server.base.jobs.discard(decoded),
+        self.decode_on_worker(player, move || vec![Decoded::read(bytes, channel, &limits)]);
+    }
+
+    /// For a connection that is ending.
+    pub(super) fn decode_unread(&mut self, player: &PlayerId, unread: Unread) {
+        let limits = self.base.options.limits;
+        let read = move || {
+            let decoded = unread.map(|bytes| Decoded::read(bytes, None, &limits));
+            decoded.take_while(Result::is_ok).take(limits.max_pending.saturating_mul(2)).collect()
+        };
+        self.decode_on_worker(player, read);
+    }
+
+    /// The player's later messages wait meanwhile. Requests count even if the connection has ended by then.
+    fn decode_on_worker(
+        &mut self,
+        player: &PlayerId,
+        read: impl FnOnce() -> Vec<Result<Decoded>> + Send + 'static,
+    ) {
+        let Some(seat) = self.seats.get_mut(player) else { return };
+        let Some(&mut Peer { connection, client, .. }) = seat.peer() else { return };
+        seat.decoding += 1;
+        let (sender, scene) = (player.clone(), self.base.world.id);
+        let finish = move |server: &mut Self, messages: Result<Vec<Result<Decoded>>>| {
+            let Some(seat) = server.seats.get_mut(&sender) else { return };
+            seat.decoding -= 1;
+            let is_connected = seat.peer().is_some_and(|peer| peer.connection == connection);
+            for decoded in messages.unwrap_or_else(|bug| vec![Err(bug)]) {
+                match (decoded, client) {
+                    (decoded, _) if is_connected => server.take(&sender, decoded),
+                    (Ok(Decoded::Request { id, floor, request }), Some(client))
+                        if scene == server.base.world.id =>
+                    {
+                        _ = server.admit(&sender, id, Some(Remote { connection, client, floor }), request);
+                    }
+                    (unwanted, _) => server.base.jobs.discard(unwanted),
+                }
             }
-            server.take(&sender, decoded);
-        });
+            server.pace(&sender);
+        };
+        self.base.jobs.run(Lane::Player(seat.serial), || Ok(read()), finish);
         self.pace(player);
     }
 

@@ -5,7 +5,7 @@ use super::peer::Peer;
 use super::seat::Link;
 use super::{Inquiry, Server};
 use crate::error::{Code, Error, Result, ensure, error};
-use crate::link::HubEvent;
+use crate::link::{HubEvent, Unread};
 use crate::name::PlayerId;
 use crate::scene::Digest;
 use crate::session::protocol::Down;
@@ -51,9 +51,9 @@ impl Server {
     /// Reads a peer's messages only as fast as they are dealt with, so that the link's credit holds back the rest.
     pub(super) fn pace(&mut self, player: &PlayerId) {
         let Some(seat) = self.seats.get_mut(player) else { return };
-        let is_behind = !seat.inbox.is_empty();
+        let is_behind = !seat.inbox.is_empty() || seat.decoding > 0;
         if let Some(peer) = seat.peer() {
-            self.base.hub.pause(player, is_behind || peer.is_decoding || peer.allowance < 1.0);
+            self.base.hub.pause(player, is_behind || (peer.allowance < 1.0 && self.base.closing.is_none()));
         }
     }
 
@@ -117,6 +117,7 @@ impl Server {
             return self.joined(player);
         }
         seat.link = Link::Native(Box::new(Peer::new(connection, allowance)));
+        self.pace(player);
     }
 
     pub(super) fn joined(&mut self, player: &PlayerId) {
@@ -127,26 +128,23 @@ impl Server {
     }
 
     fn link_down(&mut self, player: &PlayerId, why: Error) {
+        let unread = self.base.hub.take_unread(player);
         match self.seats.get(player).map(|seat| &seat.link) {
             // A client of another version is turned away before it can knock.
             Some(Link::None) if why.code == Code::Version => self.base.events.error(Some(player), why),
-            Some(Link::None) | None => {}
-            Some(_) => self.unlink(player, why),
+            Some(Link::None) | None => self.base.jobs.discard(unread),
+            Some(_) => self.unlink(player, why, unread),
         }
     }
 
-    /// Lets go of all that was held for a player's client.
-    pub(super) fn unlink(&mut self, player: &PlayerId, why: Error) {
+    /// Lets go of all that was held for a player's client. Their commands go on, since it may never come back to
+    /// send them again.
+    pub(super) fn unlink(&mut self, player: &PlayerId, why: Error, unread: Option<Unread>) {
+        if let Some(unread) = unread {
+            self.decode_unread(player, unread);
+        }
         let Some(seat) = self.seats.get_mut(player) else { return };
         self.base.jobs.discard(std::mem::take(&mut seat.link));
-        // The client sends again the edits that it has no answer to.
-        let (unread, own) = seat.inbox.drain(..).partition(|(origin, _)| origin.remote.is_some());
-        seat.inbox = own;
-        unread
-            .iter()
-            .filter_map(|(origin, _)| origin.task)
-            .for_each(|task| _ = self.base.tasks.remove(&task));
-        self.base.jobs.discard(unread);
         let has_left = std::mem::replace(&mut seat.has_left, true);
         self.update_profile(player, |profile| (profile.linked, profile.lite) = (false, false));
         _ = self.set_presence(player, None);
@@ -163,15 +161,16 @@ impl Server {
             _ => self.base.hub.reset(player),
         }
         self.base.events.error(Some(player), why.clone());
-        self.unlink(player, why);
+        self.unlink(player, why, None);
     }
 
-    /// Has every native client start afresh.
-    pub(super) fn reset_links(&mut self) {
-        let native = self.seats.iter_mut().filter_map(|(player, seat)| seat.peer().map(|_| player.clone()));
-        for player in native.collect::<Vec<_>>() {
+    /// Has some native clients start afresh.
+    pub(super) fn reset_links(&mut self, is_chosen: fn(&Peer) -> bool, why: &str) {
+        let chosen =
+            self.seats.iter().filter(|(_, seat)| matches!(&seat.link, Link::Native(it) if is_chosen(it)));
+        for player in chosen.map(|(player, _)| player.clone()).collect::<Vec<_>>() {
             self.base.hub.reset(&player);
-            self.unlink(&player, error!(Disconnected, "the server has recovered an earlier scene"));
+            self.unlink(&player, error!(Disconnected, "{why}"), None);
         }
     }
 }

@@ -29,6 +29,7 @@ impl Server {
         let is_new = self.base.reader().entity(id)?.authority != player;
         if let Some(player) = player {
             self.guest(player)?.steers.insert(id);
+            self.to_check_authority.add(id);
         }
         if is_new {
             self.hand_over(id, player, Cause::Host);
@@ -42,6 +43,7 @@ impl Server {
         state.iter().try_for_each(|state| state.check(&self.base.options.limits))?;
         self.new_epoch(id.into(), |slot| slot.state = state);
         self.base.events.entity(EventKind::State, id, None, Cause::Correction);
+        self.base.live.entry(id.into()).or_default().heard_at = self.base.events.state_heard_at();
         Ok(())
     }
 
@@ -62,11 +64,21 @@ impl Server {
         steered.into_iter().flatten().for_each(|id| self.hand_over(id, None, Cause::Left));
     }
 
-    /// A player who loses sight of an entity forgets its state, so their updates in flight must not count.
+    /// A player who has lost sight of an entity cannot update it, so their authority goes back to the server.
     pub(super) fn cut_off(&mut self, id: EntityId, player: &PlayerId) {
         if self.seats.get(player).is_some_and(|seat| seat.steers.contains(&id)) {
-            self.new_epoch(id.into(), |_| ());
+            self.hand_over(id, None, Cause::Hidden);
         }
+    }
+
+    /// This waits for a tick, so a host may move an entity and its holder to another room in either order.
+    pub(super) fn check_next_authority(&mut self) -> bool {
+        let Some((id, ())) = self.to_check_authority.pop() else { return false };
+        let holder = self.base.live.get(&id.into()).and_then(|slot| slot.authority.clone());
+        if let Some(holder) = holder.filter(|holder| !self.shows(holder, id)) {
+            self.cut_off(id, &holder);
+        }
+        true
     }
 
     pub(super) fn forget_live(&mut self, id: EntityId) {
@@ -125,6 +137,9 @@ impl Server {
         let authority = slot.and_then(|slot| slot.authority.as_ref());
         let counts = authority.map_or_else(|| permit.require_selection().is_ok(), |holder| holder == player);
         ensure!(counts, Denied, "{} has no authority over {}", permit.actor.name, permit.entity.name);
+        if authority.is_some() && slot.is_some_and(|slot| !self.base.events.has_delivered(slot.heard_at)) {
+            return Ok(None);
+        }
         let epoch = slot.map_or(0, |slot| slot.epoch);
         Ok(self.judge(Proposal { player: player.clone(), entity, epoch, state, seq: None }))
     }

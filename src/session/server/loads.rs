@@ -11,7 +11,16 @@ use crate::session::files::read_options;
 use crate::session::memory_budget::MemoryBudget;
 use crate::session::{Lane, LoadOptions, Onto};
 use crate::store::file::{Loaded, ReadOptions};
-use crate::store::format;
+use crate::store::{EventAuthors, format};
+
+/// A file to load.
+pub(super) struct Input {
+    /// An import has none.
+    pub path: Option<String>,
+    pub bytes: Bytes,
+    /// By the server's own record.
+    pub authors: EventAuthors,
+}
 
 impl Server {
     /// Spares the reading of a file that could not land. The edit itself checks every key.
@@ -25,14 +34,14 @@ impl Server {
         }
     }
 
-    /// `read` gives the file's path, if it has one, and its bytes.
     pub(super) fn load(
         &mut self,
         origin: Origin,
         lane: Lane,
-        read: impl FnOnce() -> Result<(Option<String>, Bytes)> + Send + 'static,
-        options: LoadOptions,
+        read: impl FnOnce() -> Result<Input> + Send + 'static,
+        mut options: LoadOptions,
     ) -> Result<()> {
+        options.trust |= origin.player.is_host();
         let (rules, world) = (self.rules(&origin, [].into())?, &self.base.world);
         let share = if origin.player.is_host() { u64::MAX } else { rules.limits.player_memory() };
         let free = rules
@@ -45,7 +54,7 @@ impl Server {
         let (player, limits) = (origin.player.clone(), rules.limits);
         let work = move || {
             static LOADS: MemoryBudget = MemoryBudget::new();
-            let (path, bytes) = read()?;
+            let Input { path, bytes, authors } = read()?;
             let name_file = |why: Error| path.iter().fold(why, Error::context);
             let open = |budget: u64| {
                 let plain = read_options(&player, &limits, memory.min(budget));
@@ -54,7 +63,8 @@ impl Server {
             };
             let Loaded { scene: found, warnings, .. } =
                 LOADS.run(limits.max_memory, open, |why| why.code == Code::Limit).map_err(name_file)?;
-            Ok(Request::place(Load { warnings, ..Load::new(found, &options, &scene)? }))
+            let found = if options.trust { found } else { authors.restore(&found) };
+            Ok(Request::place(Load { warnings, ..Load::new(found, &options, &scene, &player)? }))
         };
         self.base.jobs.run(lane, work, move |server: &mut Self, request| match request {
             Ok(request) => server.enqueue(origin, request),

@@ -14,9 +14,11 @@ mod links;
 mod live;
 mod loads;
 mod peer;
+mod recovery;
 mod request;
 mod saves;
 mod seat;
+mod shutdown;
 mod sight;
 mod succession;
 mod tasks;
@@ -34,10 +36,11 @@ use self::request::Request;
 use self::saves::SaveQueue;
 pub use self::seat::PlayerOptions;
 use self::seat::Seat;
+use self::shutdown::Shutdown;
 use self::succession::Departure;
 use super::{Base, Command, Core, Hook, Options, RequestId, Stats, protocol};
 use crate::access::{Actor, World};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::link::StreamId;
 use crate::map::PlayerMap;
 use crate::name::{EntityId, PlayerId};
@@ -55,11 +58,14 @@ pub struct Server {
     edits: Edits,
     saves: SaveQueue,
     journal: Option<Journaling>,
+    shutdown: Shutdown,
     updates: Updates,
     /// The session's own streams, each with the connection that needs it.
     streams: BTreeMap<StreamId, (PlayerId, u64)>,
     /// Live states that wait for `validate_state`.
     proposals: Dirty<Subject, Proposal>,
+    /// Entities that the player who has authority over them may have lost sight of.
+    to_check_authority: Dirty<EntityId>,
     /// The highest epoch of any live state that has gone with its entity.
     forgotten_epoch: Option<u64>,
     /// The players whose inboxes may move, whose peers may be owed something, and whose entities are passing on.
@@ -88,22 +94,21 @@ enum Phase {
 const STEPS_PER_SEAT: usize = 8;
 
 /// Each does one small piece of its kind of work, if there is any.
-const WORK: [fn(&mut Server) -> bool; 6] = [
+const WORK: [fn(&mut Server) -> bool; 8] = [
     Server::step_link,
     Server::start_next,
     Server::resume_edit,
     Server::spread_next,
     Server::judge_next,
     Server::bequeath_next,
+    Server::check_next_authority,
+    |server| server.base.announce_next_child(),
 ];
-
-/// The part of [`WORK`] that finishes the commands which were taken before a close.
-const CLOSING_WORK: std::ops::Range<usize> = 1..4;
 
 impl Server {
     /// `seed` must be random. It becomes the scene's identity.
     pub fn new(options: Options, disk: Option<Arc<dyn Disk>>, seed: u64) -> Self {
-        let journal = disk.clone().filter(|_| options.journal).map(Journaling::new);
+        let journal = disk.clone().filter(|_| options.journal != Some(false)).map(Journaling::new);
         let mut server = Self {
             base: Base::new(options, disk, World::new(seed), seed),
             seats: PlayerMap::default(),
@@ -113,9 +118,11 @@ impl Server {
             edits: Edits::default(),
             saves: SaveQueue::default(),
             journal,
+            shutdown: Shutdown::default(),
             updates: Updates::new(protocol::pack_update),
             streams: BTreeMap::new(),
             proposals: Dirty::default(),
+            to_check_authority: Dirty::default(),
             forgotten_epoch: None,
             to_start: Dirty::default(),
             to_serve: VecDeque::new(),
@@ -156,8 +163,15 @@ impl Server {
         {
             self.note_if_absent(&owner);
         }
-        if impact.spawned && matches!(note.cause, Cause::Undo | Cause::Redo) {
+        let is_back = impact.spawned && matches!(note.cause, Cause::Undo | Cause::Redo);
+        if is_back {
             self.revive_live(id);
+        }
+        if is_back || impact.despawned {
+            self.base.announce_children(id, &notes);
+        }
+        if impact.access || impact.owner.is_some() {
+            self.to_check_authority.add(id);
         }
         self.base.events.impact(impact, &notes);
     }
@@ -194,11 +208,6 @@ impl Server {
 
 #[cfg(test)]
 impl Server {
-    pub fn shows(&self, player: &PlayerId, id: EntityId) -> bool {
-        let sees = |claim: &Arc<_>| self.seats[player].sight.sees(&self.base.roster[player].actor, id, claim);
-        self.base.world.claim(id).is_some_and(sees)
-    }
-
     /// Whether nothing is held for anyone but the host.
     pub fn is_vacant(&self) -> bool {
         let queues =
@@ -242,6 +251,7 @@ impl Core for Server {
             self.updates.clear();
         }
         self.tend_links(elapsed);
+        self.free_seats();
         self.tend_departures();
         self.start_saves();
         self.autosave();
@@ -249,9 +259,7 @@ impl Core for Server {
 
     fn step(&mut self) -> bool {
         if self.base.closing.is_some() {
-            return self.refuse_inquiry()
-                || WORK[CLOSING_WORK].iter().any(|work| work(self))
-                || self.save_all();
+            return self.step_shutdown();
         }
         if let Phase::Working(steps) = self.phase {
             if steps < STEPS_PER_SEAT * self.seats.len() && self.work_next() {
@@ -273,24 +281,19 @@ impl Core for Server {
     }
 
     fn begin_close(&mut self) {
-        self.base.begin_close();
-        self.record_journal();
-        self.start_saves();
+        self.begin_shutdown();
+    }
+
+    fn stop_edits(&mut self) {
+        self.stop_landing();
     }
 
     fn has_wound_down(&self) -> bool {
-        self.saves.has_saved_all && self.base.is_all_saved()
+        self.has_shut_down()
     }
 
-    fn finish_close(&mut self) -> Vec<String> {
-        self.refuse_all();
-        let mut unsaved = self.base.close();
-        if !self.saves.has_saved_all {
-            unsaved.push("an edit was still running, so the exit saves were not made".into());
-        }
-        self.base.jobs.discard((std::mem::take(&mut self.seats), std::mem::take(&mut self.departures)));
-        self.base.jobs.discard(self.journal.take());
-        unsaved
+    fn finish_close(&mut self) -> Vec<Error> {
+        self.finish_shutdown()
     }
 
     fn stats(&self) -> Stats {

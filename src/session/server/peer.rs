@@ -20,8 +20,6 @@ pub(super) struct Peer {
     pub catch_up: Option<CatchUp>,
     /// The messages that it may still send before it has to wait.
     pub allowance: f64,
-    /// A worker is reading one of its messages.
-    pub is_decoding: bool,
     /// In order: what became of its commands.
     pub replies: VecDeque<(Gate, Bytes)>,
     /// In any order: the results of its work on files.
@@ -63,6 +61,11 @@ impl Peer {
 
     pub fn mirror(&mut self) -> Option<&mut Mirror> {
         if let Stage::Mirroring(mirror) = &mut self.stage { Some(mirror) } else { None }
+    }
+
+    /// Whether it has been welcomed and has not begun to catch up, as when it holds a different scene.
+    pub fn is_stranded(&self) -> bool {
+        self.client.is_some() && self.round == 0
     }
 
     pub fn mark(&mut self, id: EntityId, notes: &Notes) {

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use super::commit::Edit;
 use super::{Inquiry, Server};
 use crate::access::Actor;
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::{EntityId, PlayerId};
 use crate::scene::Op;
 use crate::session::edit::{Direction, Load, Work, tracked};
 use crate::session::protocol::Down;
-use crate::session::{ClaimOp, Command, Event, RequestId};
+use crate::session::{ClaimOp, Command, Event, Lane, RequestId};
 
 /// Who asked, and how they are to be answered.
 #[derive(Clone)]
@@ -27,7 +27,16 @@ pub(super) struct Origin {
     pub remote: Option<Remote>,
     /// Work on files is answered when this task ends.
     pub task: Option<RequestId>,
+    /// Whether it is meant to change the scene or its owners, so that a close must tell if it did not.
+    pub is_edit: bool,
     pub stage: Stage,
+}
+
+impl Origin {
+    /// Where this player's long work runs.
+    pub fn lane(&self) -> Lane {
+        Lane::Player(self.seat)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -116,6 +125,7 @@ impl Server {
             id,
             remote,
             task: None,
+            is_edit: matches!(&request.action, Action::Command(command) if command.is_edit()),
             stage: Stage::Direct,
         };
         if let Action::Command(Command::File(op)) = &request.action {
@@ -224,9 +234,9 @@ impl Server {
 
     /// Who is asking, as the host describes them now.
     pub(super) fn actor(&self, origin: &Origin) -> Result<&Actor> {
-        let is_here = self.seats.get(&origin.player).is_some_and(|seat| seat.serial == origin.seat);
-        let profile = self.base.roster.get(&origin.player).filter(|_| is_here);
-        Ok(&profile.ok_or_else(|| error!(Disconnected, "{} has left", origin.player))?.actor)
+        let seat = self.seats.get(&origin.player).filter(|seat| seat.serial == origin.seat);
+        let seat = seat.ok_or_else(|| error!(Disconnected, "{} has left", origin.player))?;
+        Ok(seat.leaving.as_ref().unwrap_or_else(|| &self.base.roster[&origin.player].actor))
     }
 
     /// Notes in the world how a client's edit ended, so that the journal has both or neither.
@@ -260,6 +270,9 @@ impl Server {
             }
         }
         self.settle(&origin, &result);
+        if origin.is_edit && result.as_ref().is_err_and(|why| why.code == Code::Closed) {
+            self.shutdown.count_lost_edit(&origin.player);
+        }
         match (result, origin.task) {
             (Err(refusal), task) if origin.stage == Stage::Direct => {
                 if let Some(task) = task {
@@ -279,18 +292,15 @@ impl Server {
         Ok(None)
     }
 
-    /// Refuses every command that has not ended, as the session closes.
+    /// Refuses every command that has not landed, as the session closes.
     pub(super) fn refuse_all(&mut self) {
-        let waiting: Vec<_> =
-            self.seats.values_mut().flat_map(|seat| seat.inbox.drain(..)).map(|it| it.0).collect();
-        for origin in self.edits.drain().chain(waiting).collect::<Vec<_>>() {
-            if origin.task.is_none() {
-                _ = self.conclude(
-                    origin,
-                    Err(error!(Closed, "the session closed before this edit landed")),
-                    None,
-                );
-            }
+        let inboxes: Vec<_> = self.seats.values_mut().map(|seat| std::mem::take(&mut seat.inbox)).collect();
+        let (unlanded, edits) = self.edits.drain();
+        let waiting = inboxes.iter().flatten().map(|(origin, _)| origin.clone());
+        let closed = error!(Closed, "the session closed before this edit landed");
+        for origin in unlanded.into_iter().chain(waiting).filter(|origin| origin.task.is_none()) {
+            _ = self.conclude(origin, Err(closed.clone()), None);
         }
+        self.base.jobs.discard((inboxes, edits));
     }
 }

@@ -9,7 +9,7 @@ use crate::error::{Result, ensure, error};
 use crate::link::{Channel, Rope, StreamId, StreamOptions};
 use crate::name::{Name, PlayerId};
 use crate::progress::Progress;
-use crate::session::files::{self, Saving};
+use crate::session::files::{self, Audience, Saving, render};
 use crate::session::options::Disks;
 use crate::session::{Answer, Contents, Lane, SaveOptions, SaveTo, Warnings};
 use crate::store::format::Rendered;
@@ -30,8 +30,6 @@ pub(super) struct SaveQueue {
     asked: BTreeMap<PlayerId, (f64, bool)>,
     /// Saves on their way to players, with what to say once they are there.
     deliveries: BTreeMap<StreamId, (Origin, Answer)>,
-    /// The session is closing, and has started its last saves.
-    pub has_saved_all: bool,
 }
 
 struct Queued {
@@ -39,6 +37,7 @@ struct Queued {
     actor: Actor,
     /// As it was when the player asked.
     world: World,
+    audience: Audience,
     name: SaveName,
     options: SaveOptions,
     to: SaveTo,
@@ -103,7 +102,8 @@ impl Server {
 
     pub(super) fn save(&mut self, origin: Origin, name: SaveName, options: SaveOptions) -> Result<()> {
         let (to, actor) = (self.check_save(&origin, &options)?, self.actor(&origin)?.clone());
-        let queued = Queued { origin, actor, world: self.base.world.clone(), name, options, to };
+        let (world, audience) = (self.base.world.clone(), self.audience());
+        let queued = Queued { origin, actor, world, audience, name, options, to };
         if queued.actor.id.is_host() {
             self.start_save(queued);
         } else {
@@ -127,27 +127,27 @@ impl Server {
         }
     }
 
-    fn start_save(&mut self, Queued { origin, actor, world, name, options, to }: Queued) {
+    fn start_save(&mut self, Queued { origin, actor, world, audience, name, options, to }: Queued) {
         let (progress, saver, limits) =
             (self.progress(&origin), self.saver(&actor), self.base.options.limits);
         let end = |origin: Origin| move |server: &mut Self, result| server.end_save(&origin, result);
         if to == SaveTo::Server {
             let vault = self.base.vault();
             let write = move || {
-                let scene = files::select(&world, &actor, options.contents.entities.as_deref())?;
-                Saving { vault: vault?, name, options, saver, limits, progress }.write_scene(scene)
+                Saving { vault: vault?, world, actor, audience, name, options, saver, limits, progress }
+                    .write_scene()
             };
             self.base.jobs.run(Lane::Disk, write, end(origin));
         } else if origin.remote.is_some() {
             self.base.jobs.run(
-                Lane::Edit,
+                origin.lane(),
                 move || export(&world, &actor, &options.contents, &progress),
                 end(origin),
             );
         } else {
             let path = name.file(options.contents.format);
             let render = move || render(&world, &actor, &options.contents, &progress).map(into_rope);
-            self.base.jobs.run(Lane::Edit, render, move |server: &mut Self, rendered| {
+            self.base.jobs.run(origin.lane(), render, move |server: &mut Self, rendered| {
                 if let Err(why) =
                     rendered.and_then(|(file, warnings)| server.deliver(&origin, path, file, warnings))
                 {
@@ -197,18 +197,10 @@ impl Server {
 
     pub(super) fn export(&mut self, origin: Origin, contents: Contents) -> Result<()> {
         let (world, actor) = (self.base.world.clone(), self.actor(&origin)?.clone());
-        self.run_task(origin, Lane::Edit, move |progress| export(&world, &actor, &contents, progress));
+        let lane = origin.lane();
+        self.run_task(origin, lane, move |progress| export(&world, &actor, &contents, progress));
         Ok(())
     }
-}
-
-pub(super) fn render(
-    world: &World,
-    actor: &Actor,
-    contents: &Contents,
-    progress: &Progress,
-) -> Result<Rendered> {
-    files::render(&files::select(world, actor, contents.entities.as_deref())?, contents, progress)
 }
 
 fn export(world: &World, actor: &Actor, contents: &Contents, progress: &Progress) -> Result<Answer> {

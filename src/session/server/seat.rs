@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use super::Server;
 use super::peer::Peer;
 use super::request::{Origin, Request};
-use super::sight::Sight;
+use super::sight::Subscriptions;
 use crate::access::{Actor, Role};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, Name, PlayerId};
@@ -21,15 +21,25 @@ pub struct PlayerOptions {
     pub role: Option<Role>,
 }
 
+impl PlayerOptions {
+    fn applied_to(self, actor: Actor) -> Actor {
+        Actor { name: self.name.unwrap_or(actor.name), role: self.role.unwrap_or(actor.role), ..actor }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Seat {
-    /// Tells this visit from the player's others, and who came first.
+    /// Tells this seat from the player's others.
     pub serial: u64,
+    /// Lower the earlier they came.
+    pub arrival: u64,
+    /// Who they were, once they have been removed. The seat stays until the commands that it holds have ended.
+    pub leaving: Option<Actor>,
     pub link: Link,
     /// Whether `left` has been said since their client last knocked.
     pub has_left: bool,
     pub history: History,
-    pub sight: Sight,
+    pub subscriptions: Subscriptions,
     /// The entities whose live state they have authority over.
     pub steers: BTreeSet<EntityId>,
     /// Commands that wait for the player's earlier ones.
@@ -37,6 +47,8 @@ pub(super) struct Seat {
     /// Commands that have started and not ended, and whether one of them must end before any other starts.
     pub running: usize,
     pub is_barred: bool,
+    /// How many jobs are reading their client's messages.
+    pub decoding: usize,
 }
 
 #[derive(Default)]
@@ -63,6 +75,11 @@ impl Seat {
         self.inbox.len() + self.running
     }
 
+    /// Whether every command that has been taken from the link has ended.
+    pub fn is_idle(&self) -> bool {
+        self.pending() + self.decoding == 0
+    }
+
     pub fn owed(&self) -> usize {
         if let Link::Native(peer) = &self.link { peer.owed() } else { 0 }
     }
@@ -71,11 +88,10 @@ impl Seat {
 impl Server {
     pub fn add_player(&mut self, id: &PlayerId, options: PlayerOptions) -> Result<()> {
         let max = self.base.options.limits.max_players;
-        ensure!(!id.is_host() && &**id != PlayerId::EVERYONE, Misuse, "the player id \"{id}\" is reserved");
-        ensure!(!self.seats.contains_key(id), Exists, "{id} is here already");
-        ensure!(self.seats.len() <= max, Limit, "there are max_players ({max}) here already");
-        let name = options.name.unwrap_or_else(|| id.0.clone());
-        self.seat_player(Actor { id: id.clone(), name, role: options.role.unwrap_or_default() });
+        ensure!(!PlayerId::RESERVED.contains(&&**id), Misuse, "the player id \"{id}\" is reserved");
+        ensure!(!self.base.roster.contains_key(id), Exists, "{id} is here already");
+        ensure!(self.base.roster.len() <= max, Limit, "there are max_players ({max}) here already");
+        self.seat_player(options.applied_to(Actor::new(id.clone())));
         self.base.hub.add(id.clone());
         self.base.events.player(EventKind::Roster, id);
         Ok(())
@@ -84,43 +100,54 @@ impl Server {
     pub(super) fn seat_player(&mut self, actor: Actor) {
         let (id, serial) = (actor.id.clone(), self.serial());
         let history = self.departures.remove(&id).map(|departure| departure.end(&mut self.base.jobs));
-        self.seats
-            .insert(id.clone(), Seat { serial, history: history.unwrap_or_default(), ..Seat::default() });
+        let new = || Seat { serial, history: history.unwrap_or_default(), ..Seat::default() };
+        let seat = self.seats.entry(id.clone()).or_insert_with(new);
+        (seat.arrival, seat.leaving, seat.has_left) = (serial, None, false);
+        seat.subscriptions = Subscriptions::default();
         let presence = Subject::presence(serial);
         let profile = Profile { actor, linked: false, lite: false, selection: [].into(), presence };
         self.base.roster.insert(id.clone(), profile);
         self.each_peer(|peer| peer.roster.add(id.clone()));
     }
 
-    pub fn set_player(&mut self, id: &PlayerId, PlayerOptions { name, role }: PlayerOptions) -> Result<()> {
+    pub fn set_player(&mut self, id: &PlayerId, options: PlayerOptions) -> Result<()> {
         self.guest(id)?;
-        let old = self.base.roster[id].actor.clone();
-        let new = Actor { id: old.id, name: name.unwrap_or(old.name), role: role.unwrap_or(old.role) };
+        let old = &self.base.roster[id].actor;
+        let new = options.applied_to(old.clone());
         if new.role != old.role {
-            self.with_peer(id, Peer::sweep);
+            self.review_all_sight(id);
         }
         self.update_profile(id, |profile| profile.actor = new);
         self.base.events.player(EventKind::Roster, id);
         Ok(())
     }
 
-    /// The grace period of the player's entities starts now. Their client goes on dialling.
+    /// What they have asked for still lands, and then the grace period of their entities starts. Their client goes
+    /// on dialling.
     pub fn remove_player(&mut self, id: &PlayerId) -> Result<()> {
         self.guest(id)?;
         self.base.hub.reset(id);
-        self.base.hub.remove(id);
-        self.unlink(id, error!(Disconnected, "the player was removed"));
-        let (Some(seat), Some(profile)) = (self.seats.remove(id), self.base.roster.remove(id)) else {
+        let unread = self.base.hub.remove(id);
+        self.unlink(id, error!(Disconnected, "the player was removed"), unread);
+        let (Some(seat), Some(profile)) = (self.seats.get_mut(id), self.base.roster.remove(id)) else {
             return Ok(());
         };
+        seat.leaving = Some(profile.actor);
         self.base.live.remove(&profile.presence);
-        for (origin, _) in seat.inbox {
-            _ = self.conclude(origin, Err(error!(Disconnected, "{id} has left")), None);
-        }
         self.each_peer(|peer| peer.roster.add(id.clone()));
         self.base.events.player(EventKind::Roster, id);
-        self.depart(profile.actor, seat.history);
+        self.free_seats();
         Ok(())
+    }
+
+    /// Lets go of the seats of players who have been removed, and whose last commands have ended.
+    pub(super) fn free_seats(&mut self) {
+        let done = self.seats.iter().filter(|(_, seat)| seat.leaving.is_some() && seat.is_idle());
+        for id in done.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            if let Some(Seat { leaving: Some(actor), history, .. }) = self.seats.remove(&id) {
+                self.depart(actor, history);
+            }
+        }
     }
 
     /// How many edits a player can undo, and how many redo.
@@ -130,7 +157,7 @@ impl Server {
 
     /// The seat of a player other than the host.
     pub(super) fn guest(&mut self, id: &PlayerId) -> Result<&mut Seat> {
-        let seat = self.seats.get_mut(id).filter(|_| !id.is_host());
+        let seat = self.seats.get_mut(id).filter(|seat| !id.is_host() && seat.leaving.is_none());
         seat.ok_or_else(|| error!(NotFound, "there is no player {id}"))
     }
 

@@ -1,48 +1,30 @@
-//! Which entities reach which peer.
+//! Which entities reach which player.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Server;
 use super::peer::Peer;
-use crate::access::{Actor, Claim, Right, World};
+use crate::access::{Actor, Claim, Right, Sight};
 use crate::error::{Result, ensure};
 use crate::name::{EntityId, Name, PlayerId};
 use crate::scene::Cause;
+use crate::session::files::Audience;
 use crate::sync::{Note, Notes};
 
 /// The most rooms that an entity or a player may be in.
 const MAX_ROOMS: usize = 256;
 
+/// The entities that a player has asked not to be sent.
 #[derive(Default)]
-pub(super) struct Sight {
-    /// Ascending.
-    rooms: Vec<Name>,
-    /// The host's word, which takes the place of the rooms'.
-    shown: BTreeMap<EntityId, bool>,
-    unsubscribed: BTreeSet<EntityId>,
+pub(super) struct Subscriptions {
+    declined: BTreeSet<EntityId>,
 }
 
-impl Sight {
-    pub fn sees(&self, actor: &Actor, id: EntityId, claim: &Claim) -> bool {
-        let shares_room = || {
-            claim.rooms.is_empty() || claim.rooms.iter().any(|room| self.rooms.binary_search(room).is_ok())
-        };
-        actor.may(Right::View, claim)
-            && !self.unsubscribed.contains(&id)
-            && self.shown.get(&id).copied().unwrap_or_else(shares_room)
-    }
-
-    pub fn forget_entities(&mut self) {
-        (self.shown, self.unsubscribed) = Default::default();
-    }
-
-    /// What was said of a despawned entity is kept for a while, since an undo may bring it back.
-    fn tidy(&mut self, world: &World) {
-        if self.shown.len() + self.unsubscribed.len() > 4 * world.scene().len() + 1024 {
-            self.shown.retain(|&id, _| world.claim(id).is_some());
-            self.unsubscribed.retain(|&id| world.claim(id).is_some());
-        }
+impl Subscriptions {
+    /// Whether an entity belongs in a player's replica.
+    pub fn admit(&self, actor: &Actor, id: EntityId, claim: &Claim) -> bool {
+        actor.may(Right::View, claim) && actor.is_shown(id, claim) && !self.declined.contains(&id)
     }
 }
 
@@ -57,8 +39,8 @@ impl Server {
 
     pub fn set_player_rooms(&mut self, player: &PlayerId, rooms: Vec<Name>) -> Result<()> {
         let rooms = sorted(rooms)?;
-        if std::mem::replace(&mut self.guest(player)?.sight.rooms, rooms.clone()) != rooms {
-            self.with_peer(player, Peer::sweep);
+        if std::mem::replace(&mut self.sight(player)?.rooms, rooms.clone()) != rooms {
+            self.review_all_sight(player);
         }
         Ok(())
     }
@@ -66,33 +48,77 @@ impl Server {
     /// `None` leaves it to the rooms again. Nothing shows an entity to a player who may not view it.
     pub fn set_visible(&mut self, id: EntityId, player: &PlayerId, visible: Option<bool>) -> Result<()> {
         self.guest(player)?;
-        self.change_sight(player, id, |sight| match visible {
-            Some(visible) => sight.shown.insert(id, visible) != Some(visible),
-            None => sight.shown.remove(&id).is_some(),
-        })
+        self.base.world.scene().require(id)?;
+        let (world, most) = (self.base.world.clone(), self.most_remembered());
+        let overrides = &mut self.sight(player)?.overrides;
+        let before = match visible {
+            Some(visible) => overrides.insert(id, visible),
+            None => overrides.remove(&id),
+        };
+        if overrides.len() > most {
+            *overrides = overrides.clone().into_iter().filter(|(id, _)| world.claim(*id).is_some()).collect();
+        }
+        if before != visible {
+            self.review_sight(player, id);
+        }
+        Ok(())
     }
 
     pub(super) fn subscribe(&mut self, player: &PlayerId, id: EntityId, on: bool) -> Result<()> {
-        self.change_sight(player, id, |sight| {
-            if on { sight.unsubscribed.remove(&id) } else { sight.unsubscribed.insert(id) }
-        })
-    }
-
-    /// `change` says whether it changed anything.
-    fn change_sight(
-        &mut self,
-        player: &PlayerId,
-        id: EntityId,
-        change: impl FnOnce(&mut Sight) -> bool,
-    ) -> Result<()> {
         self.base.world.scene().require(id)?;
-        if let Some(seat) = self.seats.get_mut(player)
-            && change(&mut seat.sight)
-        {
-            seat.sight.tidy(&self.base.world);
-            self.with_peer(player, |peer| peer.mark(id, &Notes::default()));
+        let most = self.most_remembered();
+        let Some(seat) = self.seats.get_mut(player) else { return Ok(()) };
+        let declined = &mut seat.subscriptions.declined;
+        let has_changed = if on { declined.remove(&id) } else { declined.insert(id) };
+        if declined.len() > most {
+            declined.retain(|&id| self.base.world.claim(id).is_some());
+        }
+        if has_changed {
+            self.review_sight(player, id);
         }
         Ok(())
+    }
+
+    /// Whether an entity belongs in the replica of a player who is here.
+    pub fn shows(&self, player: &PlayerId, id: EntityId) -> bool {
+        let viewer = self.seats.get(player).zip(self.base.roster.get(player));
+        viewer
+            .zip(self.base.world.claim(id))
+            .is_some_and(|((seat, profile), claim)| seat.subscriptions.admit(&profile.actor, id, claim))
+    }
+
+    pub(super) fn audience(&self) -> Audience {
+        self.base.roster.values().map(|profile| profile.actor.clone()).collect()
+    }
+
+    /// For when another scene takes this one's place, and ids come to mean other entities.
+    pub(super) fn forget_sight_of_entities(&mut self) {
+        self.seats.values_mut().for_each(|seat| seat.subscriptions = Subscriptions::default());
+        let sights = self.base.roster.values_mut().filter_map(|profile| profile.actor.sight.as_mut());
+        sights.for_each(|sight| Arc::make_mut(sight).overrides.clear());
+    }
+
+    /// For when any entity may have come into a player's sight, or left it.
+    pub(super) fn review_all_sight(&mut self, player: &PlayerId) {
+        self.with_peer(player, Peer::sweep);
+        let steered = self.seats.get(player).into_iter().flat_map(|seat| &seat.steers);
+        steered.for_each(|&id| self.to_check_authority.add(id));
+    }
+
+    fn review_sight(&mut self, player: &PlayerId, id: EntityId) {
+        self.with_peer(player, |peer| peer.mark(id, &Notes::default()));
+        self.to_check_authority.add(id);
+    }
+
+    /// What was said of a despawned entity is kept for a while, since an undo may bring it back.
+    fn most_remembered(&self) -> usize {
+        4 * self.base.world.scene().len() + 1024
+    }
+
+    fn sight(&mut self, player: &PlayerId) -> Result<&mut Sight> {
+        self.guest(player)?;
+        let actor = &mut self.base.roster.get_mut(player).expect("a guest has a profile").actor;
+        Ok(Arc::make_mut(actor.sight.get_or_insert_default()))
     }
 }
 

@@ -81,8 +81,7 @@ impl Server {
         }
         let (serial, left_at) = (self.serial(), self.base.now);
         let departure = self.departures.entry(owner.clone()).or_insert_with(|| {
-            let actor = Actor { id: owner.clone(), name: owner.0.clone(), role: Role::User };
-            Departure::new(actor, History::default(), serial, left_at)
+            Departure::new(Actor::new(owner.clone()), History::default(), serial, left_at)
         });
         departure.stage = Stage::Waiting(0.0);
     }
@@ -167,11 +166,14 @@ impl Server {
             self.end_pass(&owner);
             return true;
         };
-        let heir = self.heir(&owner, friend.as_ref(), &record.claim);
+        let heir = self.heir(&owner, friend.as_ref(), id, &record.claim);
         let is_saved = matches!(exit_save, ExitSave::Durable(scene) if scene.get(id) == Some(&record.entity));
         let is_kept = heir.is_none() && !record.claim.hosted && !is_saved && self.base.options.exit_saves;
         if heir.is_some() || record.claim.hosted {
-            let claim = record.claim.passed(heir.map(|heir| (heir, world.defaults(heir))), &PlayerId::host());
+            let host = PlayerId::host();
+            // An entity with no owner has no grants, so everyone would see it.
+            let heir = heir.or(record.claim.denies_view().then_some(&host));
+            let claim = record.claim.passed(heir.map(|heir| (heir, world.defaults(heir))), &host);
             self.put_claim(id, Arc::new(claim), &Note::of(Cause::Succession));
         } else if !is_kept {
             self.base.world.put(id, None);
@@ -199,29 +201,40 @@ impl Server {
         }
     }
 
+    /// Nobody inherits what is hidden from them.
     fn heir<'a>(
         &'a self,
         owner: &PlayerId,
         friend: Option<&'a PlayerId>,
+        entity: EntityId,
         claim: &Claim,
     ) -> Option<&'a PlayerId> {
+        let may_know =
+            |id: &&PlayerId| self.base.roster.get(*id).is_some_and(|it| it.actor.may_know(entity, claim));
         let earliest = |fits: &dyn Fn(&PlayerId) -> bool| {
-            self.guests().filter(|(_, id)| fits(id)).min().map(|(_, id)| id)
+            self.guests().filter(|(_, id)| fits(id) && may_know(id)).min().map(|(_, id)| id)
         };
         let is_admin =
             |id: &PlayerId| self.base.options.admin_inherits && self.base.roster[id].actor.role != Role::User;
         self.successor(owner)
-            .or(friend.filter(|&friend| self.seats.contains_key(friend)))
+            .filter(may_know)
+            .or(friend.filter(may_know))
             .or_else(|| earliest(&|id| claim.is_collaborator(id)))
             .or_else(|| earliest(&is_admin))
     }
 
     fn successor(&self, owner: &PlayerId) -> Option<&PlayerId> {
-        self.base.world.defaults(owner).successor.as_ref().filter(|&named| self.seats.contains_key(named))
+        self.base
+            .world
+            .defaults(owner)
+            .successor
+            .as_ref()
+            .filter(|&named| self.base.roster.contains_key(named))
     }
 
     /// The players who are here, each after a number that is lower the earlier they came.
     fn guests(&self) -> impl Iterator<Item = (u64, &PlayerId)> {
-        self.seats.iter().filter(|(id, _)| !id.is_host()).map(|(id, seat)| (seat.serial, id))
+        let guests = self.seats.iter().filter(|(id, seat)| !id.is_host() && seat.leaving.is_none());
+        guests.map(|(id, seat)| (seat.arrival, id))
     }
 }

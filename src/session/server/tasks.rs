@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::inquiry::Matter;
+use super::loads::Input;
 use super::request::{Origin, Stage};
 use super::{Inquiry, Server};
 use crate::error::{Result, ensure};
 use crate::name::PlayerId;
 use crate::progress::Progress;
-use crate::session::files::read_options;
+use crate::session::files::{opener, read_options};
 use crate::session::protocol::{self, Down};
 use crate::session::{Answer, FileOp, Hook, Lane, Question, RequestId, Warnings};
-use crate::store::{Listing, SaveName, Saved, Stored, format};
+use crate::store::{EventAuthors, Listing, SaveName, Saved, Stored, format};
 
 /// The most pieces of work on files that one player may have in hand.
 const MAX_TASKS: usize = 8;
@@ -37,9 +38,11 @@ impl Server {
         let (hook, name) = match &*op {
             FileOp::Save(name, _) => (Hook::CanSave, Some(name)),
             FileOp::Export(_) => (Hook::CanSave, None),
-            FileOp::Load(name, _) => (Hook::CanLoad, Some(name)),
+            FileOp::Load(name, _) | FileOp::Info(name) => (Hook::CanLoad, Some(name)),
             FileOp::Import(..) => (Hook::CanLoad, None),
-            FileOp::List(_) | FileOp::Info(_) | FileOp::Delete(_) => return self.start_file_op(origin, *op),
+            FileOp::List(_) | FileOp::Delete(_) | FileOp::Share(..) => {
+                return self.start_file_op(origin, *op);
+            }
         };
         if !self.asks(hook, &origin.player) || self.check_file_op(&origin, &op).is_err() {
             return self.start_file_op(origin, *op);
@@ -51,12 +54,16 @@ impl Server {
 
     fn check_file_op(&self, origin: &Origin, op: &FileOp) -> Result<()> {
         self.actor(origin)?;
+        let is_wanted = self.base.closing.is_none() || matches!(op, FileOp::Save(..));
+        ensure!(is_wanted, Closed, "the session closed before this was begun");
         match op {
             FileOp::Save(_, options) => self.check_save(origin, options).map(drop),
             FileOp::Export(contents) => self.check_export(origin, contents),
             FileOp::Load(_, options) => self.base.vault().and_then(|_| self.check_load(origin, options)),
             FileOp::Import(_, options) => self.check_load(origin, options),
-            FileOp::List(_) | FileOp::Info(_) | FileOp::Delete(_) => self.base.vault().map(drop),
+            FileOp::List(_) | FileOp::Info(_) | FileOp::Delete(_) | FileOp::Share(..) => {
+                self.base.vault().map(drop)
+            }
         }
     }
 
@@ -67,23 +74,32 @@ impl Server {
     }
 
     fn launch(&mut self, origin: Origin, op: FileOp) -> Result<()> {
-        let limits = self.base.options.limits;
+        let (limits, world, actor) =
+            (self.base.options.limits, self.base.world.clone(), self.actor(&origin)?.clone());
+        let saver = self.saver(&actor);
+        let opener = move || opener(&world, &actor);
         match op {
             FileOp::Save(name, options) => return self.save(origin, name, options),
             FileOp::Export(contents) => return self.export(origin, contents),
             FileOp::Load(name, options) => {
                 let vault = self.base.vault()?;
-                let read =
-                    move || vault.read(&name, limits.max_memory).map(|file| (Some(file.path), file.bytes));
+                let read = move || {
+                    let Stored { path, bytes, provenance, .. } =
+                        vault.read(&name, &opener(), limits.max_memory)?;
+                    Ok(Input { path: Some(path), bytes, authors: provenance.authors })
+                };
                 return self.load(origin, Lane::Disk, read, options);
             }
             FileOp::Import(bytes, options) => {
-                return self.load(origin, Lane::Edit, || Ok((None, bytes.into_owned()?)), options);
+                let lane = origin.lane();
+                let read =
+                    || Ok(Input { path: None, bytes: bytes.into_owned()?, authors: EventAuthors::Unknown });
+                return self.load(origin, lane, read, options);
             }
             FileOp::List(folder) => {
                 let vault = self.base.vault()?;
                 self.run_task(origin, Lane::Disk, move |_| {
-                    let Listing { entries, warnings } = vault.list(folder.as_ref())?;
+                    let Listing { entries, warnings } = vault.list(folder.as_ref(), &opener())?;
                     Ok(if warnings.is_empty() {
                         Answer::Listing(entries)
                     } else {
@@ -95,15 +111,21 @@ impl Server {
                 let (vault, options) =
                     (self.base.vault()?, read_options(&origin.player, &limits, limits.player_memory()));
                 self.run_task(origin, Lane::Disk, move |progress| {
-                    let Stored { path, bytes, owner } = vault.read(&name, limits.max_memory)?;
+                    let Stored { path, bytes, owner, .. } =
+                        vault.read(&name, &opener(), limits.max_memory)?;
                     let length = bytes.len() as u64;
                     let info = format::describe(bytes, &options, progress).map_err(|e| e.context(&path))?;
                     Ok(Answer::Info { file: Saved { path, bytes: length }, owner, info })
                 });
             }
             FileOp::Delete(name) => {
-                let (vault, saver) = (self.base.vault()?, self.saver(self.actor(&origin)?));
+                let vault = self.base.vault()?;
                 self.run_task(origin, Lane::Disk, move |_| vault.delete(&name, &saver).map(Answer::Deleted));
+            }
+            FileOp::Share(name, player, share) => {
+                let vault = self.base.vault()?;
+                let work = move |_: &_| vault.share(&name, &saver, &player, share).map(Answer::Shared);
+                self.run_task(origin, Lane::Disk, work);
             }
         }
         Ok(())
@@ -127,16 +149,15 @@ impl Server {
 
     pub(super) fn end_file_task(&mut self, origin: &Origin, result: Result<Answer>) {
         let Some(task) = origin.task else { return };
-        if result.is_err() {
-            self.note_failed_task(task);
-        }
         if self.sender(&origin.player, origin.remote).is_none() || self.base.closing.is_some() {
-            return self.base.end_task(task, result);
+            let has_succeeded = result.is_ok();
+            self.base.end_task(task, result);
+            return self.end_recovery(task, has_succeeded);
         }
         let (origin, max_stream) = (origin.clone(), self.base.options.limits.max_stream);
         // A client hears of a load once it has the entities.
         let entities = (!matches!(result, Ok(Answer::Loaded(..)))).then(Vec::new);
-        let lane = Lane::Sync.unless(matches!(result, Err(_) | Ok(Answer::Deleted(_))));
+        let lane = Lane::Sync.unless(matches!(result, Err(_) | Ok(Answer::Deleted(_) | Answer::Shared(_))));
         let id = origin.id;
         let pack = move || {
             let packed = protocol::pack(&Down::Answer(id, result));

@@ -1,13 +1,14 @@
 //! The saves that nobody asks for: autosaves and exit saves.
 
 use super::Server;
-use super::saves::{into_rope, render};
+use super::saves::into_rope;
 use super::seat::Link;
 use crate::access::{Actor, Right, World};
 use crate::error::{Code, Result};
 use crate::name::{EntityId, Name};
 use crate::progress::Progress;
 use crate::scene::{Entity, Scene};
+use crate::session::files::{self, render};
 use crate::session::options::Disks;
 use crate::session::protocol::{self, Down};
 use crate::session::{Activity, Contents, Lane};
@@ -23,11 +24,15 @@ impl Server {
         }
         let to = self.base.options.autosave_to;
         if to != Disks::Player {
-            self.base.autosave::<Self>("scene");
+            self.autosave_scene();
         }
         if to != Disks::Server {
             self.autosave_to_players();
         }
+    }
+
+    pub(super) fn autosave_scene(&mut self) {
+        self.base.autosave::<Self>("scene", self.audience());
     }
 
     /// A native client saves its own replica. A lite one is sent all that its player may save.
@@ -51,7 +56,7 @@ impl Server {
                 (self.base.world.clone(), self.base.roster[player].actor.clone(), player.clone());
             let render =
                 move || render(&world, &actor, &Contents::default(), &Progress::default()).map(into_rope);
-            self.base.jobs.run(Lane::Edit, render, move |server: &mut Self, rendered| {
+            self.base.jobs.run(Lane::Player(seat.serial), render, move |server: &mut Self, rendered| {
                 let sent = rendered
                     .and_then(|(file, _)| server.send_file(&player, Name::new(AUTOSAVE_CHANNEL)?, file));
                 if let Some(why) = sent.err().filter(|why| !matches!(why.code, Code::Empty | Code::NotFound))
@@ -76,16 +81,20 @@ impl Server {
         };
         let (id, world, keep) =
             (self.base.next_request(), self.base.world.clone(), self.base.options.exit_saves_kept);
+        let audience = self.audience();
         let task = self.base.begin_task(id, Activity::ExitSave, Some(&actor.id));
         task.unsaved = Some(format!("{}'s exit save", actor.id));
         let progress = task.progress.clone();
         let save = move || {
+            // A close that has run out of time calls off hundreds of these at once.
+            progress.advance(0)?;
             let scene = work_of(&world, &actor);
             if !scene.iter().any(|(_, entity)| even_keyless || entity.key_count() > 0) {
                 return Ok(None);
             }
             let file = format::render(&scene, Format::Native, None, &progress)?;
-            Ok(Some((vault.exit_save(&actor.id, &file.pieces, keep)?, scene)))
+            let provenance = files::provenance(&scene, &world, &audience);
+            Ok(Some((vault.exit_save(&actor.id, (&file.pieces, provenance), keep)?, scene)))
         };
         self.base.jobs.run(Lane::Disk, save, move |server: &mut Self, result: Result<Option<_>>| {
             let scene = result.as_ref().ok().and_then(|saved| Some(saved.as_ref()?.1.clone()));
@@ -93,24 +102,6 @@ impl Server {
             server.base.end_own_save(id, result.map(|saved| saved.map(|(file, _)| file)));
             then(server, scene);
         });
-        true
-    }
-
-    /// The last step of a close, once every command has ended.
-    pub(super) fn save_all(&mut self) -> bool {
-        if self.saves.has_saved_all
-            || !self.edits.is_idle()
-            || self.seats.values().any(|seat| seat.pending() > 0)
-        {
-            return false;
-        }
-        self.saves.has_saved_all = true;
-        self.close_journal();
-        let present = self.base.roster.values().map(|profile| profile.actor.clone());
-        let unsaved = self.departures.values().filter(|it| it.lacks_exit_save()).map(|it| it.actor.clone());
-        for actor in present.chain(unsaved).collect::<Vec<_>>() {
-            self.exit_save(actor, false, |_, _| ());
-        }
         true
     }
 }
@@ -122,7 +113,8 @@ fn work_of(world: &World, actor: &Actor) -> Scene {
     };
     let is_theirs = |id: EntityId, entity: &Entity| {
         world.claim(id).is_some_and(|claim| {
-            claim.owner.as_ref() == Some(&actor.id) || (actor.may(Right::Save, claim) && has_keys(entity))
+            let may_save = || actor.may(Right::Save, claim) && actor.is_shown(id, claim);
+            claim.owner.as_ref() == Some(&actor.id) || (may_save() && has_keys(entity))
         })
     };
     world

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::edit_model::{Images, Plain, apply, build, random_edit, reversal};
+use super::edit_model::{Images, Plain, apply, build, is_void, random_edit, reversal};
 use super::words::*;
 
 const PLAYERS: [&str; 5] = ["ada", "bo", "cy", "di", "root"];
@@ -58,7 +58,7 @@ impl Thing {
 
     fn pass(&mut self, to: Option<Player>) {
         self.owner = to;
-        self.grants.retain(|&player, _| to.is_some_and(|owner| owner != player));
+        self.grants.retain(|_, _| to.is_some());
     }
 }
 
@@ -96,10 +96,8 @@ impl Model {
             }
             8..11 if self.latest.get(player).is_some_and(|latest| latest.0 == entity) => {
                 let images = reversal(&thing.keys, &self.latest.remove(player).unwrap().1);
-                (
-                    Command::Undo,
-                    thing.may_write(player, &images).then(|| thing.write(player, &images)).is_some(),
-                )
+                let is_allowed = !is_void(&images) && thing.may_write(player, &images);
+                (Command::Undo, is_allowed.then(|| thing.write(player, &images)).is_some())
             }
             _ => {
                 let (op, images) = random_edit(rng, &thing.keys, player, 12);
@@ -107,7 +105,7 @@ impl Model {
                     thing.grant(player).rights.has(Right::Record) && thing.may_write(player, &images);
                 if is_allowed {
                     thing.write(player, &images);
-                    self.latest.insert(player, (entity, images));
+                    (!is_void(&images)).then(|| self.latest.insert(player, (entity, images)));
                 }
                 (edit(entity, op), is_allowed)
             }

@@ -17,6 +17,10 @@ pub type Plain = BTreeMap<(&'static str, Frame), (f64, f64, &'static str)>;
 /// The places that an edit wrote, each with what it held before and after.
 pub type Images = Vec<((&'static str, Frame), [Option<(f64, f64, &'static str)>; 2])>;
 
+pub fn is_void(images: &Images) -> bool {
+    images.iter().all(|(_, [before, after])| before == after)
+}
+
 /// A random operation, and the writes that it should come to.
 pub fn random_edit(rng: &mut Rng, keys: &Plain, author: &'static str, reach: Frame) -> (Op, Images) {
     let (track, from) = (TRACKS[rng.usize(..2)], rng.i32(-reach..reach));
@@ -105,12 +109,14 @@ fn edits_undo_and_redo_agree_with_a_map_and_history_leaves_no_trace() {
                 }
                 _ => {
                     let (op, images) = random_edit(&mut rng, &keys, player, [20, 500][seed as usize % 2]);
-                    stacks[1].clear();
+                    (!is_void(&images)).then(|| stacks[1].clear());
                     (edit(hero, op), Some(images), 0)
                 }
             };
-            assert_eq!(code(stage.run(player, command)), images.is_none().then_some(Code::Empty));
-            if let Some(images) = images {
+            let is_stale = !matches!(command, Command::Edit(_)) && images.as_ref().is_some_and(is_void);
+            let refusal = if images.is_none() { Some(Code::Empty) } else { is_stale.then_some(Code::Stale) };
+            assert_eq!(code(stage.run(player, command)), refusal);
+            if let Some(images) = images.filter(|images| !is_void(images)) {
                 apply(&mut keys, &images);
                 longest = longest.max(images.len());
                 stacks[onto].push(images);

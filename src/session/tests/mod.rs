@@ -7,6 +7,7 @@ mod edit_model;
 mod joining;
 mod live;
 mod long_edits;
+mod promises;
 mod recovery;
 mod saves;
 mod serving;

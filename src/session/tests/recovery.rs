@@ -3,8 +3,7 @@
 use super::words::*;
 
 fn journalled() -> (Stage, EntityId) {
-    let mut stage =
-        Stage::new(|options| (options.journal, options.link.timeout) = (true, 3.0)).with(&["bo"], &["ada"]);
+    let mut stage = Stage::new(|options| options.link.timeout = 3.0).with(&["bo"], &["ada"]);
     let hero = stage.spawn("ada", "hero");
     stage.ask("ada", key(hero, 0, 1.0)).unwrap();
     stage.ask("ada", share(hero, "bo")).unwrap();
@@ -60,7 +59,7 @@ fn a_client_waits_with_its_replica_and_its_edits_for_a_late_recovery() {
 #[test]
 fn a_replica_is_given_up_for_another_scene_only_with_consent() {
     let (mut stage, hero) = journalled();
-    stage.options.journal = false;
+    stage.options.journal = Some(false);
     stage.crash();
     stage.spawn(HOST, "stranger");
     let pending = stage.ask("ada", key(hero, 1, 2.0)).unwrap();

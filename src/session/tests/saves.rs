@@ -125,8 +125,33 @@ fn a_close_makes_the_queued_saves_and_an_exit_save_for_each_player_with_keys() {
         stage.ask(player, save(player)).unwrap();
     }
     assert_eq!(stage.server.close(), [] as [String; 0]);
-    let expected = ["ada.dat", "bo.dat", "exit/ada-000001.dat", "exit/bo-000001.dat", "exit/cy-000001.dat"];
-    assert_eq!(saves(&stage.server), expected);
+    let exit_saves = ["exit/ada-000001.dat", "exit/bo-000001.dat", "exit/cy-000001.dat"];
+    assert_eq!(
+        saves(&stage.server),
+        [["ada.dat", "autosave/scene-000001.dat", "bo.dat"], exit_saves].concat()
+    );
+}
+
+#[test]
+fn a_close_saves_the_scene_whatever_else_is_stuck() {
+    let (mut stage, _) = cast(|_| ());
+    let film = stage.spawn("ada", "film");
+    stage.run("ada", recording(film, 2000)).unwrap();
+    stage.server.stuck = vec![Lane::Disk, Lane::Journal, PLAYER_LANES];
+    (0..3).for_each(|_| _ = stage.ask("ada", shift_all(film, 1)).unwrap());
+    let unsaved = stage.server.close();
+    assert_eq!(unsaved, ["3 of ada's edits did not land"]);
+    assert_eq!(saves(&stage.server), ["autosave/scene-000001.dat"]);
+}
+
+#[test]
+fn a_run_whose_scene_could_not_be_saved_at_its_close_is_offered() {
+    let (mut stage, _) = cast(|_| ());
+    stage.server.disk.put("autosave", "in the way");
+    assert!(stage.server.close()[0].starts_with("an autosave failed"));
+    stage.guests.clear();
+    stage.restart();
+    stage.until(|stage| stage.server.count(EventKind::Recoverable) == 1);
 }
 
 #[test]

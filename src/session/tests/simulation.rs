@@ -47,7 +47,7 @@ impl Play {
             (options.link.max_message, options.link.text_safe) = (cap, rng.u8(..4) == 0);
             options.link.max_unreliable = if rng.u8(..4) > 0 { cap.min(1200) } else { 0 };
             options.link.bytes_per_second = [48_000.0, 500_000.0][rng.usize(..2)];
-            (options.link.timeout, options.journal, options.grace) = (3.0, true, 1e9);
+            (options.link.timeout, options.grace) = (3.0, 1e9);
             (options.save_delay, options.player_save_delay, options.autosave_interval) = (0.1, 0.2, 2.0);
         })
         .with(&[], &PLAYERS[..TALLIERS]);
@@ -241,7 +241,7 @@ fn eight_clients_on_bad_links_always_converge() {
 /// A day of the host's time, in ticks of six seconds. `KEYSTAGE_SEEDS` has no say here.
 #[test]
 fn a_day_of_comings_and_goings_leaves_nothing_behind() {
-    let mut stage = Stage::new(|options| (options.journal, options.link.timeout) = (true, 60.0));
+    let mut stage = Stage::new(|options| options.link.timeout = 60.0);
     let players: Vec<_> = (0..32).map(|number| format!("p{number}")).collect();
     let (mut rng, mut memory) = (Rng::with_seed(24), Vec::new());
     for _hour in 0..24 {

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::words::*;
-use crate::access::World;
+use crate::access::{Actor, World};
 use crate::link::Role as End;
 use crate::store::{Disk, Loss, SimDisk};
 
 pub const TICK: f64 = 0.015;
+pub const PLAYER_LANES: Lane = Lane::Player(u64::MAX);
 
 type Wires<'a> = dyn FnMut(&PlayerId, Vec<u8>, bool, &mut Rng) + 'a;
 type Judge = Box<dyn FnMut(&mut Server, &Question) -> Verdict>;
@@ -21,10 +22,11 @@ pub struct Node<C> {
     pub core: C,
     pub disk: Arc<SimDisk>,
     pub events: Vec<Event>,
-    /// Jobs on these lanes wait, as if their threads were stuck.
+    /// Jobs on these lanes wait, as if their threads were stuck. [`PLAYER_LANES`] stands for every player's.
     pub stuck: Vec<Lane>,
     /// Stands for the tick's budget.
     pub steps_per_tick: usize,
+    pub events_per_tick: usize,
     jobs: VecDeque<Job>,
     judge: Option<Judge>,
 }
@@ -63,6 +65,7 @@ pub struct Guest {
 pub struct Stage {
     pub rng: Rng,
     pub now: f64,
+    pub ticks: u64,
     pub weather: Weather,
     pub options: Options,
     pub server: Node<Server>,
@@ -79,7 +82,16 @@ impl<C: Core> Node<C> {
         let mut core = make(options, Some(disk.clone()), seed);
         EventKind::ALL.into_iter().for_each(|kind| core.base_mut().events.listen(kind, true));
         let (events, stuck, jobs) = Default::default();
-        Self { core, disk, events, stuck, steps_per_tick: usize::MAX, jobs, judge: None }
+        Self {
+            core,
+            disk,
+            events,
+            stuck,
+            steps_per_tick: usize::MAX,
+            events_per_tick: usize::MAX,
+            jobs,
+            judge: None,
+        }
     }
 
     pub fn world(&self) -> &World {
@@ -139,9 +151,9 @@ impl<C: Core> Node<C> {
     /// Runs the jobs whose lanes are free, each lane in order. Returns true if there were any.
     fn work(&mut self, rng: &mut Rng, lag: f64) -> bool {
         self.jobs.extend(std::iter::from_fn(|| self.core.base_mut().jobs.pop()));
-        let (mut behind, mut has_worked) = (self.stuck.clone(), false);
+        let (mut behind, mut has_worked) = (Vec::new(), false);
         for job in std::mem::take(&mut self.jobs) {
-            if behind.contains(&job.lane) || rng.f64() < lag {
+            if self.is_stuck(job.lane) || behind.contains(&job.lane) || rng.f64() < lag {
                 behind.push(job.lane);
                 self.jobs.push_back(job);
             } else {
@@ -166,26 +178,35 @@ impl<C: Core> Node<C> {
             }
         }
         self.core.end_tick();
-        self.collect();
+        self.collect(self.events_per_tick);
     }
 
-    fn collect(&mut self) {
-        self.events.extend(std::iter::from_fn(|| self.core.base_mut().events.pop()));
+    fn collect(&mut self, most: usize) {
+        self.events.extend(std::iter::from_fn(|| self.core.base_mut().events.pop()).take(most));
     }
 
     /// Gives what is unsaved.
     pub fn close(&mut self) -> Vec<String> {
         self.core.begin_close();
-        while self.core.step() || (!self.core.has_wound_down() && self.work(&mut Rng::with_seed(0), 0.0)) {}
-        let unsaved = self.core.finish_close();
-        self.collect();
+        for _ in 0..2 {
+            while self.core.step() || (!self.core.has_wound_down() && self.work(&mut Rng::with_seed(0), 0.0))
+            {
+            }
+            self.core.stop_edits();
+        }
+        let unsaved = self.core.finish_close().into_iter().map(|why| why.message).collect();
+        self.collect(usize::MAX);
         unsaved
     }
 
-    fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         let Stats { pending_edits, pending_tasks, pending_updates, link, .. } = self.core.stats();
         pending_edits + pending_tasks + pending_updates + link.bytes_queued == 0
-            && self.jobs.iter().all(|job| self.stuck.contains(&job.lane))
+            && self.jobs.iter().all(|job| self.is_stuck(job.lane))
+    }
+
+    fn is_stuck(&self, lane: Lane) -> bool {
+        self.stuck.contains(&lane) || (matches!(lane, Lane::Player(_)) && self.stuck.contains(&PLAYER_LANES))
     }
 }
 
@@ -234,7 +255,15 @@ impl Stage {
         configure(&mut options);
         let mut rng = Rng::with_seed(seed);
         let server = Node::new(Server::new, options.clone(), Arc::default(), rng.u64(..));
-        Self { rng, now: 0.0, weather: Weather::default(), options, server, guests: BTreeMap::new() }
+        Self {
+            rng,
+            now: 0.0,
+            ticks: 0,
+            weather: Weather::default(),
+            options,
+            server,
+            guests: BTreeMap::new(),
+        }
     }
 
     /// With these players on the server itself, and those on clients that have joined.
@@ -318,8 +347,8 @@ impl Stage {
     }
 
     pub fn tick_after(&mut self, seconds: f64) {
-        self.now += seconds;
-        let Self { rng, now, weather, server, guests, options } = self;
+        (self.now, self.ticks) = (self.now + seconds, self.ticks + 1);
+        let Self { rng, now, weather, server, guests, options, .. } = self;
         for (player, Guest { node, up, down }) in guests.iter_mut() {
             up.arrivals(*now)
                 .iter()
@@ -355,6 +384,17 @@ impl Stage {
                 .into_iter()
                 .for_each(|it| it.down.send(bytes.clone(), reliable, (*now, weather, rng)));
         });
+    }
+
+    /// Hands the server's `receive` all that a client has to send. The server gets no tick.
+    pub fn deliver_from(&mut self, player: &str) {
+        let Guest { node, up, .. } = self.guests.get_mut(player).unwrap();
+        let mut messages: Vec<_> = up.reliable.drain(..).map(|(_, bytes)| bytes).collect();
+        while node.core.step() {}
+        messages.extend(std::iter::from_fn(|| node.core.base_mut().hub.poll_transmit()).map(|it| it.bytes));
+        messages
+            .iter()
+            .for_each(|bytes| self.server.core.base_mut().receive(Some(&id(player)), bytes).unwrap());
     }
 
     pub fn pass(&mut self, seconds: f64) {
@@ -415,7 +455,12 @@ impl Stage {
         }
         let describe = |reader: Reader<'_>| {
             let player = |it: &Profile| {
-                (it.actor.clone(), it.linked, it.selection.clone(), reader.presence(&it.actor.id).cloned())
+                (
+                    Actor { sight: None, ..it.actor.clone() },
+                    it.linked,
+                    it.selection.clone(),
+                    reader.presence(&it.actor.id).cloned(),
+                )
             };
             (
                 reader.players().map(player).collect::<Vec<_>>(),
@@ -425,14 +470,19 @@ impl Stage {
         assert_eq!(describe(client.read()), describe(server), "{player}");
     }
 
+    /// The power goes, and a new server with no players starts on the same disk.
+    pub fn restart(&mut self) {
+        self.server.disk.restart(Loss::Everything);
+        let disk = Arc::new(self.server.disk.fork());
+        self.server = Node::new(Server::new, self.options.clone(), disk, self.rng.u64(..));
+    }
+
     /// The power goes once the journal has caught up, and a new server starts on the same disk with the same players.
     pub fn crash(&mut self) {
         self.server.core.end_tick();
         self.server.work(&mut self.rng, 0.0);
-        self.server.disk.restart(Loss::Everything);
         let players: Vec<_> = self.server.read().players().map(|profile| profile.actor.clone()).collect();
-        let disk = Arc::new(self.server.disk.fork());
-        self.server = Node::new(Server::new, self.options.clone(), disk, self.rng.u64(..));
+        self.restart();
         for player in players {
             self.server
                 .core

@@ -82,5 +82,6 @@ fn what_the_host_spawned_is_never_freed() {
     abandon(&mut stage, None);
     stage.pass(125.0);
     assert_eq!(stage.server.read().entities(&EntityFilter::default()), [stagehand]);
-    assert_eq!((stage.server.owner(stagehand), stage.server.disk.files().len()), (None, 0));
+    assert_eq!(stage.server.owner(stagehand), None);
+    assert!(stage.server.disk.files().iter().all(|path| !path.starts_with("exit/")));
 }

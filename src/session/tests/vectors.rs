@@ -87,10 +87,22 @@ fn commands() -> Labelled<Command> {
         ("list", file(FileOp::List(None))),
         ("info", file(FileOp::Info(save_name("take")))),
         ("delete", file(FileOp::Delete(save_name("take")))),
+        (
+            "share",
+            file(FileOp::Share(
+                save_name("take"),
+                id("bo"),
+                crate::store::Share { read: true, write: false },
+            )),
+        ),
+        (
+            "trusting_load",
+            file(FileOp::Load(save_name("take"), LoadOptions { trust: true, ..Default::default() })),
+        ),
     ]
 }
 
-fn answers(world: &World) -> [(&'static str, Result<Answer>); 8] {
+fn answers(world: &World) -> [(&'static str, Result<Answer>); 9] {
     let saved = || Saved { path: "take.dat".into(), bytes: 99 };
     let listed = Listed {
         name: "take".into(),
@@ -108,6 +120,7 @@ fn answers(world: &World) -> [(&'static str, Result<Answer>); 8] {
         ("partial_listing", Ok(Answer::PartialListing(vec![listed], Warnings(vec!["mind".into()])))),
         ("info", Ok(Answer::Info { file: saved(), owner: Some(id("ada")), info: Info::of(world.scene()) })),
         ("deleted", Ok(Answer::Deleted(saved()))),
+        ("shared", Ok(Answer::Shared(saved()))),
         ("refused", Err(error!(Quota, "no"))),
     ]
 }
@@ -136,7 +149,7 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
     ups.extend(commands().into_iter().map(|(label, command)| (label, request(command))));
 
     let notes = Notes { keys: Some(Note::by(&id("ada"), Cause::Move)), entity: Some(Note::of(Cause::Left)) };
-    let actor = Actor { id: id("ada"), name: name("Ada"), role: Role::Admin };
+    let actor = Actor { id: id("ada"), name: name("Ada"), role: Role::Admin, sight: None };
     let profile = Profile {
         actor,
         linked: true,

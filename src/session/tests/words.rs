@@ -1,6 +1,6 @@
 //! Short ways to say what the tests ask of a session.
 
-pub use super::stage::{Node, Stage, Weather};
+pub use super::stage::{Node, PLAYER_LANES, Stage, TICK, Weather};
 pub use crate::access::{Defaults, Grant, Right, Rights, Role};
 pub use crate::block::Frame;
 pub use crate::error::{Code, Result};
@@ -9,7 +9,7 @@ pub use crate::scene::{Blend, Cause, Destination, Ease, Frames, KeyOp, Op, Selec
 pub use crate::session::*;
 pub use crate::store::SaveName;
 pub use crate::value::Value;
-pub use crate::value::testing::{number, string};
+pub use crate::value::testing::{as_number, number, string};
 
 pub const HOST: &str = PlayerId::HOST;
 

@@ -29,19 +29,24 @@ use crate::progress::Progress;
 pub struct Journal {
     disk: Arc<dyn Disk>,
     open: Option<Open>,
+    /// The folder or this run's file has vanished, and nobody has asked about it yet.
+    was_lost: bool,
 }
 
 struct Open {
-    /// The newest run before this one.
-    previous: Option<Run>,
+    /// What can be recovered, the next last: every crashed run, or else the newest that closed.
+    earlier: Vec<Run>,
+    /// Crashed runs whose work is in the world. Each stays on offer until that world is recorded.
+    recovered: Vec<Run>,
+    /// Whether the latest attempt to record succeeded.
+    is_current: bool,
     writer: Writer,
     _lock: Lock,
 }
 
-/// How the last run that recorded anything ended.
+/// What [`Journal::recover`] would bring back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Previous {
-    /// There is nothing to recover.
     None,
     Closed,
     Crashed,
@@ -49,37 +54,49 @@ pub enum Previous {
 
 impl Journal {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
-        Self { disk, open: None }
+        Self { disk, open: None, was_lost: false }
     }
 
-    /// Takes the lock, and leaves what earlier runs wrote for [`Self::recover`].
+    /// Takes the lock unless it is held already, and leaves what earlier runs wrote for [`Self::recover`].
     pub fn open(&mut self) -> Result<Previous> {
-        self.disk.make_folders(runs::FOLDER)?;
-        let lock = self.disk.try_lock(runs::LOCK)?;
-        let lock = lock.ok_or_else(|| error!(Locked, "another session holds the journal in this folder"))?;
-        self.disk.remove(runs::TEMPORARY)?;
-        let previous = runs::list(&*self.disk)?.pop();
-        let writer = Writer::new(self.disk.clone(), Run::after(previous)?);
-        self.open = Some(Open { previous, writer, _lock: lock });
-        Ok(previous
-            .map_or(Previous::None, |run| if run.closed { Previous::Closed } else { Previous::Crashed }))
+        if self.open.is_none() {
+            self.disk.make_folders(runs::FOLDER)?;
+            let lock = self.disk.try_lock(runs::LOCK)?;
+            let lock =
+                lock.ok_or_else(|| error!(Locked, "another session holds the journal in this folder"))?;
+            self.disk.remove(runs::TEMPORARY)?;
+            let all = runs::list(&*self.disk)?;
+            let writer = Writer::new(self.disk.clone(), Run::after(all.last().copied())?);
+            let earlier = runs::recoverable(&*self.disk, &all);
+            self.open = Some(Open { earlier, recovered: Vec::new(), is_current: false, writer, _lock: lock });
+        }
+        Ok(match self.opened()?.earlier.last() {
+            None => Previous::None,
+            Some(Run { closed: true, .. }) => Previous::Closed,
+            Some(Run { closed: false, .. }) => Previous::Crashed,
+        })
     }
 
     pub fn is_open(&self) -> bool {
         self.open.is_some()
     }
 
-    /// Makes a world durable. After a failure, the next call that succeeds makes up for it.
+    /// Makes a world durable, even if the folder has vanished. After a failure, the next call that succeeds
+    /// makes up for it.
     pub fn record(&mut self, world: &World) -> Result<()> {
-        let writer = &mut self.opened()?.writer;
-        writer.record(world)?;
-        writer.compact()
+        self.write(world)?;
+        self.opened()?.writer.compact()
     }
 
-    /// The world as the previous run left it, with `last_id` past any id that a crash may have lost. That
-    /// run's file stays as it is.
+    /// Whether what had been recorded was found gone since this was last asked.
+    pub fn take_loss(&mut self) -> bool {
+        std::mem::take(&mut self.was_lost)
+    }
+
+    /// The world as the next run on offer left it, with `last_id` past any id that a crash may have lost. That
+    /// run stays on offer.
     pub fn recover(&mut self, limits: &Limits, progress: &Progress) -> Result<Recovered> {
-        let previous = self.opened()?.previous.ok_or_else(no_run)?;
+        let previous = *self.opened()?.earlier.last().ok_or_else(no_run)?;
         let mut recovered = replay(&*self.disk, previous, limits, progress)?;
         // A full disk is a likely cause of the crash, and must not keep the work from coming back.
         if let Err(fault) = ids::skip_lost(&*self.disk, &mut recovered.world) {
@@ -88,17 +105,64 @@ impl Journal {
         Ok(recovered)
     }
 
+    /// Whether another crashed run waits behind the next on offer.
+    pub fn has_more_on_offer(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.earlier.len() > 1)
+    }
+
+    /// Says that the world last given to [`Self::record`] holds what [`Self::recover`] gave.
+    pub fn confirm_recovery(&mut self) {
+        if let Some(open) = &mut self.open {
+            open.recovered.extend(open.earlier.pop().filter(|run| !run.closed));
+            open.retire_recovered(&*self.disk);
+        }
+    }
+
+    /// Stops offering the next crashed run, whose file then ages like that of a run that closed.
+    pub fn dismiss(&mut self) -> Result<Previous> {
+        let disk = self.disk.clone();
+        let earlier = &mut self.opened()?.earlier;
+        let run = earlier.last().filter(|run| !run.closed);
+        run.ok_or_else(|| error!(Empty, "no crashed run is on offer"))?.mark_closed(&*disk)?;
+        earlier.pop();
+        self.open()
+    }
+
     /// Records, marks a clean end and lets go of the lock. After a failure the journal is still open.
     pub fn close(&mut self, world: &World) -> Result<()> {
-        let writer = &mut self.opened()?.writer;
-        writer.record(world)?;
-        writer.mark_closed()?;
+        self.write(world)?;
+        self.opened()?.writer.mark_closed()?;
         self.open = None;
+        Ok(())
+    }
+
+    fn write(&mut self, world: &World) -> Result<()> {
+        let disk = self.disk.clone();
+        self.opened()?.is_current = false;
+        if disk.stat(runs::LOCK)?.is_none() {
+            // A lock on a file that is gone keeps nobody out.
+            (self.open, self.was_lost) = (None, true);
+            self.open()?;
+        }
+        self.was_lost |= self.opened()?.writer.notice_loss()?;
+        let open = self.opened()?;
+        open.writer.record(world)?;
+        open.is_current = true;
+        open.retire_recovered(&*disk);
         Ok(())
     }
 
     fn opened(&mut self) -> Result<&mut Open> {
         self.open.as_mut().ok_or_else(|| error!(Closed, "the journal is not open"))
+    }
+}
+
+impl Open {
+    /// A file that cannot be renamed now is tried again after the next record.
+    fn retire_recovered(&mut self, disk: &dyn Disk) {
+        if self.is_current {
+            self.recovered.retain(|run| run.mark_closed(disk).is_err());
+        }
     }
 }
 

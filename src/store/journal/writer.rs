@@ -48,7 +48,7 @@ impl Writer {
             State::Idle if world.scene().is_empty() => Ok(()),
             State::Idle | State::Unknown => self.checkpoint(world),
             State::Logging(log) => match log.append(&*self.disk, &self.run.path(), world) {
-                // The file may have been deleted or cut short by hand. A full disk has no room for another.
+                // The file may have been cut short by hand. A full disk has no room for another.
                 Err(error) if error.code != Code::DiskFull => self.checkpoint(world),
                 outcome => outcome,
             },
@@ -67,15 +67,20 @@ impl Writer {
         self.checkpoint(&world).map_err(|e| e.context("the journal is up to date, but could not be trimmed"))
     }
 
-    /// A rename needs no room on the disk, and lets the next run learn of the end without reading the file.
+    /// Returns true if the file is gone. The next record then makes it again.
+    pub fn notice_loss(&mut self) -> Result<bool> {
+        let is_lost = matches!(self.state, State::Logging(_)) && self.disk.stat(&self.run.path())?.is_none();
+        if is_lost {
+            self.state = State::Unknown;
+        }
+        Ok(is_lost)
+    }
+
     pub fn mark_closed(&mut self) -> Result<()> {
         if let State::Idle = self.state {
             return Ok(());
         }
-        let closed = Run { closed: true, ..self.run };
-        self.disk.rename(&self.run.path(), &closed.path())?;
-        self.run = closed;
-        self.disk.flush_folder(FOLDER)
+        self.run.mark_closed(&*self.disk)
     }
 
     fn checkpoint(&mut self, world: &World) -> Result<()> {
@@ -93,7 +98,7 @@ impl Writer {
     }
 
     fn remove_oldest_runs(&self) -> Result<()> {
-        let earlier = runs::list(&*self.disk)?.into_iter().rev().filter(|run| run.number < self.run.number);
+        let earlier = runs::list(&*self.disk)?.into_iter().rev().filter(|run| run.closed);
         earlier.skip(KEPT).try_for_each(|run| self.disk.remove(&run.path()))
     }
 }

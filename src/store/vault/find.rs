@@ -79,21 +79,6 @@ pub fn spellings(disk: &dyn Disk, folder: &str) -> Result<BTreeMap<String, Strin
     Ok(names.into_iter().collect())
 }
 
-/// The first of these paths that is a file, and its size.
-pub fn first_file(disk: &dyn Disk, name: &SaveName, paths: &[String]) -> Result<(String, u64)> {
-    let mut refusal = error!(NotFound, "there is no save called {name}");
-    for path in paths {
-        let place = locate(disk, path)?;
-        if let Some(bytes) = place.file_len() {
-            return Ok((place.path, bytes));
-        }
-        if place.kind() == Some(Kind::Special) {
-            refusal = disk::special(&place.path);
-        }
-    }
-    Err(refusal)
-}
-
 /// A save or a folder, and the name that reaches it.
 pub struct Entry {
     pub name: SaveName,

@@ -1,19 +1,21 @@
-//! Who owns each save. `docs/journal-format.md` specifies the file.
+//! The file that holds every save's record. `docs/journal-format.md` specifies it.
 //!
-//! A save and the ledger cannot be replaced in one step. So before a save changes hands, the ledger notes
-//! who will own it once it has the new bytes, and whichever file a power cut leaves has the right owner.
+//! A save and the ledger cannot be replaced in one step. So before a save is written, the ledger notes what its
+//! record will be once it has the new bytes, and whichever file a power cut leaves has the right one.
 //! Sizes are not kept: the disk is asked, so usage follows whatever is done there by hand.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::find::{Place, locate};
+use super::record::Fingerprint;
+use super::rotation::is_reserved;
+use super::{EventAuthors, SaveRecord};
 use crate::error::{Code, Result};
 use crate::name::PlayerId;
-use crate::store::disk::{Disk, split, total_len};
+use crate::store::disk::{Disk, split};
 use crate::store::save_name::{SaveName, fold};
 
 const PATH: &str = ".keystage/owners.jsonl";
@@ -23,91 +25,88 @@ const MAX_BYTES: u64 = 256 << 20;
 pub struct Ledger<'a> {
     disk: &'a dyn Disk,
     /// By lower-case path. Some of these files may have been deleted by hand.
-    owners: BTreeMap<String, PlayerId>,
-    /// A save whose handover was interrupted. That must be settled before the save changes again.
+    records: BTreeMap<String, SaveRecord>,
+    /// A save whose writing was interrupted. That must be settled before the save changes again.
     unsettled: Option<SaveName>,
 }
 
-/// Ids are plain strings here because JSON cannot lend out one that has escapes.
 #[derive(Serialize, Deserialize)]
-struct Line {
+struct Line<Record> {
     path: String,
-    owner: String,
+    #[serde(flatten)]
+    record: Record,
     /// Makes the line count only if the file has this content.
     #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
     condition: Option<Fingerprint>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Fingerprint {
-    bytes: u64,
-    xxh3: String,
-}
-
-impl Fingerprint {
-    fn of(pieces: &[Bytes]) -> Self {
-        let mut hasher = Xxh3Default::new();
-        pieces.iter().for_each(|piece| hasher.update(piece));
-        Self { bytes: total_len(pieces), xxh3: format!("{:032x}", hasher.digest128()) }
-    }
-
-    fn matches(&self, disk: &dyn Disk, path: &str) -> bool {
-        let place = locate(disk, path).ok().filter(|place| place.file_len() == Some(self.bytes));
-        let content = place.and_then(|place| disk.read(&place.path, self.bytes).ok());
-        content.is_some_and(|content| Self::of(&[content]) == *self)
-    }
-}
-
 impl<'a> Ledger<'a> {
-    /// A damaged line is passed over. Its save then has no owner, which protects it and blocks no other.
+    /// A damaged line is passed over. Its save is then the server's, which protects it and blocks no other.
     pub fn load(disk: &'a dyn Disk) -> Result<Self> {
         let text = match disk.read(PATH, MAX_BYTES) {
             Err(error) if error.code == Code::NotFound => Bytes::new(),
             text => text?,
         };
-        let mut ledger = Self { disk, owners: BTreeMap::new(), unsettled: None };
+        let mut ledger = Self { disk, records: BTreeMap::new(), unsettled: None };
         for line in text.split(|&byte| byte == b'\n') {
-            let Ok(Line { path, owner, condition }) = serde_json::from_slice(line) else { continue };
-            let (Ok(path), Ok(owner)) = (SaveName::parse(&path), PlayerId::new(&owner)) else { continue };
+            let Ok(Line { path, record, condition }) = serde_json::from_slice(line) else { continue };
+            let Ok(path) = SaveName::parse(&path) else { continue };
             if condition.is_some() {
                 ledger.unsettled = Some(path.clone());
             }
-            if condition.is_none_or(|content| content.matches(disk, path.as_str())) {
-                ledger.owners.insert(path.to_string(), owner);
+            if condition.is_none_or(|content| ledger.has_content(path.as_str(), &content)) {
+                ledger.records.insert(path.to_string(), record);
             }
         }
         Ok(ledger)
     }
 
-    pub fn owner(&self, path: &str) -> Option<&PlayerId> {
-        self.owners.get(&fold(path))
+    /// With no note of the content, as from release 0.1.0, an automatic save is private and event keys are the
+    /// owner's.
+    pub fn record(&self, path: &str) -> SaveRecord {
+        let mut record = self.records.get(&fold(path)).cloned().unwrap_or_default();
+        if record.content.is_none() {
+            record.provenance.private = is_reserved(path);
+            record.provenance.authors =
+                record.owner.clone().map_or(EventAuthors::Unknown, EventAuthors::Sole);
+        }
+        record
     }
 
     /// The lower-case path and the size of each file that a player has.
     pub fn files_of(&self, player: &PlayerId) -> impl Iterator<Item = (&str, u64)> {
-        let owned = self.owners.iter().filter(move |(_, owner)| *owner == player);
+        let owned = self.records.iter().filter(move |(_, record)| record.belongs_to(player));
         owned.filter_map(|(path, _)| Some((path.as_str(), locate(self.disk, path).ok()?.file_len()?)))
     }
 
-    /// Has `replace` put `pieces` at `path`, which is `owner`'s from that instant. The vault must be locked.
-    pub fn hand_over(
+    /// Has `replace` put the content that `record` describes at `path`, whose record it is from that instant. The
+    /// name's `other` file gets the same owner and shares. The vault must be locked.
+    pub fn replace(
         &mut self,
         path: &str,
-        owner: &PlayerId,
-        pieces: &[Bytes],
+        other: Option<&str>,
+        record: SaveRecord,
         replace: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        if self.owner(path) == Some(owner) && self.unsettled.is_none() {
-            return replace();
-        }
         self.forget_missing();
-        let condition = Some(Fingerprint::of(pieces));
-        self.store(Some(Line { path: fold(path), owner: str::to_owned(owner), condition }))?;
+        self.store(Some(Line { path: fold(path), record: &record, condition: record.content.clone() }))?;
         replace()?;
-        self.owners.insert(fold(path), owner.clone());
-        // The save is durable and its owner known. Settling only spares later readers the fingerprint.
+        if let Some(other) = other.and_then(|other| self.records.get_mut(&fold(other))) {
+            // An older line has no authors but its owner, who is about to change.
+            other.content =
+                other.content.take().or((other.owner != record.owner).then(|| Fingerprint::of(&[])));
+            (other.owner, other.shares) = (record.owner.clone(), record.shares.clone());
+        }
+        self.records.insert(fold(path), record);
+        // The save is durable and its record known. Settling only spares later readers the fingerprint.
         _ = self.store(None);
         Ok(())
+    }
+
+    /// Changes the records of files that stay as they are. The vault must be locked.
+    pub fn update(&mut self, records: impl IntoIterator<Item = (String, SaveRecord)>) -> Result<()> {
+        self.records.extend(records.into_iter().map(|(path, record)| (fold(&path), record)));
+        self.store(None)
     }
 
     /// Drops the lines of files that are gone, if the disk has room. The vault must be locked.
@@ -118,27 +117,30 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Says whether any was missing. A file that cannot be looked at just now keeps its owner.
-    fn forget_missing(&mut self) -> bool {
-        let before = self.owners.len();
-        self.owners.retain(|path, _| !locate(self.disk, path).is_ok_and(|place| place.stat.is_none()));
-        self.owners.len() < before
+    fn has_content(&self, path: &str, content: &Fingerprint) -> bool {
+        let place = locate(self.disk, path).ok().filter(|place| place.file_len() == Some(content.bytes));
+        let bytes = place.and_then(|place| self.disk.read(&place.path, content.bytes).ok());
+        bytes.is_some_and(|bytes| Fingerprint::of(&[bytes]) == *content)
     }
 
-    fn store(&mut self, handover: Option<Line>) -> Result<()> {
+    /// Says whether any was missing. A file that cannot be looked at just now keeps its record.
+    fn forget_missing(&mut self) -> bool {
+        let before = self.records.len();
+        self.records.retain(|path, _| !locate(self.disk, path).is_ok_and(|place| place.stat.is_none()));
+        self.records.len() < before
+    }
+
+    fn store(&mut self, pending: Option<Line<&SaveRecord>>) -> Result<()> {
         if let Some(path) = self.unsettled.take() {
             // A killed process may have left its rename unflushed, and the ledger must not outlive that.
             if let Ok(Place { path, stat: Some(_) }) = locate(self.disk, path.as_str()) {
                 self.disk.flush_folder(split(&path).0)?;
             }
         }
-        let settled = self.owners.iter().map(|(path, owner)| Line {
-            path: path.clone(),
-            owner: str::to_owned(owner),
-            condition: None,
-        });
+        let settled =
+            self.records.iter().map(|(path, record)| Line { path: path.clone(), record, condition: None });
         let mut text = Vec::new();
-        for line in settled.chain(handover) {
+        for line in settled.chain(pending) {
             serde_json::to_writer(&mut text, &line).expect("a line is strings and numbers");
             text.push(b'\n');
         }

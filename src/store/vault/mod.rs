@@ -3,9 +3,13 @@
 //! A vault remembers nothing between calls, so any number of sessions and processes may share a folder.
 //! Those that change it take turns under a lock. Reading takes none, and works on a read-only disk.
 
+mod authors;
 mod find;
 mod ledger;
+mod listing;
+mod pair;
 mod quota;
+mod record;
 mod rotation;
 #[cfg(test)]
 mod tests;
@@ -16,8 +20,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use self::find::{Entry, entries, first_file, locate, resolve};
+pub use self::authors::EventAuthors;
+use self::find::{locate, resolve};
 use self::ledger::Ledger;
+pub use self::listing::{Listed, Listing};
+use self::pair::SaveFile;
+use self::record::Fingerprint;
+pub use self::record::{Opener, Provenance, SaveRecord, Share, Source};
 use super::disk::{self, Disk, Kind, Lock, lineage, split, total_len};
 use super::format::Format;
 use super::save_name::{EXTENSIONS, SaveName, strip_extension};
@@ -45,7 +54,7 @@ pub struct Vault {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Saver {
     pub player: PlayerId,
-    /// May overwrite and delete any save. Overwriting one makes it theirs.
+    /// May overwrite, share and delete any save. Overwriting one that is not shared with them makes it theirs.
     pub privileged: bool,
     /// The bytes that their saves may fill. Each file and each folder counts for at least 4,096.
     pub quota: Option<u64>,
@@ -61,36 +70,21 @@ pub struct Saved {
 }
 
 /// A file that was read.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Stored {
-    #[serde(deserialize_with = "wire::text")]
     pub path: String,
-    #[serde(deserialize_with = "wire::blob")]
     pub bytes: Bytes,
     pub owner: Option<PlayerId>,
+    pub provenance: Provenance,
 }
 
-/// A save or a folder in a listing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Listed {
-    /// What to ask for to get this very one: folders included, and the extension only if it is needed.
-    #[serde(deserialize_with = "wire::text")]
-    pub name: String,
-    #[serde(deserialize_with = "wire::text")]
-    pub path: String,
-    pub is_folder: bool,
-    pub bytes: u64,
-    /// Seconds since 1970.
-    pub modified: f64,
-    pub owner: Option<PlayerId>,
-}
-
-/// What a folder holds.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Listing {
-    pub entries: Vec<Listed>,
-    /// The files and folders that are left out because no name reaches them, and why.
-    pub warnings: Vec<String>,
+/// Where a save that may be written would go.
+struct Admission {
+    path: String,
+    /// The name's file in the other format, if that is to have the same owner.
+    other: Option<String>,
+    /// With its owner, shares and serial number.
+    record: SaveRecord,
 }
 
 impl Vault {
@@ -103,68 +97,93 @@ impl Vault {
         &self,
         name: &SaveName,
         format: Format,
-        pieces: &[Bytes],
+        (pieces, provenance): (&[Bytes], Provenance),
         saver: &Saver,
         overwrite: bool,
     ) -> Result<Saved> {
         let _turn = self.take_turn()?;
         let mut ledger = Ledger::load(&*self.disk)?;
-        let path = self.admit(&ledger, name, format, total_len(pieces), saver, overwrite)?;
-        self.put(&mut ledger, path, Some(&saver.player), pieces)
+        let mut admission = self.admit(&ledger, name, format, total_len(pieces), saver, overwrite)?;
+        admission.record.provenance = provenance;
+        self.put(&mut ledger, admission, pieces)
     }
 
-    /// Refuses what [`Self::write`] would refuse at any size, and changes nothing.
-    pub fn check_write(&self, name: &SaveName, format: Format, saver: &Saver, overwrite: bool) -> Result<()> {
-        self.admit(&Ledger::load(&*self.disk)?, name, format, 0, saver, overwrite).map(drop)
+    /// Refuses what [`Self::write`] would refuse at any size, and changes nothing. Gives who would own the save.
+    pub fn check_write(
+        &self,
+        name: &SaveName,
+        format: Format,
+        saver: &Saver,
+        overwrite: bool,
+    ) -> Result<Option<PlayerId>> {
+        Ok(self.admit(&Ledger::load(&*self.disk)?, name, format, 0, saver, overwrite)?.record.owner())
     }
 
-    /// Reads the first there is of `name`, `name.dat` and `name.txt`.
-    ///
-    /// An extension in `name` says which to try first, since [`Self::write`] may have put another in its place.
-    pub fn read(&self, name: &SaveName, max_memory: u64) -> Result<Stored> {
-        let name = &resolve(&*self.disk, name)?;
-        let paths = [&[name.to_string()][..], &with_extensions(name)].concat();
-        let (path, _) = first_file(&*self.disk, name, &paths)?;
+    /// Reads the file that has exactly this name, or else the newer of `name.dat` and `name.txt`.
+    pub fn read(&self, name: &SaveName, opener: &Opener, max_memory: u64) -> Result<Stored> {
+        let (name, player) = (&resolve(&*self.disk, name)?, &opener.player);
+        let check = |path: &str, record: &SaveRecord| {
+            ensure!(
+                record.opens_for(opener),
+                Denied,
+                "{path} holds hidden work, and is not shared with {player}"
+            );
+            Ok(())
+        };
+        let SaveFile { path, mut record, .. } =
+            pair::find_to_read(&*self.disk, &Ledger::load(&*self.disk)?, name, player)?;
+        check(&path, &record)?;
         let name_limit = |e: Error| if e.code == Code::Limit { e.context("max_memory") } else { e };
         let bytes = self.disk.read(&path, max_memory).map_err(name_limit)?;
-        let owner = Ledger::load(&*self.disk)?.owner(&path).cloned();
-        Ok(Stored { path, bytes, owner })
-    }
-
-    /// The folders and then the saves in a folder, each ascending by name. A missing folder is empty.
-    pub fn list(&self, folder: Option<&SaveName>) -> Result<Listing> {
-        let (entries, warnings) = entries(&*self.disk, folder)?;
-        let ledger = Ledger::load(&*self.disk)?;
-        let mut listing = Vec::new();
-        for Entry { name, path, stat } in entries {
-            let (name, owner) = (name.to_string(), ledger.owner(&path).cloned());
-            let is_folder = stat.kind == Kind::Folder;
-            let bytes = if is_folder { 0 } else { stat.bytes };
-            listing.push(Listed { name, path, is_folder, bytes, modified: stat.modified, owner });
+        let content = Some(Fingerprint::of(std::slice::from_ref(&bytes)));
+        if record.content != content {
+            // Another session may have replaced the file meanwhile.
+            record = Ledger::load(&*self.disk)?.record(&path);
+            check(&path, &record)?;
         }
-        shorten_names(&mut listing);
-        listing.sort_by(|a, b| (!a.is_folder, &a.name).cmp(&(!b.is_folder, &b.name)));
-        Ok(Listing { entries: listing, warnings })
+        if record.content.is_some() && record.content != content {
+            // It was changed by hand, so anyone may have written what it holds.
+            record.provenance.authors = EventAuthors::Unknown;
+        }
+        Ok(Stored { path, bytes, owner: record.owner(), provenance: record.provenance })
     }
 
-    /// Deletes the file that `name` gives with its extension, or else the first of `name.dat` and
-    /// `name.txt`, along with any folders that this leaves empty.
+    /// Whether the file that a [`Saved`] names is still there.
+    pub fn holds(&self, path: &str) -> bool {
+        matches!(self.disk.stat(path), Ok(Some(_)))
+    }
+
+    /// Says what a player, or [`PlayerId::EVERYONE`], may do with both files of a save.
+    pub fn share(&self, name: &SaveName, saver: &Saver, player: &PlayerId, share: Share) -> Result<Saved> {
+        let _turn = self.take_turn()?;
+        let mut ledger = Ledger::load(&*self.disk)?;
+        let mut files = pair::find(&*self.disk, &ledger, &resolve(&*self.disk, name)?, &saver.player)?;
+        let SaveFile { path, stat, record } = &files[0];
+        record.require_ownership(path, saver, "share")?;
+        let (saved, owner) = (Saved { path: path.clone(), bytes: stat.bytes }, record.owner.clone());
+        files.retain(|file| file.record.owner == owner);
+        files.iter_mut().try_for_each(|file| file.record.share(player, share))?;
+        ledger.update(files.into_iter().map(|file| (file.path, file.record))).map(|()| saved)
+    }
+
+    /// Deletes the file that `name` gives with its extension, or else the one that [`Self::read`] would, along
+    /// with any folders that this leaves empty.
     pub fn delete(&self, name: &SaveName, saver: &Saver) -> Result<Saved> {
         let _turn = self.take_turn()?;
         let name = &resolve(&*self.disk, name)?;
-        let is_exact = strip_extension(name.as_str()).is_some();
-        let paths = if is_exact { vec![name.to_string()] } else { with_extensions(name).into() };
         let mut ledger = Ledger::load(&*self.disk)?;
-        let (path, bytes) = first_file(&*self.disk, name, &paths)?;
-        check_owner(&ledger, &path, saver, "delete")?;
+        let file = pair::find(&*self.disk, &ledger, name, &saver.player)?.remove(0);
+        let is_named = strip_extension(name.as_str()).is_none() || file.is_called(name);
+        ensure!(is_named, NotFound, "there is no save called {name}");
+        let SaveFile { path, stat, record } = file;
+        record.require_ownership(&path, saver, "delete")?;
         self.disk.remove(&path)?;
         self.disk.flush_folder(split(&path).0)?;
         self.remove_empty_folders(split(&path).0);
         ledger.tidy();
-        Ok(Saved { path, bytes })
+        Ok(Saved { path, bytes: stat.bytes })
     }
 
-    /// The path that a save would have, if it may be written.
     fn admit(
         &self,
         ledger: &Ledger,
@@ -173,43 +192,50 @@ impl Vault {
         bytes: u64,
         saver: &Saver,
         overwrite: bool,
-    ) -> Result<String> {
-        let place = locate(&*self.disk, &resolve(&*self.disk, name)?.file(format))?;
-        let path = &place.path;
-        ensure!(!rotation::is_reserved(path), Denied, "{path} is in a folder kept for automatic saves");
-        match place.kind() {
-            Some(Kind::File) => {
-                check_owner(ledger, path, saver, "overwrite")?;
-                ensure!(overwrite, Exists, "{path} exists already");
+    ) -> Result<Admission> {
+        let name = resolve(&*self.disk, name)?;
+        let place = locate(&*self.disk, &name.file(format))?;
+        let path = place.path.clone();
+        ensure!(!rotation::is_reserved(&path), Denied, "{path} is in a folder kept for automatic saves");
+        ensure!(place.kind() != Some(Kind::Folder), Exists, "{path} is a folder");
+        if place.kind() == Some(Kind::Special) {
+            return Err(disk::special(&path));
+        }
+        let other_extension = EXTENSIONS[usize::from(format.extension() == EXTENSIONS[0])];
+        let other = SaveFile::at(locate(&*self.disk, &[name.stem(), other_extension].concat())?, ledger);
+        let same = SaveFile::at(place, ledger);
+        let mut record = SaveRecord { owner: Some(str::to_owned(&saver.player)), ..SaveRecord::default() };
+        if let Some(SaveFile { path, record: old, .. }) = same.as_ref().or(other.as_ref()) {
+            if old.belongs_to(&saver.player) || old.is_shared(&saver.player, |share| share.write) {
+                (record.owner, record.shares) = (old.owner.clone(), old.shares.clone());
+            } else {
+                old.require_ownership(path, saver, "overwrite")?;
             }
-            Some(Kind::Folder) => return Err(error!(Exists, "{path} is a folder")),
-            Some(Kind::Special) => return Err(disk::special(path)),
-            None => {}
         }
+        ensure!(overwrite || same.is_none(), Exists, "{path} exists already");
         if let Some(quota) = saver.quota {
-            quota::check(ledger, &saver.player, path, bytes, quota)?;
+            quota::check(ledger, record.owner().as_ref().unwrap_or(&saver.player), &path, bytes, quota)?;
         }
-        Ok(place.path)
+        record.serial = other.as_ref().map_or(0, |other| other.record.serial.saturating_add(1));
+        let owner_before = same.as_ref().or(other.as_ref()).map(|file| file.record.owner.clone());
+        let other = other.filter(|other| owner_before.as_ref() == Some(&other.record.owner));
+        Ok(Admission { path, other: other.map(|other| other.path), record })
     }
 
     /// Puts a file in place, during the caller's turn.
     fn put(
         &self,
         ledger: &mut Ledger,
-        path: String,
-        owner: Option<&PlayerId>,
+        Admission { path, other, record }: Admission,
         pieces: &[Bytes],
     ) -> Result<Saved> {
-        let folder = split(&path).0;
+        let (folder, record) =
+            (split(&path).0, SaveRecord { content: Some(Fingerprint::of(pieces)), ..record });
         let outcome = self.disk.stage(TEMPORARY, pieces).and_then(|staged| {
-            let replace = || {
+            ledger.replace(&path, other.as_deref(), record, || {
                 let outcome = self.disk.make_folders(folder).and_then(|()| staged.commit(&path));
                 outcome.inspect_err(|_| self.remove_empty_folders(folder))
-            };
-            match owner {
-                Some(owner) => ledger.hand_over(&path, owner, pieces, replace),
-                None => replace(),
-            }
+            })
         });
         outcome.map_err(|e| e.context(format_args!("saving {path}")))?;
         Ok(Saved { path, bytes: total_len(pieces) })
@@ -233,29 +259,5 @@ impl Vault {
             std::thread::sleep(LOCK_PAUSE);
         }
         Err(error!(Busy, "another session has been writing to the folder for saves for a minute"))
-    }
-}
-
-fn with_extensions(name: &SaveName) -> [String; 2] {
-    EXTENSIONS.map(|extension| [name.stem(), extension].concat())
-}
-
-fn check_owner(ledger: &Ledger, path: &str, saver: &Saver, verb: &str) -> Result<()> {
-    let player = &saver.player;
-    match ledger.owner(path) {
-        owner if saver.privileged || owner == Some(player) => Ok(()),
-        Some(owner) => Err(error!(Denied, "{player} may not {verb} {path}, which belongs to {owner}")),
-        None => Err(error!(Denied, "{player} may not {verb} {path}, which belongs to the server")),
-    }
-}
-
-/// Drops each extension that is not needed. Names come ascending, so `.dat` is met first, as in a read.
-fn shorten_names(listing: &mut [Listed]) {
-    let mut taken = std::collections::BTreeSet::new();
-    for Listed { name, .. } in listing {
-        let stem = strip_extension(name).filter(|stem| strip_extension(stem).is_none());
-        if let Some(stem) = stem.map(str::to_owned).filter(|stem| taken.insert(stem.clone())) {
-            *name = stem;
-        }
     }
 }

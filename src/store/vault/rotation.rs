@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::find::{locate, spellings};
 use super::ledger::Ledger;
-use super::{Saved, Vault};
+use super::{Admission, Provenance, SaveRecord, Saved, Vault};
 use crate::error::{Result, error};
 use crate::name::PlayerId;
 use crate::store::disk::{join, split};
@@ -21,18 +21,29 @@ impl Vault {
     /// Writes `autosave/SERIES-NUMBER.dat`, and then removes all but the newest `keep` of that series.
     ///
     /// A `keep` of 0 keeps all. Autosaves have no owner.
-    pub fn autosave(&self, series: &SaveName, pieces: &[Bytes], keep: usize) -> Result<Saved> {
-        self.rotate(&join(AUTOSAVES, series.stem()), None, pieces, keep)
+    pub fn autosave(&self, series: &SaveName, content: (&[Bytes], Provenance), keep: usize) -> Result<Saved> {
+        self.rotate(&join(AUTOSAVES, series.stem()), None, content, keep)
     }
 
     /// Writes `exit/PLAYER-NUMBER.dat`, and then removes all but that player's newest `keep`.
     ///
     /// A `keep` of 0 keeps all. The player owns the save, and it does not count towards their quota.
-    pub fn exit_save(&self, player: &PlayerId, pieces: &[Bytes], keep: usize) -> Result<Saved> {
-        self.rotate(&join(EXIT_SAVES, &label(player)), Some(player), pieces, keep)
+    pub fn exit_save(
+        &self,
+        player: &PlayerId,
+        content: (&[Bytes], Provenance),
+        keep: usize,
+    ) -> Result<Saved> {
+        self.rotate(&join(EXIT_SAVES, &label(player)), Some(player), content, keep)
     }
 
-    fn rotate(&self, series: &str, owner: Option<&PlayerId>, pieces: &[Bytes], keep: usize) -> Result<Saved> {
+    fn rotate(
+        &self,
+        series: &str,
+        owner: Option<&PlayerId>,
+        (pieces, provenance): (&[Bytes], Provenance),
+        keep: usize,
+    ) -> Result<Saved> {
         let _turn = self.take_turn()?;
         let (folder, prefix) = split(series);
         let folder = locate(&*self.disk, folder)?.path;
@@ -46,10 +57,15 @@ impl Vault {
         let path = join(&folder, &format!("{prefix}-{number:06}{NATIVE_EXTENSION}"));
 
         let mut ledger = Ledger::load(&*self.disk)?;
-        let saved = self.put(&mut ledger, path, owner, pieces)?;
+        let record = SaveRecord {
+            owner: owner.map(|owner| str::to_owned(owner)),
+            provenance,
+            ..SaveRecord::default()
+        };
+        let saved = self.put(&mut ledger, Admission { path, other: None, record }, pieces)?;
         if let Some(others) = keep.checked_sub(1) {
             // Two ids could hash to one label, so the ledger decides whose a file is.
-            let own = earlier.iter().rev().filter(|(_, path)| ledger.owner(path) == owner);
+            let own = earlier.iter().rev().filter(|(_, path)| ledger.record(path).owner().as_ref() == owner);
             // The new save is durable, and a file that will not go is tried again next time.
             own.skip(others).for_each(|(_, path)| _ = self.disk.remove(path));
             if self.disk.flush_folder(&folder).is_ok() {

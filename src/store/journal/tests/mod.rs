@@ -110,13 +110,13 @@ fn one_session_holds_the_journal_and_anyone_reads_it() {
 }
 
 #[test]
-fn an_unchanged_world_touches_no_disk() {
+fn an_unchanged_world_writes_nothing() {
     let disk = SimDisk::default();
     let mut journal = open(&disk).0;
     journal.record(&hero(3)).unwrap();
-    let before = disk.operations();
+    let before = disk.steps();
     journal.record(&hero(3)).unwrap();
-    assert_eq!(disk.operations(), before);
+    assert_eq!(disk.steps(), before);
 }
 
 #[test]
@@ -143,15 +143,33 @@ fn a_world_that_was_emptied_comes_back_empty() {
 }
 
 #[test]
-fn the_last_few_runs_are_kept() {
+fn every_crashed_run_and_the_last_few_others_are_kept() {
     let disk = SimDisk::default();
     disk.put(".keystage/journal/000001.open.copy", "by hand");
-    (1..=9).for_each(|keys| run(&disk, &[hero(keys)]));
-    for keys in (4..=9).rev() {
-        assert_eq!(newest(&disk).unwrap().world, hero(keys));
-        disk.remove(&format!("{FOLDER}/{keys:06}.open")).unwrap();
+    for number in 1..=16 {
+        let (mut journal, mut world) = (open(&disk).0, hero(3));
+        world.id = number;
+        if number <= 7 { journal.record(&world) } else { journal.close(&world) }.unwrap();
     }
-    assert_eq!(disk.files(), [".keystage/journal/000001.open.copy", runs::LOCK]);
+    let kept = runs::list(&disk).unwrap().into_iter().map(|run| run.number);
+    assert_eq!(kept.collect::<Vec<_>>(), (1..=7).chain(11..=16).collect::<Vec<_>>());
+    assert!(disk.files().contains(&format!("{FOLDER}/000001.open.copy")));
+}
+
+#[test]
+fn a_recovered_run_is_on_offer_until_a_later_one_holds_its_work() {
+    let crashed = SimDisk::default();
+    run(&crashed, &[hero(3)]);
+    let carry_on = |disk: &SimDisk| {
+        let mut journal = Journal::new(Arc::new(disk.clone()));
+        let world = journal.open().and_then(|_| recover(&mut journal))?;
+        journal.record(&world).inspect(|()| journal.confirm_recovery())
+    };
+    crashed.at_every_cut(carry_on, |disk, _| {
+        let (mut journal, previous) = open(disk);
+        assert_eq!((previous, recover(&mut journal)), (Previous::Crashed, Ok(hero(3))));
+        assert!(!journal.has_more_on_offer());
+    });
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn an_overwrite_after_an_interrupted_one() {
     with_adas_take().at_every_cut(
         |disk| save(disk, &admin(), "a/b/take", "new"),
         |disk, _| {
-            let owner = vault(disk).read(&name("a/b/take"), ANY_SIZE).unwrap().owner.unwrap();
+            let owner = vault(disk).read(&name("a/b/take"), &host(), ANY_SIZE).unwrap().owner.unwrap();
             for content in ["other", "new"] {
                 save(disk, &user(&owner), "a/b/take", content).unwrap();
                 assert_eq!(found(disk, "a/b/take"), format!("{content} by {owner}"));
@@ -72,7 +72,9 @@ fn a_delete() {
 #[test]
 fn a_rotation_of_autosaves() {
     let disk = SimDisk::default();
-    let autosave = |disk: &SimDisk, text| vault(disk).autosave(&name("server"), &pieces(text), 1);
+    let autosave = |disk: &SimDisk, text| {
+        vault(disk).autosave(&name("server"), (&pieces(text), Provenance::default()), 1)
+    };
     autosave(&disk, "old").unwrap();
     disk.at_every_cut(
         |disk| autosave(disk, "new"),
@@ -88,7 +90,9 @@ fn a_rotation_of_autosaves() {
 #[test]
 fn a_rotation_of_exit_saves() {
     let disk = SimDisk::default();
-    let exit_save = |disk: &SimDisk, text| vault(disk).exit_save(&player("Ada"), &pieces(text), 1);
+    let exit_save = |disk: &SimDisk, text| {
+        vault(disk).exit_save(&player("Ada"), (&pieces(text), Provenance::default()), 1)
+    };
     exit_save(&disk, "old").unwrap();
     disk.at_every_cut(
         |disk| exit_save(disk, "new"),

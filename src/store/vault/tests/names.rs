@@ -35,7 +35,7 @@ fn a_new_name_is_composed_and_one_on_the_disk_keeps_its_spelling() {
     disk.put("O\u{308}/U\u{308}.txt", "by hand");
     assert_eq!(found(&disk, "ö/ü"), "by hand by nobody");
     assert_eq!(
-        vault(&disk).write(&name("ö/ü"), SMH, &[], &admin(), true).unwrap().path,
+        vault(&disk).write(&name("ö/ü"), SMH, (&[], Provenance::default()), &admin(), true).unwrap().path,
         "O\u{308}/U\u{308}.txt"
     );
 }
@@ -64,7 +64,7 @@ fn a_listing_warns_of_each_save_that_it_leaves_out() {
     for path in ["take.dat", "Take.dat", "what?.txt", "nul/a.txt", "old.dat/a.txt", "notes.md", ".git/x"] {
         disk.put(path, "x");
     }
-    let Listing { entries, warnings } = vault(&disk).list(None).unwrap();
+    let Listing { entries, warnings } = vault(&disk).list(None, &host()).unwrap();
     assert_eq!((entries.len(), &*entries[0].path), (1, "take.dat"));
     let causes =
         [("Take.dat", "only in case"), ("nul", "device"), ("old.dat", "folder"), ("what?.txt", "character")];
@@ -74,5 +74,5 @@ fn a_listing_warns_of_each_save_that_it_leaves_out() {
     }
 
     (0..100).for_each(|n| disk.put(&format!("{n}?.txt"), "x"));
-    assert_eq!(vault(&disk).list(None).unwrap().warnings[20..], ["and 84 more"]);
+    assert_eq!(vault(&disk).list(None, &host()).unwrap().warnings[20..], ["and 84 more"]);
 }

@@ -15,17 +15,19 @@ fn the_folder_is_made_when_it_is_first_written_to() {
     let dir = temp.path().join("data/saves");
     let (vault, take) = (vault_in(&dir), name("Сцены/Take"));
     assert_eq!(
-        (vault.list(None), code(vault.read(&take, ANY_SIZE))),
+        (vault.list(None, &host()), code(vault.read(&take, &host(), ANY_SIZE))),
         (Ok(Listing::default()), Code::NotFound)
     );
     assert!(!temp.path().join("data").exists());
 
     for content in ["first", "\0\r\n\x1a"] {
-        vault.write(&take, Format::Native, &pieces(content), &user("ada"), true).unwrap();
+        vault
+            .write(&take, Format::Native, (&pieces(content), Provenance::default()), &user("ada"), true)
+            .unwrap();
         assert_eq!(fs::read(dir.join("сцены/take.dat")).unwrap(), content.as_bytes());
     }
-    assert_eq!(code(vault.read(&take, 3)), Code::Limit);
-    let listed = &vault.list(Some(&name("сцены"))).unwrap().entries[0];
+    assert_eq!(code(vault.read(&take, &host(), 3)), Code::Limit);
+    let listed = &vault.list(Some(&name("сцены")), &host()).unwrap().entries[0];
     assert_eq!((&*listed.name, listed.bytes, &listed.owner), ("сцены/take", 4, &Some(player("ada"))));
     assert!(listed.modified > 1e9);
     vault.delete(&take, &user("ada")).unwrap();
@@ -36,7 +38,9 @@ fn the_folder_is_made_when_it_is_first_written_to() {
 fn a_file_in_a_folders_place_is_left_alone() {
     let temp = tempfile::tempdir().unwrap();
     fs::write(temp.path().join("notes"), "mine").unwrap();
-    let refusal = vault_in(temp.path()).write(&name("notes/take"), SMH, &[], &admin(), true).unwrap_err();
+    let refusal = vault_in(temp.path())
+        .write(&name("notes/take"), SMH, (&[], Provenance::default()), &admin(), true)
+        .unwrap_err();
     assert!(refusal.code == Code::Io && refusal.message.contains("cannot make notes"), "{refusal}");
     assert_eq!(fs::read(temp.path().join("notes")).unwrap(), b"mine");
 }
@@ -46,7 +50,9 @@ fn sessions_that_share_a_folder_agree_on_every_owner() {
     let temp = tempfile::tempdir().unwrap();
     let race = |id| {
         let vault = vault_in(temp.path());
-        let write = |n: &u8| vault.write(&name(&n.to_string()), SMH, &pieces(id), &user(id), true);
+        let write = |n: &u8| {
+            vault.write(&name(&n.to_string()), SMH, (&pieces(id), Provenance::default()), &user(id), true)
+        };
         (0..8).filter(|n| write(n).inspect_err(|e| assert_eq!(e.code, Code::Denied, "{e}")).is_ok()).count()
     };
     let wins = std::thread::scope(|scope| {
@@ -54,7 +60,7 @@ fn sessions_that_share_a_folder_agree_on_every_owner() {
     });
     assert_eq!(wins.iter().sum::<usize>(), 8);
     for n in 0..8 {
-        let stored = vault_in(temp.path()).read(&name(&n.to_string()), ANY_SIZE).unwrap();
+        let stored = vault_in(temp.path()).read(&name(&n.to_string()), &host(), ANY_SIZE).unwrap();
         assert_eq!(stored.bytes, stored.owner.unwrap().as_bytes());
     }
 }
@@ -90,18 +96,23 @@ fn no_link_is_followed() {
 
     let vault = vault_in(&alias);
     for text in ["door/secret", "upper/secret", "door/new/new", "link", "dangling"] {
-        assert_eq!(code(vault.read(&name(text), ANY_SIZE)), Code::BadName, "{text}");
-        assert_eq!(code(vault.write(&name(text), Format::Native, &[], &admin(), true)), Code::BadName);
+        assert_eq!(code(vault.read(&name(text), &host(), ANY_SIZE)), Code::BadName, "{text}");
+        assert_eq!(
+            code(vault.write(&name(text), Format::Native, (&[], Provenance::default()), &admin(), true)),
+            Code::BadName
+        );
         assert_eq!(code(vault.delete(&name(text), &admin())), Code::BadName, "{text}");
     }
-    assert_eq!(code(vault.list(Some(&name("door")))), Code::BadName);
-    assert_eq!(code(vault.exit_save(&player("ada"), &[], 1)), Code::BadName);
-    let Listing { entries, warnings } = vault.list(None).unwrap();
+    assert_eq!(code(vault.list(Some(&name("door")), &host())), Code::BadName);
+    assert_eq!(code(vault.exit_save(&player("ada"), (&[], Provenance::default()), 1)), Code::BadName);
+    let Listing { entries, warnings } = vault.list(None, &host()).unwrap();
     assert_eq!((entries, warnings.len()), (vec![], 5));
 
     symlink(outside.join("secret.dat"), dir.join(TEMPORARY)).unwrap();
-    vault.write(&name("door"), Format::Native, &pieces("x"), &admin(), true).expect("dir may be a link");
-    assert_eq!(vault.read(&name("door"), ANY_SIZE).unwrap().bytes, "x");
+    vault
+        .write(&name("door"), Format::Native, (&pieces("x"), Provenance::default()), &admin(), true)
+        .expect("dir may be a link");
+    assert_eq!(vault.read(&name("door"), &host(), ANY_SIZE).unwrap().bytes, "x");
     assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
     assert_eq!(fs::read(outside.join("secret.dat")).unwrap(), b"secret");
 }
@@ -113,10 +124,13 @@ fn a_pipe_is_refused_without_waiting() {
     let made = std::process::Command::new("mkfifo").arg(temp.path().join("pipe.dat")).status().unwrap();
     assert!(made.success());
     let vault = vault_in(temp.path());
-    assert_eq!(code(vault.read(&name("pipe"), ANY_SIZE)), Code::BadName);
-    assert_eq!(code(vault.write(&name("pipe"), Format::Native, &[], &admin(), true)), Code::BadName);
+    assert_eq!(code(vault.read(&name("pipe"), &host(), ANY_SIZE)), Code::BadName);
+    assert_eq!(
+        code(vault.write(&name("pipe"), Format::Native, (&[], Provenance::default()), &admin(), true)),
+        Code::BadName
+    );
     assert_eq!(code(RealDisk::new(temp.path().into()).read("pipe.dat", ANY_SIZE)), Code::BadName);
-    let Listing { entries, warnings } = vault.list(None).unwrap();
+    let Listing { entries, warnings } = vault.list(None, &host()).unwrap();
     assert!(entries.is_empty() && warnings[0].starts_with("pipe.dat is not listed"), "{warnings:?}");
 }
 
@@ -128,6 +142,6 @@ fn a_name_that_is_not_unicode_gives_a_warning() {
 
     let temp = tempfile::tempdir().unwrap();
     fs::write(temp.path().join(OsStr::from_bytes(b"caf\xe9.txt")), "").unwrap();
-    let warnings = vault_in(temp.path()).list(None).unwrap().warnings;
+    let warnings = vault_in(temp.path()).list(None, &host()).unwrap().warnings;
     assert_eq!(warnings, ["caf\u{fffd}.txt is not listed: its name is not Unicode; rename it"]);
 }

@@ -1,0 +1,176 @@
+//! What the server knows of a save besides its bytes, and who may therefore open or change it.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::{EventAuthors, Saver};
+use crate::error::{Result, ensure, error};
+use crate::name::{EntityId, PlayerId};
+use crate::store::disk::total_len;
+
+/// The most players that one save may be shared with by name.
+const MAX_SHARES: usize = 256;
+
+/// Past this many ranges of ids, the last takes in all the rest.
+const MAX_RANGES: usize = 1024;
+
+/// Ids are plain strings here because JSON cannot lend out one that has escapes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SaveRecord {
+    /// A save with none is the server's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) owner: Option<String>,
+    /// By player, or by [`PlayerId::EVERYONE`].
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) shares: BTreeMap<String, Share>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    /// The file that Keystage wrote. Release 0.1.0 did not note it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) content: Option<Fingerprint>,
+    /// Of a name's two files, the one that was written later has the higher. A clock may be too coarse to tell.
+    pub(super) serial: u64,
+}
+
+/// What was true of a save's entities when it was made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// Something in it was hidden from somebody.
+    pub private: bool,
+    /// Lets an entity that is hidden later be kept from players through the save too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    #[serde(skip_serializing_if = "EventAuthors::is_unknown")]
+    pub authors: EventAuthors,
+}
+
+/// Some entities of one scene.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    scene: u64,
+    /// Each range's first id and its last, ascending.
+    ids: Vec<(u64, u64)>,
+}
+
+/// What a save's owner lets another player do with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub read: bool,
+    pub write: bool,
+}
+
+/// Who is opening or listing saves.
+#[derive(Clone, Debug)]
+pub struct Opener {
+    pub player: PlayerId,
+    /// May open any save.
+    pub privileged: bool,
+    /// The live scene, and its entities that are hidden from the player, ascending.
+    pub scene: u64,
+    pub hidden: Vec<EntityId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Fingerprint {
+    pub bytes: u64,
+    xxh3: String,
+}
+
+impl SaveRecord {
+    pub fn owner(&self) -> Option<PlayerId> {
+        PlayerId::new(self.owner.as_ref()?).ok()
+    }
+
+    pub(super) fn belongs_to(&self, player: &PlayerId) -> bool {
+        self.owner.as_deref() == Some(player)
+    }
+
+    pub fn opens_for(&self, opener: &Opener) -> bool {
+        let Provenance { private, source, .. } = &self.provenance;
+        let hides_nothing =
+            || !private && !source.as_ref().is_some_and(|it| it.has_any(opener.scene, &opener.hidden));
+        opener.privileged
+            || self.belongs_to(&opener.player)
+            || self.is_shared(&opener.player, |share| share.read)
+            || hides_nothing()
+    }
+
+    pub(super) fn is_shared(&self, player: &PlayerId, allows: fn(&Share) -> bool) -> bool {
+        [player, PlayerId::EVERYONE].into_iter().any(|id: &str| self.shares.get(id).is_some_and(allows))
+    }
+
+    pub(super) fn require_ownership(&self, path: &str, saver: &Saver, verb: &str) -> Result<()> {
+        let (player, owner) = (&saver.player, self.owner.as_deref().unwrap_or("the server"));
+        let may = saver.privileged || self.belongs_to(player);
+        may.then_some(())
+            .ok_or_else(|| error!(Denied, "{player} may not {verb} {path}, which belongs to {owner}"))
+    }
+
+    pub(super) fn share(&mut self, player: &PlayerId, share: Share) -> Result<()> {
+        if share == Share::default() {
+            self.shares.remove(&**player);
+        } else {
+            self.shares.insert(str::to_owned(player), share);
+        }
+        ensure!(
+            self.shares.len() <= MAX_SHARES,
+            Limit,
+            "a save may be shared with at most {MAX_SHARES} players"
+        );
+        Ok(())
+    }
+}
+
+impl Provenance {
+    /// For a save that keeps some of an earlier one.
+    pub fn include(&mut self, earlier: &Self) {
+        self.private |= earlier.private;
+        if let (Some(ours), Some(theirs)) = (&mut self.source, &earlier.source)
+            && ours.scene == theirs.scene
+        {
+            let mut ranges = [&ours.ids[..], &theirs.ids].concat();
+            ranges.sort_unstable();
+            ours.ids = joined(ranges);
+        }
+    }
+}
+
+impl Source {
+    /// `ids` ascend.
+    pub fn new(scene: u64, ids: impl Iterator<Item = EntityId>) -> Self {
+        Self { scene, ids: joined(ids.map(|EntityId(id)| (id, id))) }
+    }
+
+    fn has_any(&self, scene: u64, ascending: &[EntityId]) -> bool {
+        let holds_one = |&(first, last): &(u64, u64)| {
+            ascending.get(ascending.partition_point(|id| id.0 < first)).is_some_and(|id| id.0 <= last)
+        };
+        self.scene == scene && self.ids.iter().any(holds_one)
+    }
+}
+
+/// Joins the ranges that touch. They ascend by their first ids.
+fn joined(ranges: impl IntoIterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
+    let mut joined: Vec<(u64, u64)> = Vec::new();
+    for (first, last) in ranges {
+        let is_full = joined.len() == MAX_RANGES;
+        match joined.last_mut() {
+            Some((_, end)) if is_full || first <= end.saturating_add(1) => *end = last.max(*end),
+            _ => joined.push((first, last)),
+        }
+    }
+    joined
+}
+
+impl Fingerprint {
+    pub fn of(pieces: &[Bytes]) -> Self {
+        let mut hasher = Xxh3Default::new();
+        pieces.iter().for_each(|piece| hasher.update(piece));
+        Self { bytes: total_len(pieces), xxh3: format!("{:032x}", hasher.digest128()) }
+    }
+}

@@ -1,0 +1,88 @@
+-- Whom an event key fires for.
+
+local harness = require("harness")
+local new_stage = require("stage")
+local t = require("t")
+
+-- Eve's world has an event of hers at frame 5, and one of Ada's at frame 6.
+local function studio(dir)
+  local stage = new_stage({ dir = dir or harness.tempdir() })
+  local ada, eve = stage:player("ada"), stage:player("eve")
+  local world = eve:spawn({ name = "world" })
+  eve:set_track(world, "world", { blend = "event" })
+  eve:grant(world, "*", { record = true, save = true })
+  eve:set_key(world, "world", 5, "say eve")
+  ada:set_key(world, "world", 6, "say ada")
+  return stage, ada, eve, world
+end
+
+local function fired(player, entity)
+  return t.pluck(player:events_between(entity, 0, 10), "value")
+end
+
+t.case("a loaded event key fires for whoever the server knows to have written it", function()
+  for _, format in ipairs({ "native", "smh" }) do
+    local dir = harness.tempdir()
+    local stage, ada = studio(dir)
+    assert(stage:await(ada, "save", "film", { format = format }))
+    ada:spawn({ name = "prop" })
+    assert(
+      stage:await(
+        ada,
+        "save",
+        "film",
+        { format = format, append = true, entities = { stage.server:find("prop") } }
+      )
+    )
+    assert(stage.server:close())
+
+    stage = new_stage({ dir = dir })
+    local bo = select(2, stage:join("bo"))
+    ada = stage:player("ada")
+    local loaded = stage:await(ada, "load", "film", {})
+    t.eq(fired(ada, loaded.entities.world), { "say ada" })
+    t.contains(loaded.warnings[1], "1 event key will not fire for ada")
+    t.eq(fired(bo, stage:await(bo, "load", "film", {}).entities.world), {})
+    loaded = stage:await(bo, "load", "film", { trust = true })
+    t.eq({ fired(bo, loaded.entities.world), loaded.warnings }, { { "say eve", "say ada" }, {} })
+    local host = stage.server:host()
+    t.eq(#fired(host, stage:await(host, "load", "film", {}).entities.world), 2)
+  end
+end)
+
+t.case("a file that the server did not write vouches for nothing", function()
+  local dir = harness.tempdir()
+  local stage, ada, eve, world = studio(dir)
+  local forged = stage:await(eve, "export", {})
+  ada:delete_keys(world, { to = 5 })
+  assert(stage:await(ada, "save", "film", {}))
+  t.eq(stage:await(ada, "load", "film", {}).warnings, {})
+  assert(harness.write(dir .. "/film.dat", forged))
+  t.eq(fired(ada, stage:await(ada, "load", "film", {}).entities.world), {})
+  local imported = stage:await(ada, "import", forged, {})
+  t.eq({ fired(ada, imported.entities.world), #imported.warnings }, { {}, 1 })
+  t.eq(stage.server:events_between(imported.entities.world, 0, 10)[1].author, "@unknown")
+  t.eq(#fired(ada, stage:await(ada, "import", forged, { trust = true }).entities.world), 2)
+  t.raises("reserved", function()
+    stage.server:add_player("@unknown")
+  end)
+end)
+
+t.case("plain keys that are loaded onto a track of events stay silent", function()
+  local stage, ada, eve, world = studio()
+  local plain = eve:spawn()
+  eve:set_key(plain, "world", 7, "quit")
+  local file = stage:await(eve, "export", { entities = { plain } })
+  t.contains(stage:await(ada, "import", file, { onto = world }).warnings[1], "1 event key")
+  t.eq(fired(ada, world), { "say ada" })
+end)
+
+t.case("an undo does not put a plain key on a track that has turned to events", function()
+  local stage, ada, eve, world = studio()
+  local bo = stage:player("bo")
+  ada:set_key(world, "notes", 2, "quit")
+  assert(bo:delete_keys(world, { tracks = { "notes" } }))
+  assert(eve:set_track(world, "notes", { blend = "event" }))
+  t.refused("stale", bo:undo())
+  t.eq(fired(ada, world), { "say ada" })
+end)
