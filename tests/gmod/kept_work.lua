@@ -1,5 +1,6 @@
--- No animation is dropped in silence: not with its entity, and not while its owner is away.
+-- No animation is dropped in silence: not with its entity, not while its owner is away, and not by a crash.
 
+local harness = require("harness")
 local t = require("t")
 local studio = require("tests.gmod.support.studio")
 
@@ -163,4 +164,46 @@ t.case("a player who returns late is told who inherited, and what was lost for g
   await_entities(world, 1)
   local heard = world:join("Ada"):hears("news", "crate.mdl was freed, and has no exit save")
   t.contains(heard, "kleiner.mdl passed to Bo")
+end)
+
+-- Runs a map on which Ada keys a model, and leaves its journal as a crash would.
+local function crash(root, model)
+  local world = studio.open({ root = root })
+  world:join("Ada"):key(world:spawn(model), 0)
+  world:close()
+  local journal = world:path(".keystage/journal/")
+  for _, name in ipairs(harness.list(journal)) do
+    if name:find("%.closed$") then
+      assert(harness.rename(journal .. name, journal .. name:gsub("closed$", "open")))
+    end
+  end
+  return world.server.root
+end
+
+t.case("each crashed run is offered on every map, until an admin recovers or dismisses it", function()
+  local root = crash(crash(nil, studio.RAGDOLL), studio.CRATE)
+  local world = studio.open({ root = root })
+  local ada, bo = world:join("Ada"), world:join("Bo", { group = "admin" })
+  ada:hears("news", "keystage_dismiss_recovery")
+  ada:say("keystage_dismiss_recovery")
+  ada:hears("refusals", "keystage_admin")
+  bo:say("keystage_dismiss_recovery")
+  bo:hears("news", "no longer on offer")
+  world:join("Cy"):hears("news", "keystage_recover")
+  world:close()
+
+  world = studio.open({ root = root })
+  bo = world:join("Bo", { group = "admin" })
+  bo:hears("news", "keystage_recover")
+  bo:say("keystage_recover")
+  bo:hears("news", "recovered the animation of 1 entities")
+  assert(world:entity("kleiner.mdl"))
+  t.eq(world:join("Cy"):take("news"), "")
+end)
+
+t.case("with keystage_auto_recover every crashed run comes back", function()
+  local root = crash(crash(nil, studio.RAGDOLL), studio.CRATE)
+  local world = studio.open({ root = root, convars = { keystage_auto_recover = 1 } })
+  await_entities(world, 2)
+  t.eq(world:join("Cy"):take("news"), "")
 end)

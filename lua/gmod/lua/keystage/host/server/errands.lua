@@ -71,21 +71,35 @@ function errands.ensure(value, reason)
   return value
 end
 
----Calls a method that takes a `done` callback last, and waits for its result. A refusal ends the errand.
+---Calls a method that takes a `done` callback last, and waits for its result or its refusal.
+---@param object table
+---@param method string
+---@param ... any
+---@return any result
+---@return string? reason
+---@return keystage.Code? code
+function errands.attempt(object, method, ...)
+  local errand, count, arguments = coroutine.running(), select("#", ...), { ... }
+  arguments[count + 1] = function(...)
+    resume(errand, ...)
+  end
+  local has_run, request, reason, code = pcall(object[method], object, unpack(arguments, 1, count + 1))
+  errands.ensure(has_run, request)
+  if not request then
+    return nil, reason, code
+  end
+  local result, failure, failure_code = coroutine.yield()
+  errands.ensure(Keystage.server, "the server is closing")
+  return result, failure, failure_code
+end
+
+---As `attempt`, but a refusal ends the errand.
 ---@param object table
 ---@param method string
 ---@param ... any
 ---@return any
 function errands.await(object, method, ...)
-  local errand, count, arguments = coroutine.running(), select("#", ...), { ... }
-  arguments[count + 1] = function(...)
-    resume(errand, ...)
-  end
-  local has_run, request, reason = pcall(object[method], object, unpack(arguments, 1, count + 1))
-  errands.ensure(has_run and request, has_run and reason or request)
-  local result, failure = coroutine.yield()
-  errands.ensure(Keystage.server, "the server is closing")
-  return errands.ensure(result, failure)
+  return errands.ensure(errands.attempt(object, method, ...))
 end
 
 ---Runs `cleanup` however `body` ends.

@@ -107,6 +107,12 @@ local function add_sharing(form)
   add_button(form, "Keep them to myself", "defaults", "none")
   add_button(form, "Let this player edit them", "defaults", "edit", player)
   add_button(form, "Let everyone edit them", "defaults", "edit")
+  local entry = form:TextEntry("A save of yours on the server")
+  local function save()
+    return entry:GetValue()
+  end
+  add_button(form, "Let this player open and overwrite it", "share_save", save, player, "write")
+  add_button(form, "Stop sharing it with this player", "share_save", save, player, "none")
 end
 
 ---@param form Panel
@@ -122,9 +128,11 @@ local function add_strays(form)
   add_button(form, "Discard", "discard", stray)
   add_button(form, "Bring back my work from when I last left", "restore")
   local recover = add_button(form, "Recover the work from before the crash", "recover")
+  local dismiss = add_button(form, "Stop offering that work", "dismiss_recovery")
   fillers[#fillers + 1] = function()
     if IsValid(recover) then
       recover:SetEnabled(status.is_recoverable)
+      dismiss:SetEnabled(status.is_recoverable)
     end
   end
 end
@@ -166,6 +174,7 @@ function panel.build(form)
   add_disk(form)
   form:TextEntry("Trust world keys of", channels.TRUST_CONVAR)
   form:ControlHelp('SteamID64s, or "all". These players can then run any command in your console.')
+  add_button(form, "Let the silent keys on my world use my console", "trust_keys")
   panel.refresh()
 end
 

@@ -151,14 +151,14 @@ local function bring_back(member, path, choose)
     names[#names + 1] = chosen[record.name] and record.name or nil
   end
   errands.ensure(#names > 0, path .. " holds nothing that you lack")
-  local ids = errands.await(member.api, "load", path, { only = names }).entities
-  for name, id in pairs(IsValid(member.ply) and ids or {}) do
+  local loaded = errands.await(member.api, "load", path, { only = names })
+  for name, id in pairs(IsValid(member.ply) and loaded.entities or {}) do
     local entity = chosen[name].entity
     if entity and not (cast.by_entity[entity] or claims.objection(member, entity)) then
       strays.adopt(member, id, entity)
     end
   end
-  loading.receive(member, ids)
+  loading.receive(member, loaded)
 end
 
 ---Takes up the latest offer. With none, it loads what the player's latest exit save has and they lack.

@@ -154,6 +154,8 @@ hook.Add("KeystageRecovered", "KeystageSMH", function()
   status.outdate()
 end)
 
+hook.Add("KeystageRecoveryDismissed", "KeystageSMH", status.outdate)
+
 hook.Add("EntityRemoved", "KeystageSMH", function(entity)
   undone[entity] = nil
   if cast.by_entity[entity] and Keystage.server then

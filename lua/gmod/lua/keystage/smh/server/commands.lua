@@ -14,6 +14,7 @@ local spawning = Keystage.import("smh.server.spawning") --[[@as keystage.gmod.sp
 local status = Keystage.import("smh.server.status") --[[@as keystage.gmod.status]]
 local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
+local world = Keystage.import("smh.server.world") --[[@as keystage.gmod.world]]
 
 ---@class keystage.gmod.commands
 local commands = {}
@@ -267,6 +268,20 @@ COMMANDS.save_local = {
   function(member, name)
     saving.to_player(member, need(name, "name the save"))
   end,
+}
+
+COMMANDS.share_save = {
+  "NAME PLAYER|* [read|write|none]: lets them open a private save of yours, or overwrite it too",
+  function(member, name, who, level)
+    level = level or "write"
+    need(level == "read" or level == "write" or level == "none", "the level must be read, write or none")
+    saving.share(member, need(name, "name the save"), who == "*" and who or player_id(who), level)
+  end,
+}
+
+COMMANDS.trust_keys = {
+  "Makes the silent keys on your world your own, so that they run commands in your console",
+  world.adopt_keys,
 }
 
 function commands.install()

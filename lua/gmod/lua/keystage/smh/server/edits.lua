@@ -73,7 +73,8 @@ end
 local function capture(member, puppet, frame, index)
   local pose = {}
   if puppet.is_world then
-    pose.world = world.value(puppet.frames[frame]) or { Console = "", Push = "", Release = "" }
+    pose.world = world.trusted_value(member, puppet.frames[frame])
+      or { Console = "", Push = "", Release = "" }
     return pose
   end
   for _, name in ipairs(tracks_of(member, puppet, index)) do
@@ -281,7 +282,9 @@ end
 function edits.set_world(member, frame, text, field)
   local puppet = cast.by_entity[member.ply]
   local old = puppet and world.value(puppet.frames[frame])
-  if old and world.FIELDS[field] then
+  if old and not world.trusted_value(member, puppet.frames[frame]) then
+    notices.refuse(member, world.SILENT)
+  elseif old and world.FIELDS[field] then
     local value = { Console = old.Console, Push = old.Push, Release = old.Release }
     value[field] = text
     notices.attempt(member, "set_key", puppet.id, "world", frame, value)

@@ -67,25 +67,34 @@ function library.folder(member, name)
   return entries_called(member, name, true)[1]
 end
 
----The files of a save, newest first. There are two if it has been written in both formats.
+---The files of a save that the player may open. There are two if it has been written in both formats.
 ---@param member keystage.gmod.Member
 ---@param name string
 ---@return keystage.Listed[]
 function library.files(member, name)
-  local files = entries_called(member, name, false)
-  table.sort(files, function(a, b)
-    return a.modified > b.modified
-  end)
-  return files
+  return entries_called(member, name, false)
 end
 
+---Asks what the module would have asked, had the save been read again.
+---@param member keystage.gmod.Member
+---@param path string
+local function ensure_loadable(member, path)
+  local name = server:save_name(path) .. path:sub(-4):lower()
+  local verdict, reason = hooks.ask("can_load", { player = member.id, name = name })
+  errands.ensure(verdict ~= false, reason or ("you may not load " .. name))
+end
+
+---Ends the errand unless the player may load the save.
 ---@param member keystage.gmod.Member
 ---@param name string
 ---@return keystage.gmod.Contents
 function library.contents(member, name)
+  -- The file that a name means is listed first, under that name.
   local found = errands.ensure(library.files(member, name)[1], "there is no save called " .. name)
   local stamp = ("%s %.0f %.17g"):format(found.path, found.bytes, found.modified)
-  if not last_read[member] or last_read[member].stamp ~= stamp then
+  if last_read[member] and last_read[member].stamp == stamp then
+    ensure_loadable(member, found.path)
+  else
     local records = {}
     for i, info in ipairs(errands.await(member.api, "save_info", found.path).entities) do
       records[i] = props.read(info)
@@ -116,30 +125,18 @@ function library.names(list)
   return names
 end
 
----Ends the errand unless the server's hooks let the player load a save.
----@param member keystage.gmod.Member
----@param contents keystage.gmod.Contents
-function library.ensure_loadable(member, contents)
-  local path = contents.file.path
-  local name = server:save_name(path) .. path:sub(-4):lower()
-  local verdict, reason = hooks.ask("can_load", { player = member.id, name = name })
-  errands.ensure(verdict ~= false, reason or ("you may not load " .. name))
-end
-
----Puts some of a save's entities in the session, as the host's, for as long as `use` runs.
----@param member keystage.gmod.Member Who they are read for.
+---Puts some of a save's entities in the session for as long as `use` runs.
+---@param loader keystage.Player The host leaves no step of undo, but makes itself the author of world keys.
 ---@param contents keystage.gmod.Contents
 ---@param names string[]
 ---@param use fun(ids: table<string, integer>)
-function library.borrow(member, contents, names, use)
-  library.ensure_loadable(member, contents)
-  local host = server:host()
-  local ids = errands.await(host, "load", contents.file.path, { only = names }).entities
+function library.borrow(loader, contents, names, use)
+  local ids = errands.await(loader, "load", contents.file.path, { only = names }).entities
   errands.finally(function()
     use(ids)
   end, function()
     for _, id in pairs(ids) do
-      host:despawn(id)
+      server:host():despawn(id)
     end
   end)
 end

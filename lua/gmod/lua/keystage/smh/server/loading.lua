@@ -26,13 +26,15 @@ local MAX_OWNED = 256
 local allows_uploads =
   policy.convar("smh_uploads", true, "Whether players may load saves from their own disks")
 
----Whoever loads a key becomes its author, so the file's owner and the keys' animator must both be trusted.
+---Passes on a load's warnings. `world.vet` speaks of silent keys, since it knows whom the player trusts.
 ---@param member keystage.gmod.Member
----@param owner string?
----@param animator string?
----@return boolean
-local function trusts_file(member, owner, animator)
-  return world.trusts(member, owner or animator) and world.trusts(member, animator or owner)
+---@param warnings string[]
+local function warn(member, warnings)
+  for _, warning in ipairs(warnings) do
+    if not warning:find("load with trust", 1, true) then
+      notices.tell(member, "%s", warning)
+    end
+  end
 end
 
 ---Replaces a puppet's keys, inside an errand.
@@ -43,9 +45,10 @@ end
 ---@param is_new boolean? Whether the puppet was claimed for this.
 function loading.onto(member, contents, record, puppet, is_new)
   errands.finally(function()
-    local options = { only = record.name, onto = puppet.id, replace = true }
-    for _, warning in ipairs(errands.await(member.api, "load", contents.file.path, options).warnings) do
-      notices.tell(member, "%s", warning)
+    local options = { only = record.name, onto = puppet.id, replace = true, trust = game.SinglePlayer() }
+    warn(member, errands.await(member.api, "load", contents.file.path, options).warnings)
+    if puppet.is_world then
+      world.vet(member, puppet.id)
     end
   end, function()
     if is_new then
@@ -70,7 +73,6 @@ local function load(member, entity, save, name)
   errands.ensure(IsValid(member.ply), "the player has left")
   local record = library.record(contents, name)
   if record.is_world then
-    errands.ensure(trusts_file(member, contents.file.owner, record.animator), world.DISTRUST)
     entity = member.ply
   else
     errands.ensure(entity ~= member.ply, name .. " is an entity, and cannot be loaded onto the world")
@@ -102,15 +104,16 @@ local function on_load(member)
   end)
 end
 
----An autosave holds everyone's world keys. A player keeps those that they trust, as their own.
+---An autosave holds everyone's worlds. A player keeps their own, and those of players whom they trust.
 ---@param member keystage.gmod.Member
 ---@param ids table<string, integer>
 local function vet_worlds(member, ids)
   for _, id in pairs(ids) do
     local info = server:entity(id)
     local record = info and props.read(info)
-    if info and record and record.is_world and world.trusts(member, record.animator) then
+    if info and record and record.is_world and world.trusts(member, record.animator or member.id) then
       server:host():set_props(id, props.describe(member, member.ply, info.props))
+      world.vet(member, id)
     elseif record and record.is_world then
       server:host():despawn(id)
       notices.refuse(member, world.DISTRUST)
@@ -120,9 +123,11 @@ end
 
 ---Finds entities for the animations that a player has just loaded whole.
 ---@param member keystage.gmod.Member
----@param ids table<string, integer>
-function loading.receive(member, ids)
+---@param loaded keystage.Loaded
+function loading.receive(member, loaded)
+  local ids = loaded.entities
   errands.ensure(roster.members[member.ply] == member, "the player has left")
+  warn(member, loaded.warnings)
   vet_worlds(member, ids)
   notices.tell(member, "loaded %d entities. Select them in SMH, or use keystage_respawn", table.Count(ids))
   strays.match_by_name(member)
@@ -132,19 +137,19 @@ end
 ---@param data string
 local function upload(member, data)
   errands.ensure(allows_uploads:GetBool(), "this server takes no uploads")
-  local ids, owned = errands.await(member.api, "import", data, {}).entities, 0
+  local loaded, owned = errands.await(member.api, "import", data, { trust = game.SinglePlayer() }), 0
   for _, id in ipairs(server:entities({ owner = member.id }) or {}) do
     owned = owned + (claims.removed(id) and 0 or 1)
   end
   if owned > MAX_OWNED then
     server:host():batch(function()
-      for _, id in pairs(ids) do
+      for _, id in pairs(loaded.entities) do
         server:host():despawn(id)
       end
     end)
     errands.ensure(false, ("an upload cannot bring you to more than %d entities"):format(MAX_OWNED))
   end
-  loading.receive(member, ids)
+  loading.receive(member, loaded)
 end
 
 function loading.install()

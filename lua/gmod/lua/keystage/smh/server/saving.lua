@@ -1,6 +1,7 @@
 -- SMH's saves, written by the module's workers.
 
 local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
+local nicknames = Keystage.import("host.server.nicknames") --[[@as keystage.gmod.nicknames]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.policy]]
 local browsing = Keystage.import("smh.server.browsing") --[[@as keystage.gmod.browsing]]
@@ -16,6 +17,7 @@ local server = assert(Keystage.server)
 local saving = {}
 
 local MAX_NAMES = 1024
+local NOT_YOURS = "%s. %s is not your save; choose another name, or ask its owner for keystage_share_save"
 
 local writes_txt = policy.convar(
   "smh_txt",
@@ -49,17 +51,12 @@ local function read_settings(member, bits)
   end
 end
 
----The module guards the file that is written. Its twin in the other format would be hidden by it.
 ---@param member keystage.gmod.Member
----@param files keystage.Listed[]
+---@param name string
 ---@return boolean
-local function may_replace(member, files)
-  for _, found in ipairs(files) do
-    if found.owner ~= member.id and member.role ~= "superadmin" then
-      return false
-    end
-  end
-  return true
+local function is_anothers(member, name)
+  local found = library.files(member, name)[1]
+  return found ~= nil and found.owner ~= member.id and member.role ~= "superadmin"
 end
 
 ---@param member keystage.gmod.Member
@@ -68,11 +65,13 @@ end
 local function write(member, name, options)
   errands.ensure(#options.entities > 0, "there is nothing that you may save")
   if options.to ~= "player" then
-    local is_theirs = may_replace(member, library.files(member, name))
-    errands.ensure(is_theirs, name .. " is not your save; choose another name")
     options.to, options.format = "server", options.format or (writes_txt:GetBool() and "smh" or "native")
   end
-  local result = errands.await(member.api, "save", name, options)
+  local result, reason, code = errands.attempt(member.api, "save", name, options)
+  if code == "denied" and options.to == "server" and is_anothers(member, name) then
+    reason = NOT_YOURS:format(reason, name)
+  end
+  errands.ensure(result, reason)
   for _, warning in ipairs(result.warnings) do
     notices.tell(member, "%s", warning)
   end
@@ -94,13 +93,26 @@ function saving.to_player(member, name)
   end)
 end
 
+---@param member keystage.gmod.Member
+---@param name string In the player's current folder.
+---@param id string A player's, or `*`.
+---@param level "read"|"write"|"none"
+function saving.share(member, name, id, level)
+  errands.start(member, function()
+    local rights = { read = level ~= "none", write = level == "write" }
+    local path = errands.await(member.api, "share_save", library.locate(member, name), id, rights).path
+    local whom = id == "*" and "everyone" or nicknames.of(id)
+    notices.tell(member, "%s is shared with %s at the level: %s", path, whom, level)
+  end)
+end
+
 ---A quicksave is named after a nickname, which may not be fit for a file and may be someone else's too.
 ---@param member keystage.gmod.Member
 ---@param name string
 ---@return string
 local function quicksave_name(member, name)
   local full = library.locate(member, (name:gsub('[%c/\\:<>"|?*~]', "_"):gsub("[. ]$", "_"):gsub("  +", " ")))
-  return may_replace(member, library.files(member, full)) and full or full .. "_" .. member.id
+  return is_anothers(member, full) and full .. "_" .. member.id or full
 end
 
 ---@param member keystage.gmod.Member
@@ -129,7 +141,10 @@ local function save_new(member, name)
   for _, puppet in ipairs(cast.of(member)) do
     is_kept[puppet.name] = true
   end
-  for _, record in ipairs(library.contents(member, name).records) do
+  -- A save that is damaged, or that a hook keeps from loading, can still be overwritten.
+  local is_readable, contents = pcall(library.contents, member, name)
+  errands.ensure(Keystage.server, "the server is closing")
+  for _, record in ipairs(is_readable and contents.records or {}) do
     lost[#lost + 1] = not is_kept[record.name] and record.name or nil
   end
   messages.reply(member, "SaveExists", function()
@@ -170,15 +185,16 @@ local function append(member, name, kept, added)
   local ids = saveable(member, is_added)
   local format = contents.file.path:lower():find("%.txt$") and "smh" or "native"
   local options = { entities = ids, format = format, append = #ids > 0 }
+  local keeps_world = false
   -- The module's own append keeps exactly the entities whose names are not among the new ones.
   for _, record in ipairs(contents.records) do
     options.append = options.append and is_kept[record.name] ~= is_added[record.name]
+    keeps_world = keeps_world or (record.is_world and is_kept[record.name])
   end
   if options.append or #kept == 0 then
     return write(member, name, options)
   end
-  errands.ensure(may_replace(member, { contents.file }), name .. " is not your save; choose another name")
-  library.borrow(member, contents, kept, function(borrowed)
+  library.borrow(keeps_world and member.api or server:host(), contents, kept, function(borrowed)
     for saved_name, id in pairs(borrowed) do
       server:host():grant(id, member.id, { save = true })
       ids[#ids + 1] = id

@@ -50,10 +50,8 @@ end
 local function prepare(member, save, name)
   local contents = library.contents(member, library.locate(member, save))
   local record = library.record(contents, name)
-  if contents.poses[name] then
-    library.ensure_loadable(member, contents)
-  else
-    library.borrow(member, contents, { name }, function(ids)
+  if not contents.poses[name] then
+    library.borrow(assert(Keystage.server):host(), contents, { name }, function(ids)
       contents.poses[name] = library.first_pose(ids[name])
     end)
   end

@@ -3,6 +3,7 @@
 local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
+local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 
 local server = assert(Keystage.server)
@@ -12,10 +13,15 @@ local world = {}
 
 world.FIELDS = { Console = true, Push = true, Release = true }
 
-world.DISTRUST = "those world keys are not yours, and would run commands in your console. "
-  .. "keystage_trust PLAYER allows theirs, by adding them to "
-  .. channels.TRUST_CONVAR
+local HOW_TO_TRUST = "keystage_trust PLAYER adds an author to " .. channels.TRUST_CONVAR
 
+world.DISTRUST = "those world keys are not yours, and would run commands in your console. " .. HOW_TO_TRUST
+world.SILENT = "world keys that you are not known to have written stay silent. "
+  .. "Read them, and if they are safe run keystage_trust_keys. Or "
+  .. HOW_TO_TRUST
+
+-- The keys of a load that are looked through for one that is silent.
+local KEYS_CHECKED = 1024
 -- Room for over three thousand SteamID64s.
 local MAX_TRUST_BYTES = 65536
 
@@ -58,6 +64,57 @@ function world.value(keyframe)
   return value
 end
 
+---The value of a key on a player's own world, unless it is silent: writing that again would make it theirs.
+---@param member keystage.gmod.Member
+---@param keyframe keystage.gmod.Keyframe?
+---@return table<string, string>?
+function world.trusted_value(member, keyframe)
+  return keyframe and world.trusts(member, keyframe.Author) and world.value(keyframe) or nil
+end
+
+---The module guards the authors of events only, and a forged file can call the track something else.
+---@param id integer
+---@return boolean
+local function has_events(id)
+  local info = server:entity(id)
+  return info ~= nil and (info.blends.world or "event") == "event"
+end
+
+---Tells a player if world keys that they have loaded will not fire, and deletes those that are no events.
+---@param member keystage.gmod.Member
+---@param id integer
+function world.vet(member, id)
+  if not has_events(id) then
+    server:host():delete_keys(id, { tracks = { "world" } })
+    return notices.refuse(member, "that save's world keys were left out, since they are not marked as events")
+  end
+  for _, key in ipairs(server:keys(id, { tracks = { "world" }, limit = KEYS_CHECKED }) or {}) do
+    if not world.trusts(member, key.author) then
+      return notices.refuse(member, world.SILENT)
+    end
+  end
+end
+
+---Makes a player the author of the keys on their own world that are silent.
+---@param member keystage.gmod.Member
+function world.adopt_keys(member)
+  local puppet, silent = cast.by_entity[member.ply], {}
+  for _, keyframe in ipairs(puppet and puppet.list or {}) do
+    silent[#silent + 1] = world.value(keyframe) and not world.trusts(member, keyframe.Author) and keyframe
+      or nil
+  end
+  local function adopt(api)
+    for _, keyframe in ipairs(silent) do
+      api:set_key(puppet.id, "world", keyframe.Frame, world.value(keyframe))
+    end
+  end
+  if #silent == 0 then
+    notices.refuse(member, "your world has no silent keys")
+  elseif throttle.charge(member, #silent) and notices.attempt(member, "batch", adopt) then
+    notices.tell(member, "%d world keys are yours now, and run commands in your console", #silent)
+  end
+end
+
 function world.install()
   server:on("stream", take_trust)
   ---@type fun(ply: Player, frame: integer, keyframes: keystage.gmod.Keyframe[])
@@ -66,8 +123,8 @@ function world.install()
     local member = roster.members[ply]
     for animator in pairs(member and roster.members or {}) do
       local puppet = cast.by_entity[animator]
-      local keyframe = puppet and puppet.viewers[member] and puppet.frames[frame]
-      if keyframe and world.value(keyframe) and world.trusts(member, keyframe.Author) then
+      local keyframe = puppet and puppet.viewers[member] and puppet.frames[frame] or nil
+      if world.trusted_value(member, keyframe) and has_events(puppet.id) then
         fire(ply, frame, { keyframe })
       end
     end
