@@ -255,6 +255,7 @@ namespace Keystage
         public byte* path;
         public byte* owner;
         public byte folder;
+        public byte is_private;
         public ulong bytes;
         public double modified;
         public fixed ulong reserved[2];

@@ -616,6 +616,8 @@ typedef struct {
     // NULL if it has none.
     const char *owner;
     bool folder;
+    // Whether it held something hidden when it was made. A client is not told, and finds this false.
+    bool is_private;
     uint64_t bytes;
     // In seconds since 1970.
     double modified;

@@ -22,6 +22,8 @@ pub struct ks_save_entry {
     /// NULL if it has none.
     owner: In<c_char>,
     folder: bool,
+    /// Whether it held something hidden when it was made. A client is not told, and finds this false.
+    is_private: bool,
     bytes: u64,
     /// In seconds since 1970.
     modified: f64,
@@ -125,6 +127,7 @@ impl ks_save_entry {
             path: arena.text(&listed.path),
             owner: arena.optional_text(listed.owner.as_ref()),
             folder: listed.is_folder,
+            is_private: listed.private.unwrap_or_default(),
             bytes: listed.bytes,
             modified: listed.modified,
             reserved: [0; _],

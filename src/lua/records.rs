@@ -141,8 +141,8 @@ fn profile(Profile { actor, linked, lite, selection, .. }: Profile) -> Out {
     record! { id = actor.id, name = actor.name, role = actor.role, linked, lite, selection = selection.to_vec() }
 }
 
-fn listed(Listed { name, path, is_folder, bytes, modified, owner }: Listed) -> Out {
-    record! { name, path, folder = is_folder, bytes, modified, owner }
+fn listed(Listed { name, path, is_folder, bytes, modified, owner, private }: Listed) -> Out {
+    record! { name, path, folder = is_folder, bytes, modified, owner, private }
 }
 
 fn entity_info(EntityInfo { name, parent, props, tracks }: EntityInfo) -> Out {

@@ -58,6 +58,8 @@ static void a_private_save_opens_once_it_is_shared_and_its_events_once_they_are_
     OK(ks_player_set_track(S, "ada", hero, "x", KS_BLEND_EVENT, NULL));
     OK(ks_player_grant(S, "ada", hero, "*", DESC(ks_grant, .rights = 0), NULL));
     CHECK(save("ada", "wip", NULL)->status == KS_OK && load("bo", "wip", NULL)->status == KS_ERR_DENIED);
+    OK(ks_player_list_saves(S, "ada", NULL, &request));
+    CHECK(result(&server, request)->saves[0].is_private);
     OK(ks_player_share_save(S, "ada", "wip", "bo", DESC(ks_share_desc, .read = true), &request));
     CHECK(same(result(&server, request)->path, "wip.dat") && load("cy", "wip", NULL)->status == KS_ERR_DENIED);
     const ks_result *loaded = load("bo", "wip", NULL)->result;

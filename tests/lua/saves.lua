@@ -44,7 +44,8 @@ t.case("a save is a snapshot, which is described, listed, loaded and deleted", f
   local top, inner = stage:await(ada, "list_saves", ""), stage:await(ada, "list_saves", "act 1")
   t.eq({ #top, top[1].name, top[1].folder }, { 1, "act 1", true })
   t.near(inner[1].modified, os.time(), 600)
-  inner[1].modified = nil
+  t.eq(inner[1].private, false)
+  inner[1].modified, inner[1].private = nil, nil
   t.eq(inner, { { name = "act 1/вальс", path = path, folder = false, bytes = bytes, owner = "ada" } })
   local loaded = assert(stage:await(stage:player("bo"), "load", inner[1].name, {})).entities
   t.eq({ server:entity(loaded.hat).parent, server:entity(loaded.hero).owner }, { loaded.hero, "bo" })

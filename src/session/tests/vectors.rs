@@ -111,6 +111,7 @@ fn answers(world: &World) -> [(&'static str, Result<Answer>); 9] {
         bytes: 99,
         modified: 1.0,
         owner: None,
+        private: None,
     };
     [
         ("saved", Ok(Answer::Saved(saved(), Warnings(vec!["mind".into()])))),

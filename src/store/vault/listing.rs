@@ -27,6 +27,9 @@ pub struct Listed {
     /// Seconds since 1970.
     pub modified: f64,
     pub owner: Option<PlayerId>,
+    /// Whether a save held something hidden when it was made. A client is not told.
+    #[serde(skip)]
+    pub private: Option<bool>,
 }
 
 /// What a folder holds.
@@ -50,7 +53,8 @@ impl Vault {
         let list = |(name, SaveFile { path, stat, record })| {
             let is_folder = stat.kind == Kind::Folder;
             let (bytes, owner) = (if is_folder { 0 } else { stat.bytes }, record.owner());
-            let listed = Listed { name, path, is_folder, bytes, modified: stat.modified, owner };
+            let private = (!is_folder).then_some(record.provenance.private);
+            let listed = Listed { name, path, is_folder, bytes, modified: stat.modified, owner, private };
             (is_folder || record.opens_for(opener)).then_some(listed)
         };
         let mut entries: Vec<_> = files.into_iter().filter_map(list).collect();

@@ -83,7 +83,8 @@ fn a_save_comes_back_with_its_owner() {
     assert_eq!(code(vault(&disk).read(&name("shots/танец 一"), &host(), 4)), Code::Limit);
 
     assert!(vault(&disk).read(&name("shots/танец 一"), &host(), 5).is_ok());
-    let results = (saved, vault(&disk).list(Some(&name("shots")), &host()).unwrap().entries);
+    let listed = vault(&disk).list(Some(&name("shots")), &host()).unwrap().entries.remove(0);
+    let results = (saved, Listed { private: None, ..listed });
     assert_eq!(wire::decode(&wire::encode(&results)), Ok(results));
 }
 
