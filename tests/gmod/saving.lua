@@ -111,6 +111,23 @@ t.case("no dialog opens a private save, until it is shared and only while it is"
   is_closed()
 end)
 
+t.case("a private save stays private through an append that drops an entity, whoever makes it", function()
+  local world, ada = scene()
+  local bo, cy = world:join("Bo"), world:join("Cy")
+  for _ = 1, 2 do
+    ada:key(world:spawn(studio.CRATE), 0)
+  end
+  world:session("set_visible", world:session("find", "kleiner.mdl"), cy.id, false)
+  ada:save("secret")
+  ada:say("keystage_share_save", "secret", "Bo")
+  ada:hears("news", "shared with Bo")
+  for _, player in ipairs({ ada, bo }) do
+    local names = names_in(player, "secret")
+    player:ask("SaveResponse", "Append", "secret", { unpack(names, 2) }, {})
+    t.eq({ #names_in(ada, "secret"), listing(cy)[2] }, { #names - 1, {} })
+  end
+end)
+
 t.case("a damaged save can be overwritten", function()
   local world, ada = scene()
   ada:save("take")

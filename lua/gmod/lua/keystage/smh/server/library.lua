@@ -133,6 +133,13 @@ end
 function library.borrow(loader, contents, names, use)
   local ids = errands.await(loader, "load", contents.file.path, { only = names }).entities
   errands.finally(function()
+    -- What comes from a private save is hidden, so that any save that takes it in is private too.
+    for _, id in pairs(contents.file.private and ids or {}) do
+      server:host():grant(id, "*", { view = false })
+      if contents.file.owner then
+        server:host():grant(id, contents.file.owner, { view = true })
+      end
+    end
     use(ids)
   end, function()
     for _, id in pairs(ids) do
