@@ -8,6 +8,8 @@ mod error;
 
 mod heap;
 
+mod system_memory;
+
 mod limits;
 
 mod map;

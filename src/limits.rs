@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use crate::error::{Result, ensure, error};
+use crate::system_memory;
 
 const MIB: usize = 1 << 20;
 
@@ -14,6 +15,10 @@ pub const VALUE_CEILING: usize = 64 * MIB;
 
 /// `max_edit` bounds every message, and the session's own need this much.
 const MIN_EDIT: usize = 64 << 10;
+
+/// The bounds of the default `max_memory`.
+const MIN_DEFAULT_MEMORY: u64 = 16 << 20;
+const MAX_DEFAULT_MEMORY: u64 = if cfg!(target_pointer_width = "32") { 512 << 20 } else { 4 << 30 };
 
 /// The limits of one session. A refusal quotes the field's name, which is also the option's.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,12 +63,18 @@ impl Default for Limits {
             max_players: 256,
             max_pending: 16_384,
             requests_per_second: 5000,
-            max_memory: if cfg!(target_pointer_width = "32") { 512 << 20 } else { 4 << 30 },
+            max_memory: default_memory(system_memory::available()),
             player_share: 0.5,
             undo_steps: 256,
             undo_memory: 64 << 20,
         }
     }
+}
+
+/// An eighth of what is available. The rest is for the host, and for what `max_memory` does not count: the copies
+/// that a long edit, a load or a save works on, the index of each shape, and the threads' stacks and arenas.
+fn default_memory(available: Option<u64>) -> u64 {
+    (available.unwrap_or(u64::MAX) / 8).clamp(MIN_DEFAULT_MEMORY, MAX_DEFAULT_MEMORY)
 }
 
 impl Limits {
@@ -131,5 +142,16 @@ impl Allowance {
         ensure!(bytes <= self.left, Limit, "this needs more memory than max_memory and player_share leave");
         self.left -= bytes;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_memory_follows_what_is_available_within_bounds() {
+        let defaults = [Some(0), Some(1 << 30), Some(1 << 40), None].map(default_memory);
+        assert_eq!(defaults, [16 << 20, 128 << 20, MAX_DEFAULT_MEMORY, MAX_DEFAULT_MEMORY]);
     }
 }

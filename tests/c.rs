@@ -66,3 +66,15 @@ fn a_stuck_disk_stalls_no_tick_and_keeps_the_library_loaded() {
     passes(c_compiler().args(["tests/c/unloading.c", "-rdynamic", "-pthread", "-ldl", "-o"]).arg(&program));
     passes(std::process::Command::new(program).arg(lua_host::library()).arg(folder.path()));
 }
+
+/// Never under Valgrind, which needs more memory than these cases leave.
+#[cfg(target_os = "linux")]
+#[test]
+fn memory() {
+    let folder = tempdir().unwrap();
+    let program = link(c_compiler().args(["tests/c/support.c", "tests/c/memory.c"]), folder.path());
+    for case in ["address_space", "data_segment"] {
+        let mut command = std::process::Command::new(&program);
+        print!("{}", passes(command.arg(folder.path()).env("KEYSTAGE_CASE", case)));
+    }
+}

@@ -120,6 +120,17 @@ mod readme {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn by_default_an_edit_is_refused_before_the_process_runs_out_of_memory() {
+    let Some(game) = game() else { return };
+    let (script, mut limited) = (game.script("tests/lua/support/fill_memory.lua"), Command::new("sh"));
+    limited.args(["-c", r#"ulimit -c 0 && ulimit -v 400000 && exec "$@""#, "sh"]);
+    limited.arg(script.get_program()).args(script.get_args()).current_dir(repository());
+    limited.envs(script.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    assert_eq!(passes(&mut limited), "limit\n");
+}
+
 #[cfg(all(target_os = "linux", any(target_arch = "x86", target_arch = "x86_64")))]
 mod loading {
     use super::*;

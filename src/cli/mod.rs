@@ -26,7 +26,7 @@ const EXIT_CODES: &str =
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Refuse a scene that needs more memory than this [default: 4096, or 512 on 32-bit]
+    /// Refuse a scene that needs more memory than this [default: as for a session, at most 4096]
     #[arg(long, global = true, value_name = "MIB", display_order = 100)]
     max_memory: Option<u32>,
 }
