@@ -1,6 +1,7 @@
 //! Gathers a player's operations into one edit.
 
 use super::{Callbacks, Session};
+use crate::block::Key;
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
 use crate::name::PlayerId;
@@ -51,6 +52,11 @@ impl Batch {
     fn spoil(&mut self, why: &Error) {
         self.spoiled.get_or_insert_with(|| why.clone());
     }
+
+    /// What it gathered is freed by a worker, if that is much.
+    fn abandon(self, base: &mut Base) {
+        base.jobs.release(self.steps.len() as u64 * Key::OVERHEAD, self.steps);
+    }
 }
 
 impl Session {
@@ -88,7 +94,7 @@ impl Session {
             batch.spoil(&error!(Cancelled, "a part of the batch was called off"));
             match batch.inner.checked_sub(1) {
                 Some(inner) => batch.inner = inner,
-                None => drop(state.batches.0.swap_remove(at)),
+                None => state.batches.0.swap_remove(at).abandon(state.core.base_mut()),
             }
             Ok(())
         })
@@ -104,9 +110,12 @@ impl Session {
                 batch.inner = inner;
                 return batch.spoiled.clone().map_or(Ok((batch.id, None)), Err);
             }
-            let Batch { id, steps, spoiled, .. } = state.batches.0.swap_remove(at);
-            spoiled.map_or(Ok(()), Err)?;
-            Ok((id, state.core.submit(player, id, Command::Edit(steps))?))
+            let mut batch = state.batches.0.swap_remove(at);
+            if let Some(why) = batch.spoiled.take() {
+                batch.abandon(state.core.base_mut());
+                return Err(why);
+            }
+            Ok((batch.id, state.core.submit(player, batch.id, Command::Edit(batch.steps))?))
         })?;
         self.resolve(inquiry, callbacks).map(|()| id)
     }

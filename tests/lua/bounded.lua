@@ -135,6 +135,35 @@ t.case("a client's edit follows its long batch onto an entity that it cannot see
   t.eq({ stage.server:get_key(hero, "x", 1), (stage.server:get_key(hero, "x", 3000)) }, { "last", 3000 })
 end)
 
+t.case("a client's long batch is encoded after the call, where max_edit refuses it alone", function()
+  local stage = new_stage({ max_edit = 65536 })
+  local client, bo = stage:join("bo")
+  local hero, refused = assert(bo:spawn({})), t.record(client, "refused")
+  local edit = assert(bo:batch(function()
+    t.ramp(bo, hero, "x", 10000)
+  end))
+  assert(bo:set_key(hero, "y", 0, "later"))
+  local refusal = stage:hear(refused)
+  t.eq(refusal.edit, edit)
+  t.contains(refusal.message, "max_edit")
+  stage:converge()
+  t.eq(t.pluck(stage.server:keys(hero), "track"), { "y" })
+end)
+
+t.case("a client's close takes its long batch along", function()
+  local stage = new_stage()
+  local client, bo = stage:join("bo")
+  local ids = spawn_props(stage.server:player("bo"), 1200)
+  stage:converge()
+  assert(bo:batch(function()
+    LONG_BATCHES.despawns(bo, ids)
+  end))
+  client:close()
+  stage:wait(function()
+    return stage.server:stats().entities == 0
+  end)
+end)
+
 -- A call that reads a string in place has to keep it from the collector, and a call that copies it does not.
 local function assert_reads_in_place(stage, start, text)
   local before, outcome = live_bytes(), nil

@@ -212,7 +212,7 @@ impl Core for Client {
     }
 
     fn has_wound_down(&self) -> bool {
-        self.base.is_all_saved()
+        self.base.is_all_saved() && !self.requests.is_encoding()
     }
 
     fn finish_close(&mut self) -> Vec<Error> {

@@ -1,20 +1,20 @@
 //! Commands on their way to the server. An edit is kept until it is answered, and sent again on each connection.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ops::{Bound, Range};
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::{Client, Stage, different_scene};
-use crate::access::{Actor, Role};
+use crate::access::{Actor, Role, World};
 use crate::error::{Code, Error, Result, ensure};
 use crate::name::EntityId;
 use crate::scene::{Cause, Step};
 use crate::session::command::MAX_STEPS;
 use crate::session::edit::{self, Log, Rules, Stop, Work, transact};
 use crate::session::protocol::{self, Request, Up, Welcome};
-use crate::session::{Command, Event, HostBytes, RequestId};
+use crate::session::{Command, Event, HostBytes, Lane, RequestId};
 use crate::sync::{Impact, Note, Notes};
 use crate::wire;
 
@@ -35,8 +35,8 @@ pub(super) struct Requests {
 }
 
 struct Pending {
-    /// The encoded [`Up`].
-    message: Bytes,
+    /// The encoded [`Up`], or `None` while a worker encodes it.
+    message: Option<Bytes>,
     kind: Kind,
     /// As [`Command::is_edit`].
     is_edit: bool,
@@ -49,6 +49,38 @@ enum Kind {
     File(Option<HostBytes>),
 }
 
+/// What is settled about a request at the time of its call.
+#[derive(Clone, Copy)]
+struct Envelope {
+    id: RequestId,
+    floor: RequestId,
+    max_edit: u64,
+}
+
+impl Envelope {
+    /// Adds the epochs that the command's entities have in `view`.
+    fn encode(self, command: Command, view: &World) -> Result<(Up, Bytes)> {
+        let Self { id, floor, max_edit } = self;
+        let mut named = match &command {
+            Command::Edit(steps) => steps.iter().map(|step| step.entity).collect(),
+            Command::Claim(entity, _) => vec![*entity],
+            _ => Vec::new(),
+        };
+        ensure!(named.len() <= MAX_STEPS, Limit, "a client's batch may hold at most {MAX_STEPS} operations");
+        named.sort_unstable();
+        named.dedup();
+        let epochs = named.into_iter().filter_map(|id| Some((id, view.claim(id)?.epoch))).collect();
+        let up = Up::Request(Request { id, floor, epochs, command });
+        let message = Bytes::from(wire::encode(&up));
+        ensure!(
+            (message.len() as u64) < max_edit,
+            Limit,
+            "this edit is larger than max_edit ({max_edit} bytes)"
+        );
+        Ok((up, message))
+    }
+}
+
 impl Requests {
     pub fn edits(&self) -> usize {
         self.pending.values().filter(|pending| matches!(pending.kind, Kind::Edit(_))).count()
@@ -57,6 +89,10 @@ impl Requests {
     /// How many of those would change the scene or its owners.
     pub fn changes(&self) -> usize {
         self.pending.values().filter(|pending| pending.is_edit).count()
+    }
+
+    pub fn is_encoding(&self) -> bool {
+        self.pending.values().any(|pending| pending.message.is_none())
     }
 
     pub fn take_id(&mut self) -> Option<EntityId> {
@@ -95,29 +131,20 @@ impl Client {
 
     pub(super) fn request(&mut self, id: RequestId, mut command: Command) -> Result<()> {
         self.check_open()?;
-        let (limits, view, requests) = (&self.base.options.limits, &self.base.world, &self.requests);
+        let (limits, requests) = (&self.base.options.limits, &self.requests);
         let max = limits.max_pending;
         ensure!(requests.pending.len() < max, Busy, "max_pending ({max}) edits are waiting for the server");
-        let mut named = match &command {
-            Command::Edit(steps) => steps.iter().map(|step| step.entity).collect(),
-            Command::Claim(entity, _) => vec![*entity],
-            _ => Vec::new(),
+        let envelope = Envelope {
+            id,
+            floor: requests.pending.keys().next().map_or(id, |&oldest| oldest.min(id)),
+            max_edit: requests.max_edit.unwrap_or(u64::MAX).min(limits.max_edit as u64),
         };
-        ensure!(named.len() <= MAX_STEPS, Limit, "a client's batch may hold at most {MAX_STEPS} operations");
-        named.sort_unstable();
-        named.dedup();
-        let epochs = named.into_iter().filter_map(|id| Some((id, view.claim(id)?.epoch))).collect();
-        let floor = requests.pending.keys().next().map_or(id, |&oldest| oldest.min(id));
-        let max_edit = requests.max_edit.unwrap_or(u64::MAX).min(limits.max_edit as u64);
+        if matches!(&command, Command::Edit(steps) if edit::argument_fuel(steps).is_none()) {
+            return self.request_long_batch(envelope, command);
+        }
         let file = if let Command::File(op) = &mut command { op.take_bytes() } else { None };
         let is_edit = command.is_edit();
-        let up = Up::Request(Request { id, floor, epochs, command });
-        let message = Bytes::from(wire::encode(&up));
-        ensure!(
-            (message.len() as u64) < max_edit,
-            Limit,
-            "this edit is larger than max_edit ({max_edit} bytes)"
-        );
+        let (up, message) = envelope.encode(command, &self.base.world)?;
         let kind = match up {
             Up::Request(Request { command: Command::Edit(steps), .. }) => {
                 Kind::Edit(self.predict(id, steps)?)
@@ -127,7 +154,26 @@ impl Client {
             }
             _ => Kind::Edit(None),
         };
-        self.requests.pending.insert(id, Pending { message, kind, is_edit });
+        self.requests.pending.insert(id, Pending { message: Some(message), kind, is_edit });
+        Ok(())
+    }
+
+    /// A long batch is not shown before the server has made it. Later requests wait until it is encoded.
+    fn request_long_batch(&mut self, envelope: Envelope, batch: Command) -> Result<()> {
+        let (edit, view) = (envelope.id, self.base.world.clone());
+        self.requests.pending.insert(edit, Pending { message: None, kind: Kind::Edit(None), is_edit: true });
+        let encode = move || envelope.encode(batch, &view).map(|(_, message)| message);
+        self.base.jobs.run(Lane::Sync, encode, move |client: &mut Self, encoded| {
+            let Entry::Occupied(mut pending) = client.requests.pending.entry(edit) else { return };
+            match encoded {
+                Ok(message) => pending.get_mut().message = Some(message),
+                Err(why) => {
+                    pending.remove();
+                    let player = client.base.own.clone();
+                    client.base.events.push(Event::Settled { edit, player, result: Err(why) });
+                }
+            }
+        });
         Ok(())
     }
 
@@ -140,10 +186,6 @@ impl Client {
                 .first()
                 .map_or(Ok(None), |step| self.base.world.scene().require(step.entity).map(|_| None));
         };
-        let Some(spelled_out) = edit::argument_fuel(&steps) else {
-            self.base.jobs.discard(steps);
-            return Ok(None);
-        };
         if let Some(inexact) = steps.iter().find(|step| !step.op.is_exact()) {
             // Another step, or an edit that is not shown, may yet make the entity.
             return match self.base.world.scene().require(inexact.entity) {
@@ -155,7 +197,8 @@ impl Client {
             (Actor { role: Role::Superadmin, ..profile.actor.clone() }, self.base.options.limits);
         let rules =
             Rules { actor, limits, room: u64::MAX, epochs: [].into(), id_base: 0, is_prediction: true };
-        match transact(&mut self.base.world, &rules, &Work::Steps(steps), PREDICTION_FUEL + spelled_out) {
+        let fuel = PREDICTION_FUEL + edit::argument_fuel(&steps).unwrap_or(0);
+        match transact(&mut self.base.world, &rules, &Work::Steps(steps), fuel) {
             Ok(outcome) => {
                 self.prediction.add(id, &outcome.log, &self.base.world);
                 Ok(Some((outcome.log, outcome.impacts)))
@@ -181,8 +224,8 @@ impl Client {
         let Some((&id, next)) = pending.range((Bound::Excluded(*sent), Bound::Unbounded)).next() else {
             return false;
         };
+        let Some(packed) = next.message.as_deref().map(protocol::wrap_quickly) else { return false };
         *sent = id;
-        let packed = protocol::wrap_quickly(&next.message);
         match &next.kind {
             Kind::Edit(_) => *in_flight += 1,
             Kind::File(file) => {
