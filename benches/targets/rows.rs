@@ -162,7 +162,7 @@ fn scale() -> Vec<Line> {
         )
     });
     let result = "files:props100000/load_with_done.stall";
-    lines.chain([Line::new("scale", "100,000 props: the tick that lists them for `done`", result)]).collect()
+    lines.chain([Line::new("scale", "100,000 props: longest stall with a `done`", result)]).collect()
 }
 
 fn heavy() -> Vec<Line> {
@@ -174,6 +174,9 @@ fn heavy() -> Vec<Line> {
         ("Undoing the load of 100,000 props", "undo.props100000"),
         ("Freeing them", "free.props100000"),
         ("Despawning 100,000 loaded props, 50 a tick", "despawn.props100000"),
+        ("Despawning 50,000 in one batch", "batch.server"),
+        ("The same from a client", "batch.client"),
+        ("Streaming a Lua string of 64 MB", "stream"),
     ];
     // A tick with work to do runs until its budget of 0.5 ms is spent, and then ends the step that it is in.
     edits.map(|(what, edit)| stall("heavy", what, &format!("heavy/{edit}")).target(AtMost(0.001))).into()

@@ -143,7 +143,7 @@ function bench.await(server, method, subject, options)
   return result, watch
 end
 
---- Loads with no `done`, which would be given a table of every entity: a cost that the caller chooses.
+--- Loads with no `done`, so that Lua's own work on the table of every entity is left out.
 ---@param server table
 ---@param file string
 ---@return Watch

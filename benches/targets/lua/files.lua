@@ -68,7 +68,7 @@ end
 local watch
 server, watch = uncached()
 if bench.case:find("^props") then
-  -- The table of so many entities is the caller's choice, and has a line of its own.
+  -- Lua sizes the table of so many entities in one call, which has a line of its own.
   watch:report("load_with_done")
 else
   report("load_with_done", watch)

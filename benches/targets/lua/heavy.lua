@@ -2,9 +2,12 @@
 
 local Pair = require("pair")
 local bench = require("bench")
+local harness = require("harness")
 
 local KEYS = 100000
 local DESPAWNS_PER_TICK = 50
+local BATCH = 50000
+local STREAM = 64e6
 
 local pair = Pair.new({ bytes_per_second = 4e6, window = 2 ^ 20 })
 local ks, server, host = bench.ks, pair.server, pair.server:host()
@@ -39,6 +42,31 @@ end
 
 bench.load(server, "props100000.dat")
 pair:settle()
+
+--- Gathering a batch is a call for each part, so only its end is timed, and the ticks that follow.
+---@param name string
+---@param player table
+local function measure_batch(name, player)
+  local ids, cpu, wall = server:entities({ limit = BATCH }), 0, 0
+  pair.watch = bench.watch()
+  assert(player:batch(function()
+    for _, id in ipairs(ids) do
+      player:despawn(id)
+    end
+    cpu, wall = harness.cpu(), harness.now()
+  end))
+  pair.watch.cpu, pair.watch.wall = harness.cpu() - cpu, harness.now() - wall
+  pair:settle()
+  pair.watch:report(name)
+  assert(not server:entity(ids[BATCH]))
+  assert(player:undo())
+  pair:settle()
+end
+
+measure_batch("batch.server", host)
+assert(server:set_player("bo", { role = "superadmin" }))
+measure_batch("batch.client", pair.client:player())
+
 pair.watch = bench.watch()
 for i, id in ipairs(server:entities()) do
   pair.watch:call(host, "despawn", id)
@@ -48,4 +76,14 @@ for i, id in ipairs(server:entities()) do
 end
 pair:settle()
 pair.watch:report("despawn.props100000")
+
+local bytes, is_sent = bench.random_bytes(1e6):rep(STREAM / 1e6), false
+pair.watch = bench.watch()
+pair.watch:call(server, "stream", "bo", "map", bytes, { pieces = true }, function(result, message)
+  is_sent = assert(result, message)
+end)
+pair:run(function()
+  return is_sent
+end)
+pair.watch:report("stream")
 bench.finish(server)
