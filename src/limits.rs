@@ -53,6 +53,12 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
+        Self::with_memory(default_memory(system_memory::available()))
+    }
+}
+
+impl Limits {
+    fn with_memory(max_memory: u64) -> Self {
         Self {
             max_depth: 32,
             max_value: MIB,
@@ -63,24 +69,16 @@ impl Default for Limits {
             max_players: 256,
             max_pending: 16_384,
             requests_per_second: 5000,
-            max_memory: default_memory(system_memory::available()),
+            max_memory,
             player_share: 0.5,
             undo_steps: 256,
             undo_memory: 64 << 20,
         }
     }
-}
 
-/// An eighth of what is available. The rest is for the host, and for what `max_memory` does not count: the copies
-/// that a long edit, a load or a save works on, the index of each shape, and the threads' stacks and arenas.
-fn default_memory(available: Option<u64>) -> u64 {
-    (available.unwrap_or(u64::MAX) / 8).clamp(MIN_DEFAULT_MEMORY, MAX_DEFAULT_MEMORY)
-}
-
-impl Limits {
-    /// The defaults, but with room for a value from any session.
+    /// The defaults, but with room for a value from any session. This does not measure the process.
     pub fn for_any_value() -> Self {
-        Self { max_depth: DEPTH_CEILING, max_value: VALUE_CEILING, ..Self::default() }
+        Self { max_depth: DEPTH_CEILING, max_value: VALUE_CEILING, ..Self::with_memory(MAX_DEFAULT_MEMORY) }
     }
 
     /// Refuses settings that cannot work.
@@ -121,6 +119,12 @@ impl Limits {
     pub fn player_memory(&self) -> u64 {
         (self.max_memory as f64 * self.player_share) as u64
     }
+}
+
+/// An eighth of what is available. The rest is for the host, and for what `max_memory` does not count: the copies
+/// that a long edit, a load or a save works on, the index of each shape, and the threads' stacks and arenas.
+fn default_memory(available: Option<u64>) -> u64 {
+    (available.unwrap_or(u64::MAX) / 8).clamp(MIN_DEFAULT_MEMORY, MAX_DEFAULT_MEMORY)
 }
 
 /// The memory left to a piece of work, such as decoding a file. Spend before allocating.

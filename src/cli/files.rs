@@ -25,12 +25,11 @@ pub struct Reader {
 impl Reader {
     /// The limits are wide, since a file may come from a server that has raised its own.
     pub fn new(max_memory_mib: Option<u32>) -> Self {
-        let defaults = Limits::for_any_value();
         let limits = Limits {
             max_entities: usize::MAX,
             max_tracks: MAX_TRACKS,
-            max_memory: max_memory_mib.map_or(defaults.max_memory, |mib| u64::from(mib) << 20),
-            ..defaults
+            max_memory: max_memory_mib.map_or(Limits::default().max_memory, |mib| u64::from(mib) << 20),
+            ..Limits::for_any_value()
         };
         Self { limits }
     }
