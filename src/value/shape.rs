@@ -15,9 +15,13 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::cache;
+use super::footprint::Footprint;
 use crate::error::{Result, ensure, error};
 use crate::limits::{DEPTH_CEILING, VALUE_CEILING};
 use crate::wire::{put_varint, take_varint, unzigzag, zigzag};
+
+/// About what a shape and its five allocations take with nothing in them.
+const EMPTY_FOOTPRINT: usize = 256;
 
 /// What a value is. The numbers are the tags in a shape's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,6 +150,7 @@ pub struct Shape {
     pub(super) runs: Box<[(Lane, usize)]>,
     words: usize,
     depth: usize,
+    footprint: Footprint,
 }
 
 impl PartialEq for Shape {
@@ -193,14 +198,24 @@ impl Shape {
 
     /// Indexes a spelling, canonical or not.
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
-        let (nodes, lanes, runs) = Default::default();
-        let mut shape =
-            Self { bytes: bytes.into(), hash: xxh3_128(bytes), nodes, lanes, runs, words: 0, depth: 0 };
+        let (nodes, lanes, runs, footprint) = Default::default();
+        let mut shape = Self {
+            bytes: bytes.into(),
+            hash: xxh3_128(bytes),
+            nodes,
+            lanes,
+            runs,
+            words: 0,
+            depth: 0,
+            footprint,
+        };
         let mut input = bytes;
         shape.parse_node(&mut input, 0, 0)?;
         ensure!(input.is_empty(), Damaged, "stray bytes follow a value's shape");
         shape.nodes.shrink_to_fit();
         shape.runs = shape.lanes.chunk_by(Lane::eq).map(|run| (run[0], run.len())).collect();
+        let index = size_of_val(&*shape.nodes) + shape.lanes.capacity() + size_of_val(&*shape.runs);
+        shape.footprint = Footprint::new(EMPTY_FOOTPRINT + index);
         Ok(shape)
     }
 

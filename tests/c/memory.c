@@ -24,4 +24,27 @@ static void address_space(void) { fill_under(RLIMIT_AS); }
 
 static void data_segment(void) { fill_under(RLIMIT_DATA); }
 
-CASES(CASE(address_space), CASE(data_segment));
+// These take several times what they count for, and must be refused before they end the process.
+static void distinct_strings(void) {
+    enum { SMALL = LIMIT / 8 };
+    CHECK(setrlimit(RLIMIT_DATA, &(struct rlimit){SMALL, SMALL}) == 0);
+    PLAIN_SERVER();
+    ks_entity hero = spawn(S, KS_HOST, "hero");
+    ks_builder *builder;
+    ks_value *value;
+    OK(ks_builder_new(&builder));
+    OK(ks_value_new(&value));
+    ks_status status = KS_OK;
+    for (ks_frame frame = 0; status == KS_OK; frame++) {
+        char line[16];
+        OK(ks_builder_string(builder, line, (size_t)snprintf(line, sizeof line, "%d", frame)));
+        OK(ks_builder_finish(builder, value));
+        status = ks_player_set_key(S, KS_HOST, hero, "line", frame, value, NULL, NULL);
+        if (frame % 1000 == 0) step(), forget(&server);
+    }
+    FAILS(LIMIT, "differ in their strings", status);
+    ks_value_free(value);
+    ks_builder_free(builder);
+}
+
+CASES(CASE(address_space), CASE(data_segment), CASE(distinct_strings));

@@ -1,0 +1,41 @@
+//! Counts the memory that shapes take beyond their weight.
+//!
+//! A weight leaves out the shape's index, since like values share one. A small value with a shape of its own, such
+//! as a string that no other key has, therefore takes several times its weight. Sessions share shapes, so the count
+//! is the whole process's.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::error::{Result, ensure};
+use crate::limits::Limits;
+
+static TOTAL: AtomicUsize = AtomicUsize::new(0);
+
+/// One shape's bytes, which count until this is dropped.
+#[derive(Default)]
+pub(super) struct Footprint(usize);
+
+impl Footprint {
+    pub fn new(bytes: usize) -> Self {
+        TOTAL.fetch_add(bytes, Relaxed);
+        Self(bytes)
+    }
+}
+
+impl Drop for Footprint {
+    fn drop(&mut self) {
+        TOTAL.fetch_sub(self.0, Relaxed);
+    }
+}
+
+/// Refuses new values once shapes take as much again as `max_memory`. The bound is never below that option's
+/// default, or a session with a low one would be refused for another's shapes.
+pub fn check_room_for_shapes(limits: &Limits) -> Result<()> {
+    let bound = limits.max_memory.max(Limits::default().max_memory);
+    ensure!(
+        TOTAL.load(Relaxed) as u64 <= bound,
+        Limit,
+        "values that differ in their strings or field names take more than max_memory allows ({bound} bytes)"
+    );
+    Ok(())
+}
