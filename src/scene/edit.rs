@@ -7,7 +7,7 @@ use crate::block::Frame;
 use crate::error::{Result, ensure};
 use crate::limits::Limits;
 use crate::name::{EntityId, Name, named};
-use crate::value::{Transform, Value, check_room_for_shapes};
+use crate::value::{Transform, Value, check_room_to_record};
 use crate::wire::list;
 
 /// The most tracks that one operation may name.
@@ -126,12 +126,12 @@ impl Op {
     pub fn validate(&self, limits: &Limits) -> Result<()> {
         match self {
             Self::Spawn(Spawn { props: Some(props), .. }) | Self::SetProps(Some(props)) => {
-                check_room_for_shapes(limits)?;
+                check_room_to_record(limits)?;
                 props.check(limits)
             }
             Self::SetKeys { values, ease, .. } => {
                 limits.check_pose(values.len())?;
-                check_room_for_shapes(limits)?;
+                check_room_to_record(limits)?;
                 ease.validate()?;
                 values.iter().try_for_each(|(_, value)| value.check(limits))
             }

@@ -18,7 +18,7 @@ use crate::limits::{Allowance, Limits};
 use crate::name::{EntityId, Name, PlayerId, Printable};
 use crate::progress::Progress;
 use crate::scene::{Entity, Scene};
-use crate::value::{Builder, Value};
+use crate::value::{Builder, Value, check_room_to_read};
 
 /// Past these many, each kind of warning is only counted.
 const MAX_OMISSIONS: usize = 32;
@@ -320,6 +320,7 @@ impl<'a> Importer<'a> {
         while let Some(modifier) = self.json.key(&mut members, what)? {
             if !self.json.eat(b"null")? {
                 let track = self.track(&modifier, drafts)?;
+                check_room_to_read(&self.options.limits)?;
                 let value = self.key_value(&mut drafts.tracks[track])?;
                 self.memory.spend(Key::OVERHEAD + value.as_ref().map_or(0, Value::weight) as u64)?;
                 values.push((track, value));

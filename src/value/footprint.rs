@@ -28,10 +28,19 @@ impl Drop for Footprint {
     }
 }
 
-/// Refuses new values once shapes take as much again as `max_memory`. The bound is never below that option's
-/// default, or a session with a low one would be refused for another's shapes.
-pub fn check_room_for_shapes(limits: &Limits) -> Result<()> {
-    let bound = limits.max_memory.max(Limits::default().max_memory);
+/// Refuses an edit's values once shapes take as much again as `max_memory`.
+pub fn check_room_to_record(limits: &Limits) -> Result<()> {
+    check_room(limits, 1)
+}
+
+/// The same for a file or a peer's scene. These may take twice that, so that whatever was recorded can be read back.
+pub fn check_room_to_read(limits: &Limits) -> Result<()> {
+    check_room(limits, 2)
+}
+
+/// `max_memory` counts as no less than its default, or a session with a low one would be refused for another's shapes.
+fn check_room(limits: &Limits, times: u64) -> Result<()> {
+    let bound = limits.max_memory.max(Limits::default().max_memory).saturating_mul(times);
     ensure!(
         TOTAL.load(Relaxed) as u64 <= bound,
         Limit,

@@ -25,7 +25,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 pub use self::blend::{Spline, Transform};
 pub use self::builder::Builder;
-pub use self::footprint::check_room_for_shapes;
+pub use self::footprint::{check_room_to_read, check_room_to_record};
 pub use self::rotation::Rotation;
 pub use self::shape::{Field, Kind, Lane, Shape};
 pub use self::view::{Entries, Item, View};

@@ -24,7 +24,7 @@ use super::{Frame, Key, MAX_KEYS, Summary};
 use crate::error::{Result, ensure, error};
 use crate::limits::{Allowance, Limits};
 use crate::name::PlayerId;
-use crate::value::{Lane, Shape, Value};
+use crate::value::{Lane, Shape, Value, check_room_to_read};
 
 /// A table has no more rows than a block has keys.
 const ROWS: usize = MAX_KEYS as usize;
@@ -74,6 +74,7 @@ pub fn decode(
     limits: &Limits,
     allowance: &mut Allowance,
 ) -> Result<Vec<Key>> {
+    check_room_to_read(limits)?;
     let shapes = shapes::read(&mut bytes, limits, *allowance)?;
     let mut input = Reader::new(bytes);
     let frames = read_frames(&mut input)?;
