@@ -73,7 +73,7 @@ fn a_stuck_disk_stalls_no_tick_and_keeps_the_library_loaded() {
 fn memory() {
     let folder = tempdir().unwrap();
     let program = link(c_compiler().args(["tests/c/support.c", "tests/c/memory.c"]), folder.path());
-    for case in ["address_space", "data_segment", "distinct_strings"] {
+    for case in ["address_space", "data_segment", "distinct_strings", "bare_entities"] {
         let mut command = std::process::Command::new(&program);
         print!("{}", passes(command.arg(folder.path()).env("KEYSTAGE_CASE", case)));
     }

@@ -28,7 +28,7 @@ static void data_segment(void) { fill_under(RLIMIT_DATA); }
 static void distinct_strings(void) {
     enum { SMALL = LIMIT / 8 };
     CHECK(setrlimit(RLIMIT_DATA, &(struct rlimit){SMALL, SMALL}) == 0);
-    PLAIN_SERVER();
+    SERVER(DISK);
     ks_entity hero = spawn(S, KS_HOST, "hero");
     ks_builder *builder;
     ks_value *value;
@@ -43,8 +43,34 @@ static void distinct_strings(void) {
         if (frame % 1000 == 0) step(), forget(&server);
     }
     FAILS(LIMIT, "differ in their strings", status);
+
+    ks_request request;
+    OK(ks_player_save(S, KS_HOST, "lines", NULL, &request));
+    OK(done(&server, request)->status);
+    do OK(ks_player_load(S, KS_HOST, "lines", NULL, &request));
+    while (done(&server, request)->status == KS_OK);
+    CHECK(strstr(last(&server, KS_EVENT_DONE)->message, "differ in their strings"));
     ks_value_free(value);
     ks_builder_free(builder);
 }
 
-CASES(CASE(address_space), CASE(data_segment), CASE(distinct_strings));
+// These take the most work for their weight. A scene that is full of them must still load.
+static void bare_entities(void) {
+    ks_request request;
+    size_t count = 0;
+    SERVER(DISK, KS_NUMBER("max_memory", 28 * MIB), KS_NUMBER("undo_steps", 1));
+    for (ks_entity entity;; count++) {
+        char name[16];
+        snprintf(name, sizeof name, "%zu", count);
+        if (ks_player_spawn(S, KS_HOST, DESC(ks_spawn_desc, .name = name), &entity, NULL) != KS_OK) break;
+        if (count % 1000 == 0) step(), forget(&server);
+    }
+    OK(ks_player_save(S, KS_HOST, "full", NULL, &request));
+    OK(done(&server, request)->status);
+    stop(&server);
+    SERVER(DISK, KS_NUMBER("max_memory", 28 * MIB));
+    OK(ks_player_load(S, KS_HOST, "full", NULL, &request));
+    CHECK(count > 50000 && result(&server, request)->entity_count == count);
+}
+
+CASES(CASE(address_space), CASE(data_segment), CASE(distinct_strings), CASE(bare_entities));

@@ -182,7 +182,8 @@ impl Server {
         let (ticket, world, work) = (edit.origin.order, self.base.world.clone(), edit.work.clone());
         let lane = edit.origin.lane();
         self.edits.drafting.insert(ticket, edit);
-        let fuel = (rules.limits.max_memory / BYTES_PER_FUEL).max(CALL_FUEL << 8);
+        // Without the second part, a scene of bare entities that fills `max_memory` could not be loaded or undone.
+        let fuel = (rules.limits.max_memory / BYTES_PER_FUEL).max(CALL_FUEL << 8) + 2 * work.least_fuel();
         let draft = move || {
             static DRAFTS: MemoryBudget = MemoryBudget::new();
             let attempt = |fuel| Draft::new(world.clone(), rules.clone(), &work, fuel);
