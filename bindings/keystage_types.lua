@@ -247,7 +247,7 @@
 ---@field folder boolean
 ---@field modified number In seconds since 1970.
 ---@field owner? string
----@field private? boolean Whether it held something hidden when it was made. A client is not told.
+---@field public private? boolean Whether it held something hidden when it was made. A client is not told.
 
 ---@class keystage.Listing
 ---@field [integer] keystage.Listed

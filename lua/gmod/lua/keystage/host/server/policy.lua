@@ -4,6 +4,8 @@
 local policy = {}
 
 local MIB = 1048576
+-- Only on Linux does the module measure what the process may use.
+local MAX_MEMORY = system.IsLinux() and 0 or (jit.arch == "x64" and 512 or 128)
 
 ---@class keystage.gmod.Policy
 ---@field [1] string The option.
@@ -13,6 +15,7 @@ local MIB = 1048576
 ---@field max number?
 ---@field unit number? What one of the convar's units is in the option's.
 ---@field fraction boolean? Whether the option takes more than whole numbers.
+---@field auto boolean? Whether 0 leaves the option as it is.
 ---@field fixed boolean? Whether it is read only when the session starts.
 
 ---@type keystage.gmod.Policy[]
@@ -31,7 +34,7 @@ local POLICIES = {
   { "undo_steps", 256, "Edits that one player can undo" },
   { "undo_memory", 16, "MiB that one player's undo history may hold", unit = MIB },
   { "max_entities", 4096, "Animated entities on the server", min = 1 },
-  { "max_memory", jit.arch == "x64" and 512 or 128, "MiB that Keystage may hold", unit = MIB, min = 16 },
+  { "max_memory", MAX_MEMORY, "MiB that Keystage may hold, or 0 to let it choose", unit = MIB, auto = true },
   { "player_share", 0.5, "The part of that memory for one player", fraction = true, min = 0.01, max = 1 },
   { "tick_budget", 0.5, "Milliseconds a tick for the module", unit = 0.001, fraction = true, min = 0.1 },
   { "close_timeout", 5, "Seconds that a map change may wait for the disk", fraction = true },
@@ -100,6 +103,9 @@ end
 function policy.follow(server)
   for _, entry in ipairs(POLICIES) do
     local function apply()
+      if entry.auto and read(entry) == 0 then
+        return
+      end
       local is_taken, problem = pcall(server.configure, server, { [entry[1]] = read(entry) })
       if not is_taken then
         print(("Keystage: keystage_%s is ignored: %s"):format(entry[1], problem))
