@@ -813,6 +813,15 @@ namespace Keystage
         public static extern ks_status ks_player_redo(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong* out_edit);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_begin_step(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, [MarshalAs(UnmanagedType.LPUTF8Str)] string label);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_end_step(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_step_labels(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, byte** out_undo, byte** out_redo);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_player_history(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, UIntPtr* out_undo, UIntPtr* out_redo);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]

@@ -418,7 +418,18 @@ function Player:set_playback(value) end
 ---On a server only.
 ---@return integer undo_steps
 ---@return integer redo_steps
+---@return string? undo_label
+---@return string? redo_label
 function Player:history() end
+
+---On a server only. The player's edits and loads from now on are one step of undo.
+---@param label string
+---@return true?, string? message, keystage.Code? code
+function Player:begin_step(label) end
+
+---On a server only.
+---@return true?, string? message, keystage.Code? code
+function Player:end_step() end
 
 ---@param right keystage.Right
 ---@param id integer

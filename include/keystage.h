@@ -1289,6 +1289,17 @@ ks_status ks_player_undo(ks_session *session, const char *player, ks_request *ou
 // Makes the last edit that was undone again.
 ks_status ks_player_redo(ks_session *session, const char *player, ks_request *out_edit);
 
+// On a server: makes one step of undo of the edits and loads that the player asks for from now on, over any number
+// of ticks. The next `ks_player_begin_step`, `ks_player_end_step`, undo or redo ends it.
+ks_status ks_player_begin_step(ks_session *session, const char *player, const char *label);
+
+// On a server: ends the player's step, if one has begun.
+ks_status ks_player_end_step(ks_session *session, const char *player);
+
+// On a server: the labels of the player's next undo and next redo, or NULL for one that has none. Either output may
+// be NULL.
+ks_status ks_player_step_labels(ks_session *session, const char *player, const char **out_undo, const char **out_redo);
+
 // On a server: how many steps the player can undo and redo. Either output may be NULL.
 ks_status ks_player_history(ks_session *session, const char *player, size_t *out_undo, size_t *out_redo);
 

@@ -117,6 +117,41 @@ pub extern "C" fn ks_player_redo(
     session.submit(player, out_edit, |_| Ok(Command::Redo))
 }
 
+/// On a server: makes one step of undo of the edits and loads that the player asks for from now on, over any number
+/// of ticks. The next `ks_player_begin_step`, `ks_player_end_step`, undo or redo ends it.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_begin_step(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    label: In<c_char>,
+) -> ks_status {
+    session.server(|server| server.set_step(Some(&player.player("player")?), Some(label.name("label")?)))
+}
+
+/// On a server: ends the player's step, if one has begun.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_end_step(session: Handle<ks_session>, player: In<c_char>) -> ks_status {
+    session.server(|server| server.set_step(Some(&player.player("player")?), None))
+}
+
+/// On a server: the labels of the player's next undo and next redo, or NULL for one that has none. Either output may
+/// be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_step_labels(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    out_undo: Out<In<c_char>>,
+    out_redo: Out<In<c_char>>,
+) -> ks_status {
+    session.call(|session| {
+        let labels = session.inner.server(|server| server.step_labels(Some(&player.player("player")?)))?;
+        for (out, label) in [out_undo, out_redo].into_iter().zip(labels) {
+            out.offer(session.arena().optional_text(label.as_ref()));
+        }
+        Ok(())
+    })
+}
+
 /// On a server: how many steps the player can undo and redo. Either output may be NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_player_history(

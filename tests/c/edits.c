@@ -169,6 +169,20 @@ static void keys_are_smoothed_and_offset(void) {
         ks_player_offset(S, "ada", hero, NULL, DESC(ks_offset_desc, .turn_angle = {1}, .turn_quat = {1}), NULL));
 }
 
+static void a_step_gathers_edits_under_a_label(void) {
+    const char *undo, *redo;
+    ks_entity hero = three_keys();
+    FAILS(MISUSE, "label", ks_player_begin_step(S, "ada", NULL));
+    OK(ks_player_begin_step(S, "ada", "two keys"));
+    OK(key(S, "ada", hero, 1, 7));
+    OK(key(S, "ada", hero, 2, 8));
+    OK(ks_player_end_step(S, "ada"));
+    OK(ks_player_undo(S, "ada", NULL));
+    TIMELINE(S, hero, "0=0 10=1 20=2");
+    OK(ks_player_step_labels(S, "ada", &undo, &redo));
+    CHECK(undo == NULL && strcmp(redo, "two keys") == 0);
+}
+
 static void undo_spares_what_others_changed(void) {
     size_t undos, redos;
     ks_entity hero = three_keys();
@@ -276,6 +290,7 @@ static void a_pose_past_max_tracks_is_refused_in_the_call(void) {
 CASES(CASE(entities_have_names_props_and_parents), CASE(keys_are_listed_in_pages),
       CASE(sampling_follows_blends_and_eases), CASE(event_keys_fire_for_their_author),
       CASE(selections_move_copy_stretch_and_go), CASE(keys_are_smoothed_and_offset),
+      CASE(a_step_gathers_edits_under_a_label),
       CASE(undo_spares_what_others_changed), CASE(a_batch_lands_whole_or_not_at_all),
       CASE(each_pose_names_its_own_tracks), CASE(a_long_edit_lands_later_and_in_order),
       CASE(a_long_batch_lands_later_and_whole), CASE(a_pose_past_max_tracks_is_refused_in_the_call));

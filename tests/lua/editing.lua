@@ -224,6 +224,55 @@ both("undo and redo walk a player's history", function(player, hero, holds)
   holds("a", { [2] = "x" })
 end)
 
+t.case("the edits between begin_step and end_step are one step, with a label", function()
+  local stage = new_stage({ undo_steps = 3, undo_memory = 1024 })
+  local ada, hero, server = stage:cast()
+  local before = server:digest()
+  assert(ada:begin_step("the take"))
+  local extra = ada:spawn({ name = "extra" })
+  for frame = 1, 500 do
+    ada:set_key(hero, "a", frame % 400, frame)
+    ada:set_key(extra, "a", frame, frame)
+  end
+  assert(ada:end_step())
+  local after = server:digest()
+  t.eq({ ada:history() }, { 1, 0, "the take" })
+  for _, turn in ipairs({
+    { "undo", before, { 0, 1, nil, "the take" } },
+    { "redo", after, { 1, 0, "the take" } },
+  }) do
+    assert(ada[turn[1]](ada))
+    stage:settle()
+    t.eq({ server:digest(), { ada:history() } }, { turn[2], turn[3] })
+  end
+end)
+
+t.case("a step ends at the next step or undo, and an empty one keeps redo", function()
+  local ada, hero, server = new_stage():cast()
+  for frame, label in ipairs({ "first", "second" }) do
+    ada:begin_step(label)
+    ada:set_key(hero, "a", frame, frame)
+  end
+  assert(ada:undo())
+  ada:begin_step("empty")
+  t.eq({ t.track(server, hero, "a"), ada:history() }, { { 1 }, 2, 1, "first", "second" })
+  assert(ada:redo())
+  ada:set_key(hero, "a", 3, 3)
+  ada:set_key(hero, "a", 4, 4)
+  t.eq({ ada:history() }, { 5, 0 })
+end)
+
+t.case("a step that never ends stays within max_memory", function()
+  local stage = new_stage({ max_memory = 1048576 })
+  local ada, hero, server = stage:cast()
+  ada:begin_step("endless")
+  for turn = 1, 400 do
+    assert(ada:set_key(hero, "a", 0, ("%d"):format(turn):rep(4000)))
+    stage:settle()
+  end
+  assert(server:stats().memory < 1.1 * 1048576)
+end)
+
 t.case("history is bounded, and a new edit ends what could be redone", function()
   local ada, hero, server = new_stage({ undo_steps = 3 }):cast()
   t.ramp(ada, hero, "a", 5)

@@ -7,7 +7,7 @@ use crate::lua::records::event_keys;
 use crate::session::{ClaimOp, Command};
 
 pub const METHODS: Methods = methods![
-    id undo redo history grant revoke transfer request release set_defaults can select
+    id undo redo history begin_step end_step grant revoke transfer request release set_defaults can select
     set_state set_presence set_playback subscribe events_between
 ];
 
@@ -28,7 +28,19 @@ fn redo(call: &Call<'_>) -> Reply {
 
 fn history(call: &Call<'_>) -> Reply {
     let (undo, redo) = call.session().server(|server| server.history(call.player()))?;
-    call.reply_all(&[undo.into(), redo.into()])
+    let [undo_label, redo_label] = call.session().server(|server| server.step_labels(call.player()))?;
+    call.reply_all(&[undo.into(), redo.into(), undo_label.into(), redo_label.into()])
+}
+
+fn begin_step(call: &Call<'_>) -> Reply {
+    let label = call.next("label")?;
+    call.session().server(|server| server.set_step(call.player(), Some(label)))?;
+    call.reply(true)
+}
+
+fn end_step(call: &Call<'_>) -> Reply {
+    call.session().server(|server| server.set_step(call.player(), None))?;
+    call.reply(true)
 }
 
 /// For a call that takes an id, and then whatever `op` reads.

@@ -5,6 +5,7 @@ mod history;
 mod load;
 mod log;
 mod transaction;
+mod undo_step;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ pub use self::history::{Direction, History};
 pub use self::load::Load;
 pub use self::log::{Change, Log};
 pub use self::transaction::{Outcome, Rules, Stop, transact};
+pub use self::undo_step::{Place, UndoStep};
 use crate::name::EntityId;
 use crate::scene::{Cause, Op, Step};
 
@@ -25,7 +27,7 @@ const MAX_BATCH_FUEL: u64 = 4096;
 /// What an edit is to do.
 pub enum Work {
     Steps(Vec<Step>),
-    Revert(Direction, Arc<Log>),
+    Revert(Direction, Arc<UndoStep>),
     Load(Box<Load>),
 }
 
@@ -47,7 +49,7 @@ impl Work {
     pub fn least_fuel(&self) -> u64 {
         match self {
             Self::Steps(steps) => steps.len() as u64,
-            Self::Revert(_, log) => log.changes().len() as u64,
+            Self::Revert(_, step) => step.changes(),
             Self::Load(load) => {
                 let spawned = load.scene.len().saturating_sub(load.onto.len());
                 load.scene.len() as u64 + spawned as u64 * transaction::ENTITY_FUEL

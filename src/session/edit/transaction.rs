@@ -131,8 +131,9 @@ impl Transaction<'_> {
             Work::Steps(steps) => {
                 steps.iter().try_for_each(|step| self.within_limits(step.entity, |t| t.step(step)))
             }
-            Work::Revert(_, log) => {
-                let mut runs = log.changes().chunk_by(|a, b| a.0 == b.0).rev();
+            Work::Revert(_, step) => {
+                let mut runs =
+                    step.logs().iter().flat_map(|log| log.changes().chunk_by(|a, b| a.0 == b.0)).rev();
                 runs.try_for_each(|run| {
                     self.within_limits(run[0].0, |t| {
                         run.iter().rev().try_for_each(|(id, it)| t.revert(*id, it))

@@ -12,7 +12,7 @@ use super::request::{Origin, Stage};
 use super::{Inquiry, Server};
 use crate::error::{Code, Error, Result, error};
 use crate::name::EntityId;
-use crate::session::edit::{self, Draft, Outcome, Rules, Stop, Work, transact};
+use crate::session::edit::{self, Draft, Outcome, Place, Rules, Stop, Work, transact};
 use crate::session::memory_budget::MemoryBudget;
 use crate::session::{Answer, Hook};
 use crate::sync::{Dirty, Impact, Note};
@@ -238,7 +238,7 @@ impl Server {
         let Outcome { log, is_void, impacts, loaded, silenced, .. } = outcome;
         self.base.displaced += log.displaced();
         let (entities, limits, world) = (log.entities(), &self.base.options.limits, &self.base.world);
-        let Origin { player, order, .. } = &edit.origin;
+        let Origin { player, order, step, .. } = &edit.origin;
         let history =
             &mut self.seats.get_mut(player).expect("only a player who is here makes an edit").history;
         let mut forgotten = match &*edit.work {
@@ -246,35 +246,38 @@ impl Server {
                 history.reverse(*direction, taken, *order, log);
                 vec![taken.clone()]
             }
-            _ if is_void => vec![log],
-            _ => history.record(*order, log),
+            _ if is_void => {
+                self.base.jobs.release(log.weight(), log);
+                Vec::new()
+            }
+            _ => history.record(step.clone().unwrap_or(Place { order: *order, label: None }), log),
         };
         let others = self.overhead.saturating_sub(history.weight());
         let spare = limits.max_memory.saturating_sub(world.scene().weight() + others);
         let share = limits.player_memory().saturating_sub(world.estate(player));
-        forgotten.extend(history.trim(limits.undo_steps, limits.undo_memory.min(spare).min(share)));
+        forgotten.extend(history.trim(limits.undo_steps, limits.undo_memory, spare.min(share)));
         let note = Note::by(player, edit.work.cause());
         let answer = match &*edit.work {
             Work::Load(load) => Some(Answer::Loaded(loaded, load.warnings(silenced, player))),
             _ => None,
         };
         let origin = self.put_down(edit);
-        self.base.jobs.release(forgotten.iter().map(|log| log.weight()).sum(), forgotten);
+        self.base.jobs.release(forgotten.iter().map(|step| step.weight()).sum(), forgotten);
         self.settle(&origin, &Ok(()));
         self.begin_aftermath(Aftermath { origin, impacts: impacts.into_iter(), note, entities, answer })
     }
 
     pub(super) fn refuse(&mut self, edit: Edit, mut refusal: Error) -> Result<Option<Inquiry>> {
-        if let Work::Revert(direction, log) = &*edit.work
+        if let Work::Revert(direction, step) = &*edit.work
             && let Some(seat) = self.seats.get_mut(&edit.origin.player)
             && match refusal.code {
-                Code::Denied => seat.history.deny(*direction, log),
-                Code::Stale => seat.history.forget(*direction, log),
+                Code::Denied => seat.history.deny(*direction, step),
+                Code::Stale => seat.history.forget(*direction, step),
                 _ => false,
             }
         {
             refusal.message += ", so that step has been dropped from the history";
-            self.base.jobs.release(log.weight(), log.clone());
+            self.base.jobs.release(step.weight(), step.clone());
         }
         let entities = edit.entities.clone().or(Some(Vec::new()));
         let origin = self.put_down(edit);

@@ -52,7 +52,8 @@ impl Server {
         let id = self.begin_attempt(Activity::Recover)?;
         let (player, order, limits) = (PlayerId::host(), self.serial(), self.base.options.limits);
         let (seat, task, stage) = (self.seats[&player].serial, Some(id), Stage::Aside);
-        let origin = Origin { player, seat, order, id, remote: None, task, is_edit: false, stage };
+        let origin =
+            Origin { player, seat, order, step: None, id, remote: None, task, is_edit: false, stage };
         let progress = self.progress(&origin);
         let find = move |journal: &mut Journal| {
             journal.open()?;

@@ -11,7 +11,7 @@ use crate::access::Actor;
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::{EntityId, PlayerId};
 use crate::scene::Op;
-use crate::session::edit::{Direction, Load, Work, tracked};
+use crate::session::edit::{Direction, Load, Place, Work, tracked};
 use crate::session::protocol::Down;
 use crate::session::{ClaimOp, Command, Event, Lane, RequestId};
 
@@ -22,6 +22,8 @@ pub(super) struct Origin {
     /// The serial number of the seat, and of the request itself.
     pub seat: u64,
     pub order: u64,
+    /// The step of undo that the player had begun.
+    pub step: Option<Place>,
     /// In the numbering of the session that the player called.
     pub id: RequestId,
     pub remote: Option<Remote>,
@@ -110,18 +112,23 @@ impl Server {
         request: Request,
     ) -> Result<Option<Inquiry>> {
         let (order, max) = (self.serial(), self.base.options.limits.max_pending);
-        let seat = self.seats.get(player).ok_or_else(|| error!(NotFound, "there is no player {player}"))?;
+        let seat =
+            self.seats.get_mut(player).ok_or_else(|| error!(NotFound, "there is no player {player}"))?;
         ensure!(
             remote.is_some() || seat.pending() < max,
             Busy,
             "{player} has max_pending ({max}) edits waiting"
         );
+        if matches!(request.action, Action::Command(Command::Undo | Command::Redo)) {
+            seat.open_step = None;
+        }
         let is_clear =
             seat.pending() == 0 || (seat.inbox.is_empty() && !seat.is_barred && request.may_overtake());
         let mut origin = Origin {
             player: player.clone(),
             seat: seat.serial,
             order,
+            step: seat.open_step.clone(),
             id,
             remote,
             task: None,
@@ -212,9 +219,9 @@ impl Server {
 
     fn revert(&mut self, origin: Origin, direction: Direction) -> Result<Option<Inquiry>> {
         match self.seats[&origin.player].history.next(direction) {
-            Ok(log) => {
-                let entities = log.entities();
-                self.schedule(Edit::new(origin, Work::Revert(direction, log), Arc::default(), entities))
+            Ok(step) => {
+                let entities = step.entities();
+                self.schedule(Edit::new(origin, Work::Revert(direction, step), Arc::default(), entities))
             }
             Err(empty) => self.conclude(origin, Err(empty), Some(Vec::new())),
         }

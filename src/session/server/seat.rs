@@ -10,7 +10,7 @@ use crate::access::{Actor, Role};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, Name, PlayerId};
 use crate::scene::Digest;
-use crate::session::edit::History;
+use crate::session::edit::{History, Place};
 use crate::session::{EventKind, Profile};
 use crate::sync::Subject;
 
@@ -39,6 +39,8 @@ pub(super) struct Seat {
     /// Whether `left` has been said since their client last knocked.
     pub has_left: bool,
     pub history: History,
+    /// The step of undo that their edits join, between `begin_step` and `end_step`.
+    pub open_step: Option<Place>,
     pub subscriptions: Subscriptions,
     /// The entities whose live state they have authority over.
     pub steers: BTreeSet<EntityId>,
@@ -153,6 +155,19 @@ impl Server {
     /// How many edits a player can undo, and how many redo.
     pub fn history(&self, player: Option<&PlayerId>) -> Result<(usize, usize)> {
         Ok(self.seats[&self.base.reader().player(player)?.actor.id].history.depth())
+    }
+
+    /// The labels of the step that a player would undo next, and of the one that they would redo.
+    pub fn step_labels(&self, player: Option<&PlayerId>) -> Result<[Option<Name>; 2]> {
+        Ok(self.seats[&self.base.reader().player(player)?.actor.id].history.labels())
+    }
+
+    /// Makes one step of undo of the edits and loads that a player asks for from now on. With no label, ends it.
+    pub fn set_step(&mut self, player: Option<&PlayerId>, label: Option<Name>) -> Result<()> {
+        let id = self.base.reader().player(player)?.actor.id.clone();
+        let step = label.map(|label| Place { order: self.serial(), label: Some(label) });
+        self.seats.get_mut(&id).expect("a player who is here has a seat").open_step = step;
+        Ok(())
     }
 
     /// The seat of a player other than the host.
