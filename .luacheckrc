@@ -10,12 +10,12 @@ files["bindings"] = { unused = false, max_line_length = false }
 stds.gmod = {
   globals = { "Keystage", "SMH" },
   read_globals = {
-    table = { fields = { "Copy", "Count", "HasValue", "RemoveByValue" } },
+    table = { fields = { "Copy", "Count", "Flip", "HasValue", "RemoveByValue" } },
     utf8 = { fields = { "force" } },
   },
 }
 local game_globals = [[
-  AddCSLuaFile Angle CAMI CLIENT CPPI CreateClientConVar CreateConVar Entity ErrorNoHalt FCVAR_ARCHIVE
+  AddCSLuaFile Angle CAMI CLIENT CPPI CreateClientConVar CreateConVar CurTime Entity ErrorNoHalt FCVAR_ARCHIVE
   GAMEMODE IsValid NOTIFY_ERROR NOTIFY_GENERIC NULL RunConsoleCommand SysTime Vector concommand cvars
   duplicator ents file game hook include net notification player spawnmenu system timer undo util vgui
 ]]

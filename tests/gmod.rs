@@ -66,7 +66,9 @@ macro_rules! files {
 
 files! {
     once: stand_in host panel;
-    beside each SMH: editing sharing saving loading own_disk save_names kept_work world_keys bad_input;
+    beside each SMH:
+        editing sharing posing timelines undo recorder gestures
+        saving loading own_disk save_names kept_work world_keys bad_input;
 }
 
 #[test]

@@ -15,7 +15,7 @@ local function scene(options)
 end
 
 t.case("counts, ids and frames that lie change nothing", function()
-  local world, ada = scene()
+  local world, ada, crate = scene()
   local digest, id = world:session("digest"), ada:marker(10).ID
   for _, message in ipairs({
     { "DeleteKeyframe", HUGE, 1, id },
@@ -34,12 +34,13 @@ t.case("counts, ids and frames that lie change nothing", function()
     ada:control("Send", "CopyKeyframeExecute")
   end
   ada:control("Record", HUGE)
-  ada:run(function()
-    SMH.Controller.Send("SelectEntity", NULL, 2 ^ 32 - 1)
-    SMH.Controller.Send("SelectEntity", NULL, 1, NULL)
-    SMH.Controller.Send("Load", NULL, true)
-  end)
+  ada:run(function(index)
+    stand_in.hands.Send("SelectEntity", NULL, 2 ^ 32 - 1)
+    stand_in.hands.Send("SelectEntity", NULL, 2, NULL, Entity(index))
+    stand_in.hands.Send("Load", NULL, true)
+  end, crate)
   ada:hears("refusals", "keystage_load_local")
+  world:pass(0.25)
   t.eq({ world:session("digest"), ada:frames() }, { digest, { 0, 10 } })
 end)
 
@@ -88,8 +89,8 @@ t.case("a flood is cut off, and only its sender waits", function()
   end)
   bo:run(function(index)
     for _ = 1, 3000 do
-      SMH.Controller.Select({ index })
-      SMH.Controller.Send("GetServerSaves")
+      stand_in.hands.Select({ index })
+      stand_in.hands.Send("GetServerSaves")
     end
   end, crate)
   ada:key(crate, 20)
@@ -149,7 +150,7 @@ t.case("where they may, one player cannot pose as the server to another", functi
   end)
   bo:hears("ended", "never relayed")
   world:pass(2)
-  t.eq({ ada:frames(), ada:take("news"), harness.list(ada.root .. "/data") }, { { 0, 10 }, "", {} })
+  t.eq({ ada:frames(), ada:take("news"), (harness.stat(ada.root .. "/data/keystage")) }, { { 0, 10 }, "" })
 end)
 
 t.case("a modifier whose value cannot be kept is refused, and claims nothing", function()

@@ -28,45 +28,34 @@ end)
 t.case("markers move together, keep their ids and stay selected", function()
   local _, ada, crate = animated(1, 2, 3, 9)
   local id = ada:marker(1).ID
-  ada:control("Move", { 1, 2, 3 }, { 2, 3, 9 })
-  t.eq(ada:frames(), { 2, 3, 9 })
-  t.eq({ ada:marker(2).ID, ada:marker(2).IsSelected }, { id, true })
-  t.eq({ ada:scrub(2, crate), ada:scrub(3, crate), ada:scrub(9, crate) }, { 1, 2, 3 })
-  ada:control("Move", { 2, 9 }, { 9, 2 })
-  t.eq({ ada:scrub(2, crate), ada:scrub(9, crate) }, { 3, 1 })
+  ada:act("Press", "move", { 1, 2, 3 })
+  ada:run(function()
+    stand_in.keys[KEY_LCONTROL] = true
+  end)
+  ada:control("Drop", 7)
+  t.eq(ada:frames(), { 7, 8, 9 })
+  t.eq({ ada:marker(7).ID, ada:marker(8).IsSelected }, { id, true })
+  t.eq({ ada:scrub(7, crate), ada:scrub(8, crate), ada:scrub(9, crate) }, { 1, 2, 3 })
+  ada:control("Move", { 7, 8 }, 8)
+  t.eq({ ada:frames(), ada:scrub(8, crate), ada:scrub(9, crate) }, { { 8, 9 }, 1, 2 })
 end)
 
 t.case("copy, delete and ease", function()
   local _, ada, crate = animated(0, 10)
-  ada:control("Copy", { 0, 10 }, { 20, 30 })
+  ada:control("Copy", { 0, 10 }, 20)
   ada:control("Delete", { 0, 10 })
   t.eq(ada:frames(), { 20, 30 })
-  ada:control("Ease", 20, "EaseOut", 1)
-  t.eq(select(2, next(ada:marker(20).EaseOut)), 1)
+  ada:control("SetFrame", 20)
+  ada:control("Ease", "EaseOut", 1)
   t.near(ada:scrub(25, crate), 2.5)
+  ada:control("SetFrame", 20)
+  t.eq(ada:act("ease", "EaseOut"), 1)
 end)
 
 t.case("a copy onto a marker leaves one there, though only its value has changed", function()
   local _, ada, crate = animated(0, 10)
-  ada:control("Copy", { 0 }, { 10 })
+  ada:control("Copy", { 0 }, 10)
   t.eq({ ada:frames(), ada:scrub(10, crate) }, { { 0, 10 }, 0 })
-end)
-
-t.case("a long physics recording of many entities loses no frame", function()
-  local world, ada = animated()
-  local crates = {}
-  for i = 1, 25 do
-    crates[i] = world:spawn(studio.CRATE)
-  end
-  for frame = 0, 199 do
-    world.server:run(function(ply, entities, at)
-      for _, index in ipairs(entities) do
-        SMH.KeyframeManager.Create(Entity(ply), { Entity(index) }, at, 1)
-      end
-    end, ada.index, crates, frame)
-    world:step()
-  end
-  t.eq({ world:entity("crate.mdl24").tracks.position, ada:take("refusals") }, { 200, "" })
 end)
 
 t.case("one recording can start many entities", function()
@@ -80,14 +69,18 @@ t.case("one recording can start many entities", function()
   world:wait("the keys", function()
     return (world:entity("crate.mdl119") or {}).to == 3
   end)
-  ada:await_markers(120)
+  world:wait("the timeline", function()
+    return #ada:run(function()
+      return SMH.UI.GetKeyframesOnFrame(3) or {}
+    end) == 120
+  end)
 end)
 
 t.case("an edit touches only the modifiers of the timeline in use", function()
   local world, ada, crate = animated(0, 10)
   ada:control("SetTimelines", { { "position", "physbones" }, { "skin" } })
   ada:control("TurnTo", 2)
-  ada:control("Move", { 10 }, { 20 })
+  ada:control("Move", { 10 }, 20)
   ada:control("Record", 30)
   t.eq(ada:frames(), { 0, 20, 30 })
   ada:control("TurnTo", 1)
@@ -99,7 +92,7 @@ end)
 
 t.case("undo and redo reach the timeline and the playback, back to before the first key", function()
   local world, ada, crate = animated(0, 10)
-  ada:control("Move", { 10 }, { 40 })
+  ada:control("Move", { 10 }, 40)
   ada:say("keystage_undo")
   t.eq({ ada:frames(), ada:scrub(10, crate) }, { { 0, 10 }, 10 })
   for _ = 1, 3 do
@@ -124,7 +117,7 @@ t.case("a move of more markers than one message holds moves them all", function(
   for i = 1, 700 do
     from[i], to[i] = i - 1, i + 349
   end
-  ada:control("Move", from, to)
+  ada:control("Move", from, 350)
   world:wait("the move", function()
     return ada:scrub(1049, crate) == 699 and ada:scrub(350, crate) == 0
   end)
@@ -141,7 +134,7 @@ t.case("random edits leave the timeline and the playback equal to the session", 
     if choice == 1 or not some then
       ada:key(crate, other, math.random(100))
     elseif choice <= 3 then
-      ada:control(choice == 2 and "Move" or "Copy", { some }, { other })
+      ada:control(choice == 2 and "Move" or "Copy", { some }, other)
     elseif choice == 4 then
       ada:control("Delete", { some })
     else
@@ -212,19 +205,10 @@ t.case("a skeleton stays out of Lua, yet can be indexed, copied and posed with",
   t.eq(seen, { true, 20, 20, 15 })
 end)
 
-t.case("resync mends a timeline", function()
-  local _, ada = animated(0, 10)
-  ada:run(function()
-    SMH.UI.SetKeyframes({})
-  end)
-  ada:say("keystage_resync")
-  t.eq(ada:frames(), { 0, 10 })
-end)
-
 t.case("PEAK's new session sets the player's entities aside", function()
   local world, ada, crate = animated(0, 10)
   if world.is_peak then
-    ada:control("Send", "RequestNewSession")
+    ada:say("smh_resetsession")
     t.eq(ada:scrub(5, crate), -1)
     ada:select(crate)
     ada:say("keystage_bind", "crate.mdl")

@@ -259,14 +259,11 @@ end)
 t.case("PEAK's settings for an entity are saved and loaded", function()
   local world, ada, ragdoll = scene()
   ada:run(function(index)
-    SMH.State.EntitySettings = { [Entity(index)] = { FreezeAll = true, Junk = { 1 } } }
+    function SMH.Settings.GetAll()
+      return { [Entity(index)] = { FreezeAll = true, Junk = { 1 } } }
+    end
   end, ragdoll)
   ada:save("take")
   ada:load("take", "kleiner.mdl", ragdoll)
-  t.eq(
-    ada:run(function()
-      return SMH.Replies.LoadResponse
-    end),
-    { world.is_peak and { FreezeAll = true } or nil }
-  )
+  t.eq(ada:act("take_reply", "LoadResponse"), { world.is_peak and { FreezeAll = true } or nil })
 end)

@@ -61,6 +61,8 @@ Vector = nil
 Angle = nil
 ---@type fun(index: number): Entity
 Entity = nil
+---@type fun(): number
+CurTime = nil
 ---@type fun(object: any): boolean
 IsValid = nil
 ---@type fun(...: string)
@@ -135,7 +137,7 @@ player = {}
 ---@field WriteDouble fun(number: number)
 ---@field WriteEntity fun(entity: Entity)
 ---@field WriteString fun(text: string)
----@field WriteTable fun(value: table)
+---@field WriteTable fun(value: table, is_list: boolean?)
 ---@field WriteUInt fun(number: integer, bits: integer)
 net = {}
 
@@ -156,6 +158,7 @@ system = {}
 
 ---@class game.timer
 ---@field Create fun(id: string, delay: number, repetitions: integer, run: fun())
+---@field Exists fun(id: string): boolean
 ---@field Remove fun(id: string)
 ---@field Simple fun(delay: number, run: fun())
 timer = {}
@@ -180,12 +183,16 @@ util = {}
 
 ---@class game.vgui
 ---@field Create fun(class: string, parent: Panel): Panel
+---@field GetControlTable fun(class: string): table
+---@field GetKeyboardFocus fun(): Panel?
 vgui = {}
 
 ---@type fun(value: table): table
 table.Copy = nil
 ---@type fun(value: table): integer
 table.Count = nil
+---@type fun(value: table): table
+table.Flip = nil
 ---@type fun(list: table, value: any): boolean
 table.HasValue = nil
 ---@type fun(list: table, value: any)

@@ -97,6 +97,12 @@ function stand_in_boot(config)
     require("tests.gmod.game.screen")
     stand_in.add_player(stand_in.config.profile)
   end
+  if stand_in.config.game_lua then
+    require("tests.gmod.real.libraries")
+  end
+  if stand_in.config.game_lua and CLIENT then
+    require("tests.gmod.real.derma")
+  end
 end
 
 -- Runs a function of the driver's.

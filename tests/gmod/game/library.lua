@@ -60,6 +60,21 @@ function table.Count(items)
   return count
 end
 
+function table.GetKeys(items)
+  local keys = {}
+  for key in pairs(items) do
+    keys[#keys + 1] = key
+  end
+  return keys
+end
+
+function table.Merge(items, more)
+  for key, value in pairs(more) do
+    items[key] = value
+  end
+  return items
+end
+
 function table.Empty(items)
   for key in pairs(items) do
     items[key] = nil

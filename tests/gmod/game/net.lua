@@ -64,6 +64,22 @@ function net.ReadUInt(bits)
   return read("UInt" .. bits, 0)
 end
 
+function net.WriteInt(number, bits)
+  write("Int" .. bits, bits, number)
+end
+
+function net.ReadInt(bits)
+  return read("Int" .. bits, 0)
+end
+
+function net.WriteBit(flag)
+  net.WriteUInt(flag and 1 or 0, 1)
+end
+
+function net.ReadBit()
+  return net.ReadUInt(1)
+end
+
 function net.WriteString(text)
   text = text:match("^%Z*")
   write("String", 8 * #text + 8, text)
@@ -129,9 +145,33 @@ function net.SendToServer()
   send({ NULL })
 end
 
+local KINDS = { string = "String", boolean = "Bool", table = "Table", Player = "Entity" }
+
+-- Sends the server any message at all. Each field has its value's type, and `{ float = x }` is a float.
+function stand_in.send_fields(name, fields)
+  net.Start(name)
+  for _, value in ipairs(fields) do
+    if type(value) == "number" then
+      net.WriteUInt(value, 32)
+    elseif type(value) == "table" and value.float then
+      net.WriteFloat(value.float)
+    elseif type(value) == "table" and value.r then
+      net.WriteColor(value)
+    else
+      net["Write" .. (KINDS[type(value)] or type(value))](value)
+    end
+  end
+  net.SendToServer()
+end
+
+-- Those that read a message before its receiver does, by its name.
+stand_in.taps = {}
+
 function stand_in.receive(message, ply)
-  reading, read_count, writing = message, 0, nil
-  if net.Receivers[message.name] then
-    net.Receivers[message.name](message.bits, ply)
+  for _, readers in ipairs({ stand_in.taps, net.Receivers }) do
+    reading, read_count, writing = message, 0, nil
+    if readers[message.name] then
+      readers[message.name](message.bits, ply)
+    end
   end
 end

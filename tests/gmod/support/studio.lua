@@ -11,11 +11,16 @@ local STEAM_IDS = { Ada = "76561198000000001", Bo = "76561198000000002", Cy = "7
 
 local Animator = {}
 
--- Calls a function of `SMH.Controller`, and lets its messages go there and back.
-function Animator:control(name, ...)
-  self:run(function(called, ...)
-    SMH.Controller[called](...)
+-- Does one of the things in `hands.lua`, or calls a function of `SMH.Controller`. No time passes.
+function Animator:act(name, ...)
+  return self:run(function(called, ...)
+    return (stand_in.hands[called] or SMH.Controller[called])(...)
   end, name, ...)
+end
+
+-- The same, and lets the messages go there and back.
+function Animator:control(name, ...)
+  self:act(name, ...)
   self.world:pass(0.25)
 end
 
@@ -42,30 +47,22 @@ end
 
 -- Selects an entity, puts it at `x` and records it.
 function Animator:key(entity, frame, x)
-  if self:selection()[1] ~= entity then
-    self:select(entity)
-  end
+  self:select(entity)
   self.world:place(entity, x or frame)
   self:control("Record", frame)
 end
 
 -- The frames of the markers on the timeline.
 function Animator:frames()
-  return self:run(function()
-    return SMH.UI.Frames()
-  end)
+  return self:act("frames")
 end
 
 function Animator:marker_count()
-  return self:run(function()
-    return SMH.UI.Count
-  end)
+  return self:act("marker_count")
 end
 
 function Animator:marker(frame)
-  return self:run(function(wanted)
-    return SMH.UI.At(wanted)
-  end, frame)
+  return self:act("marker", frame)
 end
 
 function Animator:await_markers(count)
@@ -74,11 +71,17 @@ function Animator:await_markers(count)
   end)
 end
 
--- Moves the playhead, and gives where that puts an entity which was at -1.
+-- Moves the playhead, and gives where that puts an entity, or -1 if it leaves it alone.
 function Animator:scrub(frame, entity)
-  self.world:place(entity, -1)
+  -- The stand-in keeps a new vector each time that an entity is placed.
+  self.world.server:run(function(index)
+    stand_in.last_place = stand_in.state(Entity(index)).Pos
+  end, entity)
   self:control("SetFrame", frame)
-  return self.world:x_of(entity)
+  return self.world.server:run(function(index)
+    local place = stand_in.state(Entity(index)).Pos
+    return rawequal(place, stand_in.last_place) and -1 or place.x
+  end, entity)
 end
 
 -- Waits for a line that contains `part` in one of the player's logs.
@@ -92,14 +95,10 @@ end
 
 -- Makes a request of the server, and waits for the reply of this name.
 function Animator:ask(reply, request, ...)
-  self:run(function(name)
-    SMH.Replies[name] = nil
-  end, reply)
+  self:act("take_reply", reply)
   self:control(request, ...)
   return self.world:wait(reply, function()
-    return self:run(function(name)
-      return SMH.Replies[name]
-    end, reply)
+    return self:act("take_reply", reply)
   end)
 end
 
@@ -198,6 +197,15 @@ function World:entity(name)
   return id and self:session("entity", id)
 end
 
+-- The frames at which the session has keys of an entity, on one track.
+function World:frames(name, track)
+  local id, frames = self:session("find", name), {}
+  for i, key in ipairs(id and self:session("keys", id, { tracks = { track or "position" } }) or {}) do
+    frames[i] = key.frame
+  end
+  return frames
+end
+
 function World:path(name)
   return self.server.root .. "/data/smh/" .. name
 end
@@ -221,6 +229,20 @@ function studio.open(options)
     world:close()
   end)
   return world
+end
+
+-- Ada has keyed a ragdoll at frames 0, 10 and 20, with its frame as its x. Bo may edit it, and selects it.
+function studio.pair(options)
+  local world = studio.open(options)
+  local ada, bo, ragdoll = world:join("Ada"), world:join("Bo"), world:spawn()
+  for frame = 0, 20, 10 do
+    ada:key(ragdoll, frame)
+  end
+  ada:say("keystage_share", "Bo")
+  bo:select(ragdoll)
+  ada:take("news")
+  bo:take("news")
+  return world, ada, bo, ragdoll
 end
 
 -- The text of an SMH save with one crate, whose x is its frame.

@@ -9,7 +9,10 @@ local DELAY, BYTES_A_TICK, MAX_QUEUED = 3, 64000 * TICK, 256 * 1024
 -- Real seconds before a wait is given up.
 local PATIENCE = 120
 
-local DOUBLE = "tests/gmod/smh"
+-- The real SMH needs the game's own Lua under it.
+local REAL_SMH, FACEPUNCH = harness.getenv("KEYSTAGE_SMH"), harness.getenv("KEYSTAGE_FACEPUNCH")
+assert(not REAL_SMH == not FACEPUNCH, "set both KEYSTAGE_SMH and KEYSTAGE_FACEPUNCH, or neither")
+local SMH_FOLDER = REAL_SMH or "tests/gmod/smh"
 -- The packed addon, or where its files come from.
 local PACKED = harness.getenv("KEYSTAGE_ADDON")
 local ADDON = { PACKED or "lua/gmod", PACKED or "." }
@@ -28,6 +31,7 @@ local function new_realm(config, has_module)
   for _, folder in ipairs({ "", "/data", "/lua", "/lua/bin" }) do
     harness.mkdir(config.root .. folder)
   end
+  config.game_lua = FACEPUNCH and FACEPUNCH .. "/garrysmod/lua/"
   local state = harness.realm({ module = has_module and harness.getenv("KEYSTAGE_LIBRARY") })
   state:run("require('tests.gmod.game.boot')")
   state:call("stand_in_boot", codec.encode(config))
@@ -107,7 +111,7 @@ end
 
 -- Options:
 --   root           the game's folder, to use again after a restart
---   smh            false for none. Otherwise the double, or on the server the folder in KEYSTAGE_SMH
+--   smh            false for none. Otherwise the double, or the folder in KEYSTAGE_SMH
 --   addons         more addon folders
 --   binary         the module's file name, or false for none
 --   prepare        a function to run on the server before the addons
@@ -123,7 +127,7 @@ function World.new(options)
   self.is_peak = harness.getenv("KEYSTAGE_FLAVOUR") == "peak"
   self.addons = { ADDON[1], ADDON[2], unpack(options.addons or {}) }
   local addons = { unpack(self.addons) }
-  addons[#addons + 1] = options.smh ~= false and (harness.getenv("KEYSTAGE_SMH") or DOUBLE) or nil
+  addons[#addons + 1] = options.smh ~= false and SMH_FOLDER or nil
 
   self.server = new_realm({
     root = root,
@@ -161,11 +165,11 @@ function World:connect(profile)
     return { index = profile.index }
   end
   local addons = { unpack(self.addons) }
-  addons[#addons + 1] = self.options.smh ~= false and DOUBLE or nil
+  addons[#addons + 1] = self.options.smh ~= false and SMH_FOLDER or nil
   local client = new_realm({
     root = profile.root or harness.tempdir(),
     lua = lua_folders(addons),
-    own_lua = DOUBLE,
+    own_lua = SMH_FOLDER,
     profile = profile,
     is_windows = profile.is_windows,
     pool = pool,
@@ -189,6 +193,7 @@ function World.finish_loading(client)
   client:run(function()
     hook.Run("PopulateToolMenu")
     hook.Run("InitPostEntity")
+    stand_in.hands = SMH and require("tests.gmod.support.hands")
   end)
 end
 

@@ -3,9 +3,12 @@
 ---@class keystage.gmod.channels
 local channels = {
   TIMELINE = "keystage/smh/timeline",
+  RESET = "keystage/smh/reset",
   STATUS = "keystage/smh/status",
   TRUST = "keystage/smh/trust",
   UPLOAD = "keystage/smh/upload",
+  ---A net message, so that it keeps its place among SMH's own.
+  GESTURE = "keystage_smh_gesture",
   TRUST_CONVAR = "keystage_trust_world",
 }
 

@@ -1,22 +1,27 @@
--- A double of Stop Motion Helper: the tables, functions and messages that an addon can reach, and no more.
--- It plays upstream SMH, or the PEAK fork where the stand-in says so.
+-- A double of Stop Motion Helper: the tables, functions, panels and messages that an addon or a player can
+-- reach, and no more. It plays upstream SMH, or the PEAK fork where the stand-in says so.
 
 SMH = { IS_PEAK = stand_in.config.is_peak, MessageTypes = {} }
 
 local MESSAGES = [[
-  SetFrame SelectEntity SelectEntityResponse CreateKeyframe UpdateKeyframe UpdateKeyframeExecute CopyKeyframe
-  CopyKeyframeExecute UpdateKeyframeResponse DeleteKeyframe UpdateTimeline SetTimeline UpdateWorld
-  RequestWorldData RequestWorldDataResponse ApplyEntityName ApplyEntityNameResponse GetServerSaves
-  GetServerSavesResponse GetModelList GetModelListResponse GetModelInfo GetModelInfoResponse Load LoadResponse
-  RequestSave SaveExists Save SaveResponse AddFolderResponse RequestGoToFolder RequestAppend
-  RequestAppendResponse Append DeleteSave DeleteSaveResponse SetPreviewEntity SetSpawnGhost SpawnEntity
-  SetSpawnOrigin OffsetPos OffsetAng RequestModifiers RequestModifiersResponse
+  SetFrame SetFrameResponse SelectEntity SelectEntityResponse CreateKeyframe UpdateKeyframe
+  UpdateKeyframeExecute CopyKeyframe CopyKeyframeExecute UpdateKeyframeResponse DeleteKeyframe StartPlayback
+  StopPlayback UpdateTimeline SetTimeline UpdateTimelineInfoResponse UpdateModifier UpdateModifierResponse
+  UpdateWorld RequestWorldData RequestWorldDataResponse GetServerEntities GetServerEntitiesResponse
+  ApplyEntityName ApplyEntityNameResponse GetServerSaves GetServerSavesResponse GetModelList
+  GetModelListResponse GetModelInfo GetModelInfoResponse Load LoadResponse RequestSave SaveExists Save
+  SaveResponse AddFolderResponse RequestGoToFolder RequestAppend RequestAppendResponse Append DeleteSave
+  DeleteSaveResponse SetPreviewEntity SetSpawnGhost SpawnEntity SetSpawnOrigin OffsetPos OffsetAng
+  RequestModifiers RequestModifiersResponse StartPhysicsRecord StopPhysicsRecord StopPhysicsRecordResponse
 ]]
+local PEAK_MESSAGES = "RequestNewSession RequestDefaultPose UpdateNode"
 
-for name in (MESSAGES .. (SMH.IS_PEAK and "RequestNewSession RequestDefaultPose" or "")):gmatch("%S+") do
+for name in (MESSAGES .. (SMH.IS_PEAK and PEAK_MESSAGES or "")):gmatch("%S+") do
   SMH.MessageTypes[name] = "SMH" .. name
 end
 
-for name in (SERVER and "modifiers store playback spawner server" or "timeline client"):gmatch("%S+") do
+local FILES = SERVER and "modifiers store playback recorder spawner server" or "timeline menus client"
+
+for name in FILES:gmatch("%S+") do
   include("double/" .. name .. ".lua")
 end

@@ -1,176 +1,167 @@
--- A player's side: a function for each request. The latest reply of each name is kept in `SMH.Replies`.
+-- A player's controller: a function for each request, and what becomes of the replies.
 
-local control, state = {}, SMH.State
-SMH.Controller, SMH.Replies = control, {}
+local control, ui, state, send = {}, SMH.UI, SMH.State, stand_in.send_fields
+SMH.Controller = control
 
-local SETTINGS = { EnableWorld = true, GhostTransparency = 0.5 }
-local MARKERS_A_MESSAGE = 250
+local MARKERS_A_MESSAGE = SMH.IS_PEAK and 60 or 250
+
+local settings = { EnableWorld = false, FreezeAll = true, GhostTransparency = 0.5 }
+
+SMH.Settings = {}
+
+function SMH.Settings.GetAll()
+  return settings
+end
+
+function control.UpdateSettings(changes)
+  table.Merge(settings, changes)
+  if SMH.IS_PEAK then
+    RunConsoleCommand("smh_enableworldkeyframes", settings.EnableWorld and 1 or 0)
+  end
+end
 
 -- Requests
 
-local function float(number)
-  return { float = number }
-end
-
-local function write(value)
-  if type(value) == "number" then
-    net.WriteUInt(value, 32)
-  elseif type(value) == "table" and value.float then
-    net.WriteFloat(value.float)
-  elseif type(value) == "table" and value.r then
-    net.WriteColor(value)
-  else
-    local kinds = { string = "String", boolean = "Bool", table = "Table", Player = "Entity" }
-    net["Write" .. (kinds[type(value)] or type(value))](value)
-  end
-end
-
--- Sends any message at all, with its fields' types taken from their values.
-function control.Send(name, ...)
-  net.Start(SMH.MessageTypes[name])
-  for _, value in ipairs({ ... }) do
-    write(value)
-  end
-  net.SendToServer()
-end
-
-local send = control.Send
-
-local function joined(...)
-  local all = {}
+local function request(name, ...)
+  local fields = {}
   for _, part in ipairs({ ... }) do
     for _, value in ipairs(part) do
-      all[#all + 1] = value
+      fields[#fields + 1] = value
     end
   end
-  return unpack(all)
+  send(SMH.MessageTypes[name], fields)
 end
 
 local function counted(items)
   return { #items, unpack(items) }
 end
 
-local function selected()
-  local entities = {}
-  for entity in pairs(state.Entity) do
-    entities[#entities + 1] = entity
-  end
-  return entities
-end
-
 local function in_peak(...)
   return SMH.IS_PEAK and { ... } or {}
 end
 
-local function settings_for_save()
-  return state.EntitySettings or SETTINGS
+for name in ("GetServerEntities RequestModifiers StopPlayback StopPhysicsRecord"):gmatch("%S+") do
+  control[name] = function()
+    request(name)
+  end
 end
 
-function control.Select(indices)
-  local entities = {}
-  for i, index in ipairs(indices) do
-    entities[i] = Entity(index)
-  end
-  send("SelectEntity", entities[1], joined(counted(entities)))
+function control.SelectEntity(clicked, entities)
+  request("SelectEntity", { clicked }, counted(table.GetKeys(entities)))
 end
 
 function control.SetFrame(frame)
-  send("SetFrame", frame, SETTINGS, state.Timeline)
+  request("SetFrame", { frame, settings, state.Timeline })
 end
 
 function control.Record(frame)
-  send("CreateKeyframe", joined(counted(selected()), { frame, state.Timeline }))
-end
-
-local function send_in_parts(name, entries)
-  for first = 1, #entries, MARKERS_A_MESSAGE do
-    local last = math.min(first + MARKERS_A_MESSAGE - 1, #entries)
-    send(name, joined({ last - first + 1 }, { joined(unpack(entries, first, last)) }, { state.Timeline }))
+  if next(state.Entity) then
+    request("CreateKeyframe", counted(table.GetKeys(state.Entity)), { frame or state.Frame, state.Timeline })
   end
-  send(name .. "Execute")
 end
 
-local function markers_at(frames)
-  local markers = {}
-  for i, frame in ipairs(frames) do
-    markers[i] = assert(SMH.UI.At(frame), "there is no marker there")
+-- Calls `send_part` with the count and the fields of each message's share of the markers.
+local function in_parts(ids, fields_of, send_part)
+  for first = 1, #ids, MARKERS_A_MESSAGE do
+    local fields, last = {}, math.min(first + MARKERS_A_MESSAGE - 1, #ids)
+    for i = first, last do
+      for _, value in ipairs({ ids[i], fields_of(i) }) do
+        fields[#fields + 1] = value
+      end
+    end
+    send_part(last - first + 1, fields)
   end
-  return markers
 end
 
--- The markers move at once, as they do under the mouse.
-function control.Move(from, to)
-  local entries, dragged = {}, markers_at(from)
-  SMH.UI.Displace(to, dragged)
-  for i, marker in ipairs(dragged) do
-    entries[i], marker.Frame, marker.IsSelected = { marker.ID, "Frame", to[i] }, to[i], true
+function control.UpdateKeyframe(ids, changes, is_one_change)
+  in_parts(ids, function(i)
+    local field, value = next(is_one_change and changes or changes[i])
+    return field, field == "Frame" and value or { float = value }
+  end, function(count, fields)
+    request("UpdateKeyframe", { count }, fields, { state.Timeline })
+  end)
+  request("UpdateKeyframeExecute")
+end
+
+function control.CopyKeyframe(ids, frames)
+  in_parts(ids, function(i)
+    return frames[i]
+  end, function(count, fields)
+    request("CopyKeyframe", { count }, fields, { state.Timeline })
+  end)
+  request("CopyKeyframeExecute")
+end
+
+function control.DeleteKeyframe(ids)
+  in_parts(ids, function() end, function(count, fields)
+    request("DeleteKeyframe", { count, state.Timeline }, fields)
+  end)
+end
+
+function control.SetTimeline(preset, name)
+  local parts = { { name == "default", preset and preset.Timelines } }
+  for _, modifiers in ipairs(preset and preset.TimelineMods or {}) do
+    parts[#parts + 1] = { modifiers.KeyColor, unpack(counted(modifiers)) }
   end
-  send_in_parts("UpdateKeyframe", entries)
+  request("SetTimeline", unpack(parts))
 end
 
-function control.Ease(frame, side, ease)
-  send_in_parts("UpdateKeyframe", { { SMH.UI.At(frame).ID, side, float(ease) } })
+function control.UpdateTimeline()
+  request("UpdateTimeline", counted(table.GetKeys(state.Entity)))
 end
 
-function control.Copy(from, to)
-  local entries = {}
-  for i, marker in ipairs(markers_at(from)) do
-    entries[i] = { marker.ID, to[i] }
-  end
-  send_in_parts("CopyKeyframe", entries)
-  SMH.UI.Displace(to, {})
+function control.UpdateModifier(timeline, name, is_on)
+  request("UpdateModifier", { timeline, name, is_on })
 end
 
-function control.Delete(frames)
-  local ids = {}
-  for i, marker in ipairs(markers_at(frames)) do
-    ids[i] = marker.ID
-  end
-  send("DeleteKeyframe", #ids, state.Timeline, unpack(ids))
-end
-
--- Each timeline is a list of modifiers.
-function control.SetTimelines(timelines)
-  local fields = {}
-  for i, modifiers in ipairs(timelines) do
-    fields[i] = { Color(0, 200, 0), joined(counted(modifiers)) }
-  end
-  state.Timelines = timelines
-  send("SetTimeline", false, #timelines, joined(unpack(fields)))
-end
-
-function control.TurnTo(timeline)
-  state.Timeline = timeline
-  send("UpdateTimeline", joined(counted(selected())))
-end
-
-function control.Rename(name)
-  send("ApplyEntityName", selected()[1], name)
+function control.ApplyEntityName(entity, name)
+  request("ApplyEntityName", { entity, name })
 end
 
 function control.Save(name)
-  send("Save", name, joined(in_peak(false, settings_for_save())))
+  request("Save", { name }, in_peak(false, SMH.Settings.GetAll(true)))
 end
 
 function control.RequestSave(name, is_for_player, is_folder)
-  send("RequestSave", is_for_player == true, is_folder == true, name, joined(in_peak(settings_for_save())))
+  request("RequestSave", { is_for_player, is_folder, name }, in_peak(SMH.Settings.GetAll(true)))
 end
 
+-- PEAK's server expects settings here, but its client sends none.
 function control.Append(name, kept, added)
-  send("Append", name, joined(in_peak(settings_for_save()), counted(kept), counted(added)))
+  request("Append", { name }, counted(kept), counted(added))
 end
 
 function control.Load(save, name)
-  send("Load", selected()[1], false, save, name)
+  request("Load", { next(state.Entity), false, save, name })
 end
 
-function control.Spawn(save, name)
-  send("SetSpawnGhost", true)
-  send("SetPreviewEntity", save, name, SETTINGS)
-  send("SpawnEntity", save, name, SETTINGS)
+function control.SetSpawnGhost(is_shown)
+  request("SetSpawnGhost", { is_shown })
 end
+
+for _, message in ipairs({ "SetPreviewEntity", "SpawnEntity" }) do
+  control[message] = function(save, name)
+    request(message, { save, name, settings })
+  end
+end
+
+function control.StartPhysicsRecord(frames, entities)
+  local fields = { frames, 0, state.Frame, state.PlaybackRate, state.PlaybackLength, #entities }
+  for _, entity in ipairs(entities) do
+    fields[#fields + 1], fields[#fields + 2] = entity, state.Timeline
+  end
+  request("StartPhysicsRecord", fields, { settings })
+end
+
+concommand.Add("+smh_playback", function()
+  request("StartPlayback", { state.Frame, state.PlaybackLength - 1, state.PlaybackRate, settings })
+end)
+
+concommand.Add("-smh_playback", control.StopPlayback)
 
 -- Replies
+
+local on = {}
 
 local function number()
   return net.ReadUInt(32)
@@ -197,75 +188,149 @@ local function keyframe()
   return key
 end
 
-local function texts()
+local function timeline()
+  net.ReadColor()
   return list(net.ReadString)
 end
 
-local REPLIES = {
-  AddFolderResponse = { net.ReadBool, net.ReadString },
-  ApplyEntityNameResponse = { net.ReadString },
-  DeleteSaveResponse = { net.ReadBool, net.ReadString },
-  GetModelInfoResponse = { net.ReadString, net.ReadString },
-  GetModelListResponse = { texts, net.ReadString },
-  GetServerSavesResponse = { texts, texts, net.ReadString },
-  RequestAppendResponse = { texts, texts },
-  RequestWorldDataResponse = { net.ReadString, net.ReadString, net.ReadString },
-  SaveExists = { texts },
-  SaveResponse = { net.ReadBool, net.ReadString },
-}
-
-for name, readers in pairs(REPLIES) do
-  net.Receive(SMH.MessageTypes[name], function()
-    SMH.Replies[name] = {}
-    for i, read in ipairs(readers) do
-      SMH.Replies[name][i] = read()
-    end
-  end)
+function on.SetFrameResponse()
+  state.Frame = number()
+  ui.SetFrame(state.Frame)
 end
 
-net.Receive(SMH.MessageTypes.SelectEntityResponse, function()
+function on.SelectEntityResponse()
   local keyframes = list(keyframe)
   state.Entity = {}
   for _, entity in ipairs(list(net.ReadEntity)) do
     state.Entity[entity] = true
   end
-  SMH.UI.SetKeyframes(keyframes)
-end)
-
-net.Receive(SMH.MessageTypes.UpdateKeyframeResponse, function()
-  for _, key in ipairs(list(keyframe)) do
-    SMH.UI.UpdateKeyframe(key)
-  end
-end)
-
-net.Receive(SMH.MessageTypes.LoadResponse, function()
-  local keyframes, entity = list(keyframe), net.ReadEntity()
-  SMH.Replies.LoadResponse = in_peak(SMH.IS_PEAK and net.ReadTable())
-  if state.Entity[entity] then
-    SMH.UI.SetKeyframes(keyframes)
-  end
-end)
-
-net.Receive(SMH.MessageTypes.RequestModifiersResponse, function()
-  net.ReadTable()
-  state.Modifiers = net.ReadTable()
-end)
-
-hook.Add("EntityRemoved", "SMHDouble", function(entity)
-  if state.Entity[entity] then
-    state.Entity[entity] = nil
-    SMH.UI.SetKeyframes({})
-  end
-end)
-
-hook.Add("InitPostEntity", "SMHDouble", function()
-  send("SetTimeline", true)
-  if SMH.IS_PEAK then
-    send("RequestModifiers")
-  end
-end)
-
-if SMH.IS_PEAK then
-  CreateClientConVar("smh_enableworldkeyframes", "1", true, true)
-  timer.Create("SMH_Autosave_Timer", 3600, 0, function() end)
+  ui.SetSelectedEntity(state.Entity)
+  ui.SetKeyframes(keyframes)
 end
+
+function on.UpdateKeyframeResponse()
+  for _, key in ipairs(list(keyframe)) do
+    if state.Entity[key.Entity] then
+      ui.UpdateKeyframe(key)
+    end
+  end
+end
+
+function on.LoadResponse()
+  local keyframes = list(keyframe)
+  if state.Entity[net.ReadEntity()] then
+    ui.SetKeyframes(keyframes)
+  end
+end
+
+function on.RequestModifiersResponse()
+  net.ReadTable()
+  state.Modifiers = SMH.IS_PEAK and net.ReadTable(true)
+end
+
+function on.UpdateTimelineInfoResponse()
+  state.Timelines = list(timeline)
+  if next(state.Entity) then
+    control.UpdateTimeline()
+  end
+end
+
+function on.UpdateModifierResponse()
+  net.ReadString()
+  ui.UpdateModifier(list(timeline))
+  if SMH.IS_PEAK then
+    control.UpdateTimeline()
+  end
+end
+
+function on.GetServerEntitiesResponse()
+  local entities = {}
+  for _ = 1, number() do
+    local entity = net.ReadEntity()
+    entities[entity] = { Name = net.ReadString() }
+  end
+  ui.SetEntityList(entities)
+end
+
+function on.ApplyEntityNameResponse()
+  ui.UpdateName(net.ReadString())
+end
+
+function on.StopPhysicsRecordResponse()
+  SMH.PhysRecord.is_active = false
+end
+
+for name, take in pairs(on) do
+  net.Receive(SMH.MessageTypes[name], take)
+end
+
+if not SMH.IS_PEAK then
+  return
+end
+
+-- What only PEAK has. Its stretching and smoothing are many small requests, a few on each frame.
+
+CreateClientConVar("smh_enableworldkeyframes", "0", true, true)
+timer.Create("SMH_Autosave_Timer", 3600, 0, function() end)
+
+local function spread(name, actions)
+  timer.Create(name, 0, 0, function()
+    if actions[1] then
+      table.remove(actions, 1)()
+    else
+      timer.Remove(name)
+    end
+  end)
+end
+
+-- Takes each marker with its frame, in order, and a scale above 1.
+function control.Stretch(markers, scale)
+  local actions, origin = {}, markers[1][2]
+  for i = #markers, 2, -1 do
+    actions[#actions + 1] = function()
+      local marker, frame = markers[i][1], origin + math.floor((markers[i][2] - origin) * scale)
+      marker:SetFrame(frame)
+      marker:OnPointerReleased(frame)
+    end
+  end
+  spread("SMH_Stretching_Timer", actions)
+end
+
+function control.Smooth(frames)
+  local actions = {}
+  for _, frame in ipairs(frames) do
+    for _, beside in ipairs({ frame - 1, frame + 1 }) do
+      actions[#actions + 1] = function()
+        control.SetFrame(beside)
+        control.Record(beside)
+      end
+    end
+    actions[#actions + 1] = function()
+      control.DeleteKeyframe(ui.GetKeyframesOnFrame(frame))
+    end
+  end
+  spread("SMH_Smoothing_Timer", actions)
+end
+
+concommand.Add("smh_stretch", function(_, _, arguments)
+  local markers = {}
+  for i, marker in ipairs(ui.GetSelected()) do
+    markers[i] = { marker, marker:GetFrame() }
+    ui.ToggleSelect(marker)
+  end
+  table.sort(markers, function(a, b)
+    return a[2] < b[2]
+  end)
+  control.Stretch(markers, tonumber(arguments[1]))
+end)
+
+concommand.Add("smh_smooth", function()
+  control.Smooth({ state.Frame })
+end)
+
+concommand.Add("smh_resetsession", function()
+  state.Entity = {}
+  ui.SetSelectedEntity({})
+  ui.SetKeyframes({})
+  request("RequestNewSession")
+end)

@@ -1,5 +1,5 @@
--- Scrubbing. PEAK's follows the links between keyframes and remembers what it found, so it goes wrong if an
--- addon leaves either stale.
+-- Scrubbing and playback. PEAK's follows the links between keyframes and remembers what it found, so it goes
+-- wrong if an addon leaves either stale.
 
 SMH.PlaybackManager, SMH.WorldKeyframesManager = {}, {}
 
@@ -52,12 +52,35 @@ function SMH.WorldKeyframesManager.Load(ply, frame, keyframes)
   end
 end
 
-function SMH.PlaybackManager.SetFrame(ply, frame)
+local manager, playbacks = SMH.PlaybackManager, {}
+
+local function show(ply, frame, settings, ignored)
+  local fires = SMH.IS_PEAK and tobool(ply:GetInfo("smh_enableworldkeyframes")) or settings.EnableWorld
   for entity, list in pairs((SMH.KeyframeData.Players[ply] or {}).Entities or {}) do
-    if entity == ply then
-      SMH.WorldKeyframesManager.Load(ply, frame, list)
-    else
+    if entity ~= ply and not (ignored or {})[entity] then
       pose(entity, SMH.IS_PEAK and chain(ply, entity, list) or list, frame)
+    elseif entity == ply and fires and not ignored then
+      SMH.WorldKeyframesManager.Load(ply, frame, list)
     end
   end
 end
+
+manager.SetFrame, manager.SetFrameIgnore, manager.SelectFrame = show, show, SMH.IS_PEAK and show or nil
+
+function manager.StartPlayback(ply, first, last, rate, settings)
+  playbacks[ply] = { frame = first, last = last, rate = rate, settings = settings }
+  manager.SetFrame(ply, first, settings)
+end
+
+function manager.StopPlayback(ply)
+  playbacks[ply] = nil
+end
+
+-- Only upstream's plain playback goes through the manager's table, where an addon could see it.
+hook.Add("Think", "SMHPlaybackManagerThink", function()
+  for ply, playback in pairs(playbacks) do
+    local play = (SMH.IS_PEAK or playback.settings.SmoothPlayback) and show or manager.SetFrame
+    playback.frame = (playback.frame + FrameTime() * playback.rate) % (playback.last + 1)
+    play(ply, math.floor(playback.frame), playback.settings)
+  end
+end)

@@ -47,7 +47,34 @@ local function save(ply, name)
 end
 
 function on.SetFrame(ply)
-  SMH.PlaybackManager.SetFrame(ply, number())
+  local frame, manager = number(), SMH.PlaybackManager;
+  (manager.SelectFrame or manager.SetFrame)(ply, frame, net.ReadTable())
+  reply(ply, "SetFrameResponse", function()
+    net.WriteUInt(frame, 32)
+  end)
+end
+
+function on.StartPlayback(ply)
+  SMH.PlaybackManager.StartPlayback(ply, number(), number(), number(), net.ReadTable())
+end
+
+function on.StopPlayback(ply)
+  SMH.PlaybackManager.StopPlayback(ply)
+end
+
+function on.StartPhysicsRecord(ply)
+  local count, interval, frame, rate, length = number(), number(), number(), number(), number()
+  local timelines = {}
+  local entities = list(function()
+    local entity = net.ReadEntity()
+    timelines[entity] = number()
+    return entity
+  end)
+  SMH.PhysRecord.RecordStart(ply, count, interval, frame, rate, length, entities, timelines, net.ReadTable())
+end
+
+function on.StopPhysicsRecord(ply)
+  SMH.PhysRecord.RecordStop(ply)
 end
 
 function on.SelectEntity(ply)
@@ -71,19 +98,64 @@ function on.CreateKeyframe(ply)
   end)
 end
 
+local function timelines_of(ply)
+  return SMH.Properties.Players[ply].TimelineSetting.TimelineMods
+end
+
+local function write_timelines(ply)
+  net.WriteUInt(#timelines_of(ply), 32)
+  for _, modifiers in ipairs(timelines_of(ply)) do
+    net.WriteColor(Color(0, 200, 0))
+    net.WriteUInt(#modifiers, 32)
+    for _, name in ipairs(modifiers) do
+      net.WriteString(name)
+    end
+  end
+end
+
 function on.SetTimeline(ply)
-  SMH.Properties.Players[ply].TimelineSetting.TimelineMods = not net.ReadBool()
-      and list(function()
-        net.ReadColor()
-        return list(net.ReadString)
-      end)
-    or nil
+  SMH.Properties.Players[ply].TimelineSetting.TimelineMods = net.ReadBool()
+      and { table.GetKeys(SMH.Modifiers) }
+    or list(function()
+      net.ReadColor()
+      return list(net.ReadString)
+    end)
+  reply(ply, "UpdateTimelineInfoResponse", function()
+    write_timelines(ply)
+  end)
+end
+
+function on.UpdateModifier(ply)
+  local index, name, is_on = number(), net.ReadString(), net.ReadBool()
+  for _, modifiers in ipairs(timelines_of(ply)) do
+    table.RemoveByValue(modifiers, name)
+  end
+  if is_on then
+    table.insert(timelines_of(ply)[index], name)
+  end
+  reply(ply, "UpdateModifierResponse", function()
+    net.WriteString(name)
+    write_timelines(ply)
+  end)
 end
 
 function on.RequestModifiers(ply)
   reply(ply, "RequestModifiersResponse", function()
     net.WriteTable({})
-    net.WriteTable(SMH.ModifierInfo.Names)
+    if SMH.IS_PEAK then
+      net.WriteTable(SMH.ModifierInfo.Names, true)
+    end
+  end)
+end
+
+function on.GetServerEntities(ply)
+  local names = SMH.Properties.Players[ply].Entities
+  reply(ply, "GetServerEntitiesResponse", function()
+    net.WriteUInt(table.Count(names), 32)
+    for entity, properties in pairs(names) do
+      net.WriteEntity(entity)
+      net.WriteString(properties.Name)
+    end
   end)
 end
 

@@ -7,6 +7,7 @@ SMH.Spawner, SMH.GhostsManager = spawner, { SelectEntity = nothing, SetSpawnOrig
 
 if SMH.IS_PEAK then
   SMH.GhostsManager.UpdateKeyframe, SMH.GhostsManager.GetTree = nothing, nothing
+  SMH.GhostsManager.RequestNode = nothing
 end
 
 function SMH.GhostsManager.SetSpawnPreview(_, model)

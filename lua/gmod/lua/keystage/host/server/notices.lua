@@ -111,6 +111,14 @@ function notices.tick()
   end
 end
 
+---News that answers a command, and so is told even if it was told a moment ago.
+---@param member keystage.gmod.Member
+---@param text string
+function notices.confirm(member, text)
+  inbox_of(member).text = nil
+  say(member, "news", text)
+end
+
 ---@param member keystage.gmod.Member
 ---@param reason any
 ---@return nil

@@ -4,17 +4,37 @@ local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]
 local disk = Keystage.import("host.client.disk") --[[@as keystage.gmod.disk]]
 local link = Keystage.import("host.client.link") --[[@as keystage.gmod.link]]
 local notices = Keystage.import("host.client.notices") --[[@as keystage.gmod.client.notices]]
+local gestures = Keystage.import("smh.client.gestures") --[[@as keystage.gmod.client.gestures]]
+local names = Keystage.import("smh.client.names") --[[@as keystage.gmod.client.names]]
 local panel = Keystage.import("smh.client.panel") --[[@as keystage.gmod.panel]]
 local status = Keystage.import("smh.client.status") --[[@as keystage.gmod.client.status]]
 local timeline = Keystage.import("smh.client.timeline") --[[@as keystage.gmod.client.timeline]]
 
 Keystage.import("smh.client.trust")
 
-link.listen(channels.TIMELINE, timeline.apply)
+local is_installed = false
 
-link.listen(channels.STATUS, function(data)
-  -- Only the adapter sends this. The session's autosaves take the place of PEAK's, which freeze the game.
-  timer.Remove("SMH_Autosave_Timer")
+---SMH is left as it is until the server's half of the adapter has spoken.
+---@param channel string
+---@param take fun(data: string)
+local function listen(channel, take)
+  link.listen(channel, function(data)
+    if not is_installed then
+      is_installed = true
+      gestures.install()
+      names.install()
+      -- The session's autosaves take the place of PEAK's, which freeze the game.
+      timer.Remove("SMH_Autosave_Timer")
+      SMH.Controller.GetServerEntities()
+    end
+    take(data)
+  end)
+end
+
+listen(channels.TIMELINE, timeline.read)
+listen(channels.RESET, gestures.reset)
+
+listen(channels.STATUS, function(data)
   status.read(data)
   panel.refresh()
 end)

@@ -168,6 +168,7 @@ function panel.build(form)
   end
   add_button(form, "Undo", "undo")
   add_button(form, "Redo", "redo")
+  add_button(form, "Let go of what I am posing", "let_go")
   add_button(form, "Resync my timeline", "resync")
   add_sharing(form)
   add_strays(form)

@@ -4,7 +4,7 @@ local rows = Keystage.import("host.rows") --[[@as keystage.gmod.rows]]
 
 ---@class keystage.gmod.client.status
 ---@field players { name: string, id: string }[] The others.
----@field entities { name: string, owner: string, shared: string }[]
+---@field entities { name: string, owner: string, shared: string, driver: string }[]
 ---@field strays { name: string, model: string }[]
 ---@field is_recoverable boolean
 local status = { players = {}, entities = {}, strays = {}, is_recoverable = false }
@@ -16,7 +16,7 @@ function status.read(data)
     if row[1] == "player" then
       table.insert(status.players, { name = row[2], id = row[3] })
     elseif row[1] == "entity" then
-      table.insert(status.entities, { name = row[2], owner = row[3], shared = row[4] })
+      table.insert(status.entities, { name = row[2], owner = row[3], shared = row[4], driver = row[5] })
     elseif row[1] == "stray" then
       table.insert(status.strays, { name = row[2], model = row[3] })
     elseif row[1] == "recoverable" then
@@ -31,7 +31,8 @@ function status.print()
   end
   for _, entity in ipairs(status.entities) do
     local shared = entity.shared ~= "" and ", shared with " .. entity.shared or ""
-    say("%s: owned by %s%s", entity.name, entity.owner, shared)
+    local driver = entity.driver ~= "" and (", follows %s's playhead"):format(entity.driver) or ""
+    say("%s: owned by %s%s%s", entity.name, entity.owner, shared, driver)
   end
   for _, stray in ipairs(status.strays) do
     say("%s: waiting for an entity (%s)", stray.name, stray.model)

@@ -1,9 +1,33 @@
--- Puts the server's pages of markers on SMH's own timeline.
+-- Keeps SMH's timeline equal to the markers that the server has sent.
+--
+-- SMH draws one pointer for all the keyframes at a frame, and its books go wrong when a pointer is dropped or
+-- updated in place. So a pointer that changes in any way is taken off whole and then put on again.
 
 local rows = Keystage.import("host.rows") --[[@as keystage.gmod.rows]]
 
 ---@class keystage.gmod.client.timeline
 local timeline = {}
+
+-- SMH makes a panel for each pointer, so only this many keyframes are put on or taken off in one frame.
+local KEYFRAMES_A_FRAME = 200
+
+---What the server has sent, by id.
+---@type table<integer, { ID: integer, Entity: Entity, Frame: integer }>
+local wanted = {}
+---What is on the timeline, by id.
+---@type table<integer, { pointer: Panel, frame: integer }>
+local shown = {}
+---The ids to take off, and those to put on.
+---@type table<integer, true>, table<integer, true>
+local stale, missing = {}, {}
+---The frames whose pointers were selected when they were taken off.
+---@type table<integer, true>
+local was_selected = {}
+local must_clear, is_adding = false, false
+
+---SMH's own `SMH.UI.SetKeyframes`.
+---@type fun(keyframes: table[], is_appending: boolean?)
+local set_keyframes
 
 ---@param row string[]
 ---@param style string[] Each modifier, then its two eases. PEAK knows a modifier by number.
@@ -25,39 +49,147 @@ local function keyframe_of(row, style)
   return keyframe
 end
 
----When a marker is dropped on another, SMH removes the lower one's panel but remembers its id, and raises an
----error at the next word of it. Appending that id again mends this.
----@param name "DeleteKeyframe"|"UpdateKeyframe"
----@param argument any
----@return boolean
-local function try(name, argument)
-  return (pcall(SMH.UI[name], argument))
+---@param id integer
+local function outdate(id)
+  stale[id], missing[id] = shown[id] and true, wanted[id] and true
 end
 
+---Takes a page of the server's.
 ---@param data string
-function timeline.apply(data)
-  local page, added, place_of = rows.parse(data), {}, {}
+function timeline.read(data)
+  local page = rows.parse(data)
   for _, row in ipairs(page) do
-    local kind = row[1]
+    local kind, id = row[1], tonumber(row[2] or "") --[[@as integer]]
     if kind == "clear" then
-      SMH.UI.SetKeyframes({})
-    elseif kind == "gone" then
-      try("DeleteKeyframe", tonumber(row[2]))
-    elseif kind == "key" or kind == "dragged" then
-      local keyframe = keyframe_of(row, page[tonumber(row[5])])
-      -- The page may have been on its way when the player selected something else.
-      local is_selected = SMH.State.Entity[keyframe.Entity]
-      if is_selected and not (kind == "dragged" and try("UpdateKeyframe", keyframe)) then
-        -- Only appending leaves out the markers of the player's other timelines.
-        try("DeleteKeyframe", keyframe.ID)
-        place_of[keyframe.ID] = place_of[keyframe.ID] or #added + 1
-        added[place_of[keyframe.ID]] = keyframe
-      end
+      wanted, must_clear = {}, true
+    elseif kind == "key" or kind == "gone" then
+      wanted[id] = kind == "key" and keyframe_of(row, page[tonumber(row[5])]) or nil
+      outdate(id)
     end
   end
-  if #added > 0 then
-    SMH.UI.SetKeyframes(added, true)
+end
+
+---The frame at which the player sees a keyframe, or saw it before their hand moved it.
+---@param id integer
+---@return integer?
+function timeline.frame_of(id)
+  return shown[id] and shown[id].frame
+end
+
+---Shows a keyframe where the player has dropped it, until the server says where it is.
+---@param id integer
+---@param frame integer
+function timeline.predict(id, frame)
+  if shown[id] then
+    shown[id].frame = frame
   end
+  if wanted[id] then
+    wanted[id].Frame = frame
+  end
+  outdate(id)
+end
+
+---Finds the pointers that a gesture has removed, or moved without telling the server.
+function timeline.review()
+  for id, place in pairs(shown) do
+    if not IsValid(place.pointer) or place.pointer:GetFrame() ~= place.frame then
+      outdate(id)
+    end
+  end
+end
+
+---Has everything taken off and put on again.
+function timeline.clear()
+  must_clear = true
+end
+
+---Takes off a keyframe, with the others on its pointer.
+---@param id integer
+---@return integer count
+local function take_off(id)
+  local pointer, own = shown[id].pointer, {}
+  if not IsValid(pointer) then
+    -- SMH would raise an error if it were told of this id.
+    shown[id], stale[id] = nil, nil
+    return 1
+  end
+  was_selected[shown[id].frame] = pointer:GetSelected() or nil
+  for other in pairs(pointer:GetIDs()) do
+    if shown[other] and shown[other].pointer == pointer then
+      own[#own + 1] = other
+    else
+      -- The pointer took this in from one that it was dropped on, and SMH has lost track of it.
+      pointer:RemoveID(other)
+    end
+  end
+  shown[id], stale[id] = nil, nil
+  for _, other in ipairs(own) do
+    shown[other] = nil
+    outdate(other)
+    SMH.UI.DeleteKeyframe(other)
+  end
+  return #own
+end
+
+---@param room integer
+local function put_on(room)
+  local keyframes = {}
+  for id in pairs(missing) do
+    if #keyframes >= room then
+      break
+    end
+    -- A page may have been on its way when the player selected something else.
+    keyframes[#keyframes + 1], missing[id] = SMH.State.Entity[wanted[id].Entity] and wanted[id] or nil, nil
+  end
+  is_adding = true
+  -- SMH leaves out those that are not on the timeline in use.
+  set_keyframes(keyframes, true)
+  is_adding = false
+  for _, keyframe in ipairs(keyframes) do
+    local place = shown[keyframe.ID]
+    if place and was_selected[place.frame] and not place.pointer:GetSelected() then
+      SMH.UI.ToggleSelect(place.pointer)
+    end
+  end
+end
+
+---Does one frame's share of the work. It must not run while the player holds a pointer.
+function timeline.draw()
+  if must_clear then
+    must_clear, shown, stale, missing, was_selected = false, {}, {}, {}, {}
+    set_keyframes({})
+    for id in pairs(wanted) do
+      missing[id] = true
+    end
+  end
+  local room = KEYFRAMES_A_FRAME
+  while next(stale) do
+    -- SMH still lists a dropped pointer at its old frame, so nothing is put on until all of those are off.
+    if room <= 0 then
+      return
+    end
+    local id = next(stale) --[[@as integer]]
+    room = room - take_off(id)
+  end
+  if next(missing) then
+    put_on(KEYFRAMES_A_FRAME)
+  end
+  if next(was_selected) and not next(missing) then
+    was_selected = {}
+  end
+end
+
+---@param on_clear fun() Called in place of SMH's own emptying of its timeline.
+function timeline.install(on_clear)
+  local pointers = vgui.GetControlTable("SMHFramePointer")
+  local add_id = pointers.AddID
+  function pointers.AddID(pointer, id, entity)
+    if is_adding then
+      shown[id] = { pointer = pointer, frame = pointer:GetFrame() }
+    end
+    return add_id(pointer, id, entity)
+  end
+  set_keyframes, SMH.UI.SetKeyframes = SMH.UI.SetKeyframes, on_clear
 end
 
 return timeline

@@ -8,10 +8,13 @@ local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.polic
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
-local edits = Keystage.import("smh.server.edits") --[[@as keystage.gmod.edits]]
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
+local names = Keystage.import("smh.server.names") --[[@as keystage.gmod.names]]
 local pastes = Keystage.import("smh.server.pastes") --[[@as keystage.gmod.pastes]]
+local playback = Keystage.import("smh.server.playback") --[[@as keystage.gmod.playback]]
+local poses = Keystage.import("smh.server.poses") --[[@as keystage.gmod.poses]]
+local recorder = Keystage.import("smh.server.recorder") --[[@as keystage.gmod.recorder]]
 local selection = Keystage.import("smh.server.selection") --[[@as keystage.gmod.selection]]
 local skeletons = Keystage.import("smh.server.skeletons") --[[@as keystage.gmod.skeletons]]
 local status = Keystage.import("smh.server.status") --[[@as keystage.gmod.status]]
@@ -28,9 +31,13 @@ for _, name in ipairs({
   "commands",
   "loading",
   "manager",
+  "names",
+  "playback",
+  "recorder",
   "saving",
   "selection",
   "spawning",
+  "steps",
   "world",
 }) do
   Keystage.import("smh.server." .. name).install()
@@ -43,12 +50,14 @@ end
 local undone = {}
 
 server:on("keys", function(event)
-  if cast.by_id[event.entity] then
-    mirror.outdate(cast.by_id[event.entity], event.from, event.to)
+  local puppet, member = cast.by_id[event.entity], roster.by_id[event.player]
+  if puppet then
+    mirror.outdate(puppet, event.from, event.to)
+  end
+  if puppet and member and (event.cause == "undo" or event.cause == "redo") then
+    playback.pose_again(member, puppet)
   end
 end)
-
-server:on("refused", edits.on_refused)
 
 server:on("spawned", function(event)
   for entity, id in pairs(undone) do
@@ -129,7 +138,11 @@ hook.Add("KeystageTick", "KeystageSMH", function()
     local has_pasted, has_copied = pastes.step(), mirror.step()
   until not (has_pasted or has_copied) or SysTime() >= deadline
   timeline.tick(SysTime() + seconds / 2)
+  poses.tick(SysTime() + seconds / 2)
+  recorder.tick()
+  names.tick()
   status.tick()
+  playback.tick()
 end)
 
 hook.Add("KeystagePlayerAdded", "KeystageSMH", strays.match_by_name)
@@ -174,6 +187,9 @@ messages.take("RequestNewSession", function(member, bits)
     end
   end
   cast.dismiss(member)
+  -- PEAK would forget the player's timelines too, while their client goes on showing them.
+  local timelines = (SMH.Properties.Players[member.ply] or {}).TimelineSetting
   start_afresh(bits, member.ply)
+  SMH.Properties.Players[member.ply] = { Entities = {}, TimelineSetting = timelines or {} }
   cast.review_all()
 end)

@@ -9,6 +9,8 @@ local server = assert(Keystage.server)
 
 ---@class keystage.gmod.cast
 ---@field on_review fun(entity: Entity) An entity was tied or untied, or the rights to it may have changed.
+---@field on_hide fun(puppet: keystage.gmod.Puppet, member: keystage.gmod.Member) It has left their SMH.
+---@field on_name fun(member: keystage.gmod.Member) The names that their SMH lists have changed.
 ---@field version integer Rises whenever what some player's SMH lists may have changed.
 local cast = { version = 0 }
 
@@ -24,6 +26,7 @@ local cast = { version = 0 }
 ---@field markers table<integer, integer> By frame.
 ---@field outdated { from: integer, to: integer }[]
 ---@field viewers table<keystage.gmod.Member, true> Those in whose SMH it plays.
+---@field driver keystage.gmod.Member? The viewer whose playhead it follows.
 ---@field guests table<keystage.gmod.Member, "selected"|"edited"> Those who came to it of their own accord.
 
 ---@type table<Entity, keystage.gmod.Puppet>
@@ -69,9 +72,15 @@ local function show(puppet, member, info)
     return
   end
   local props = info and type(info.props) == "table" and info.props or {}
+  if not (info and names[entity] and names[entity].Name == info.name) then
+    cast.on_name(member)
+  end
   lists[entity] = info and puppet.list
   names[entity] = info and { Name = info.name, Class = props.class, Model = props.model }
   flavour.forget_keys(ply, entity)
+  if not info then
+    cast.on_hide(puppet, member)
+  end
 end
 
 ---A superadmin may play everything, and anyone may play what is shared with all. That must not make their
@@ -180,6 +189,13 @@ function cast.dismiss(member)
   SMH.KeyframeData.Players[member.ply] = nil
 end
 
+---@param a keystage.gmod.Puppet
+---@param b keystage.gmod.Puppet
+---@return boolean
+local function by_name(a, b)
+  return a.name < b.name
+end
+
 ---What a player's SMH lists, by name.
 ---@param member keystage.gmod.Member
 ---@return keystage.gmod.Puppet[]
@@ -190,10 +206,16 @@ function cast.of(member)
       puppets[#puppets + 1] = puppet
     end
   end
-  table.sort(puppets, function(a, b)
-    return a.name < b.name
-  end)
+  table.sort(puppets, by_name)
   return puppets
+end
+
+---Sorts one or more entities by name, and gives words for them, such as "crate.mdl and 2 more".
+---@param puppets keystage.gmod.Puppet[]
+---@return string
+function cast.describe(puppets)
+  table.sort(puppets, by_name)
+  return puppets[1].name .. (#puppets > 1 and (" and %d more"):format(#puppets - 1) or "")
 end
 
 return cast

@@ -1,5 +1,6 @@
 -- The console commands, which the panel runs too. Those about entities act on the selection in SMH.
 
+local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
 local errands = Keystage.import("host.server.errands") --[[@as keystage.gmod.errands]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
@@ -8,13 +9,17 @@ local absence = Keystage.import("smh.server.absence") --[[@as keystage.gmod.abse
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
+local names = Keystage.import("smh.server.names") --[[@as keystage.gmod.names]]
+local playheads = Keystage.import("smh.server.playheads") --[[@as keystage.gmod.playheads]]
 local saving = Keystage.import("smh.server.saving") --[[@as keystage.gmod.saving]]
 local selection = Keystage.import("smh.server.selection") --[[@as keystage.gmod.selection]]
 local spawning = Keystage.import("smh.server.spawning") --[[@as keystage.gmod.spawning]]
 local status = Keystage.import("smh.server.status") --[[@as keystage.gmod.status]]
+local steps = Keystage.import("smh.server.steps") --[[@as keystage.gmod.steps]]
 local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
-local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
 local world = Keystage.import("smh.server.world") --[[@as keystage.gmod.world]]
+
+local server = assert(Keystage.server)
 
 ---@class keystage.gmod.commands
 local commands = {}
@@ -195,19 +200,32 @@ for _, name in ipairs({ "undo", "redo" }) do
   COMMANDS[name] = {
     name == "undo" and "Takes back your last edit" or "Makes the edit that you took back",
     function(member)
-      notices.attempt(member, name)
+      steps.reverse(member, name)
     end,
   }
 end
+
+COMMANDS.let_go = {
+  "Lets other playheads move what you are posing",
+  function(member)
+    for _, puppet in ipairs(cast.of(member)) do
+      playheads.let_go(puppet, member)
+    end
+    notices.tell(member, "other playheads may move your entities now")
+  end,
+}
 
 COMMANDS.resync = {
   "Builds your timeline and your playback afresh",
   function(member)
     if throttle.charge(member, 20 * COMMAND_COST) then
       for _, puppet in ipairs(cast.of(member)) do
+        cast.review(puppet)
         mirror.outdate(puppet)
       end
-      timeline.refresh(member)
+      server:stream(member.id, channels.RESET, "", {}, function() end)
+      selection.resend(member)
+      names.outdate(member)
       status.outdate(member)
       notices.tell(member, "resyncing")
     end

@@ -1,13 +1,15 @@
 -- SMH's edits, made in the session. Its events then bring the mirror and the timelines along.
 
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
-local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
 local markers = Keystage.import("smh.server.markers") --[[@as keystage.gmod.markers]]
-local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
+local playback = Keystage.import("smh.server.playback") --[[@as keystage.gmod.playback]]
+local playheads = Keystage.import("smh.server.playheads") --[[@as keystage.gmod.playheads]]
+local poses = Keystage.import("smh.server.poses") --[[@as keystage.gmod.poses]]
+local steps = Keystage.import("smh.server.steps") --[[@as keystage.gmod.steps]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
 local world = Keystage.import("smh.server.world") --[[@as keystage.gmod.world]]
 
@@ -18,8 +20,9 @@ local edits = {}
 
 local LAST_FRAME = 2 ^ 31 - 1
 local BLENDS = { world = "event", skin = "step", bodygroup = "step", material = "step", submaterial = "step" }
--- In keys' worth of work. The physics recorder can keep up thirty entities on every tick.
-local POSE_COST = 10
+
+---What a player pays to have one entity recorded, in keys' worth of work.
+edits.POSE_COST = 10
 
 ---@param frame any
 ---@return boolean
@@ -83,46 +86,67 @@ local function capture(member, puppet, frame, index)
   return pose
 end
 
----Records the entities that the player may, as one edit.
+---@param member keystage.gmod.Member
+---@param entities Entity[]
+---@param frame integer
+---@param index integer
+---@return keystage.gmod.Keyframe[]
+local function record(member, entities, frame, index)
+  local puppets, is_new, captured, keyframes = {}, {}, {}, {}
+  for _, entity in ipairs(entities) do
+    local puppet, is_claimed = claims.take(member, entity)
+    if puppet and is_new[puppet] == nil then
+      puppets[#puppets + 1], is_new[puppet] = puppet, is_claimed
+    end
+  end
+  -- What another's playhead has moved must not be keyed in the pose of their frame.
+  playback.pose(member, playheads.take(member, puppets), frame)
+  for _, puppet in ipairs(puppets) do
+    local pose = capture(member, puppet, frame, index)
+    captured[puppet] = next(pose) and pose or nil
+  end
+  local is_recorded = next(captured)
+    and notices.attempt(member, "batch", function()
+      for puppet, pose in pairs(captured) do
+        edits.set_blends(member, puppet, pose)
+        member.api:set_pose(puppet.id, frame, pose)
+      end
+    end)
+  for _, puppet in ipairs(puppets) do
+    if is_recorded and captured[puppet] then
+      cast.visit(puppet, member, "edited")
+      -- The player may scrub before the next tick.
+      mirror.copy(puppet, frame, frame)
+      keyframes[#keyframes + 1] = puppet.frames[frame]
+      if puppet.driver == member then
+        poses.accept(puppet)
+      end
+    elseif is_new[puppet] then
+      claims.drop_if_empty(puppet)
+    end
+  end
+  return keyframes
+end
+
+---Records the entities that the player may, as one step.
 ---@param member keystage.gmod.Member
 ---@param entities Entity[]
 ---@param frame integer
 ---@param index integer The timeline.
 ---@return keystage.gmod.Keyframe[]
 function edits.record(member, entities, frame, index)
-  if not edits.is_frame(frame) or #entities > messages.MAX_ENTITIES then
-    notices.refuse(member, "that frame, or that many entities, cannot be recorded")
-    return {}
-  elseif not throttle.charge(member, POSE_COST * #entities) then
+  if not edits.is_frame(frame) then
+    notices.refuse(member, "that frame cannot be recorded")
     return {}
   end
-  local poses, is_new, keyframes = {}, {}, {}
+  local known = {}
   for _, entity in ipairs(entities) do
-    local puppet, is_claimed = claims.take(member, entity)
-    if puppet and is_new[puppet] == nil then
-      local pose = capture(member, puppet, frame, index)
-      poses[puppet], is_new[puppet] = next(pose) and pose or nil, is_claimed
-    end
+    known[#known + 1] = cast.by_entity[entity]
   end
-  local is_recorded = next(poses)
-    and notices.attempt(member, "batch", function()
-      for puppet, pose in pairs(poses) do
-        edits.set_blends(member, puppet, pose)
-        member.api:set_pose(puppet.id, frame, pose)
-      end
-    end)
-  for puppet in pairs(is_recorded and poses or {}) do
-    cast.visit(puppet, member, "edited")
-    -- The player may scrub before the next tick.
-    mirror.copy(puppet, frame, frame)
-    keyframes[#keyframes + 1] = puppet.frames[frame]
-  end
-  for puppet, is_claimed in pairs(is_new) do
-    if is_claimed and not (is_recorded and poses[puppet]) then
-      claims.drop_if_empty(puppet)
-    end
-  end
-  return keyframes
+  local subject = #known > 0 and " of " .. cast.describe(known) or ""
+  return steps.make(member, ("the recording%s at frame %d"):format(subject, frame), function()
+    return record(member, entities, frame, index)
+  end)
 end
 
 ---Some markers of one entity, each with what is to be done to it.
@@ -130,59 +154,72 @@ end
 ---@field frames integer[]
 ---@field wishes any[]
 
----Sorts markers by entity. Gives nothing if one is gone, as when a collaborator has just deleted it.
+---Sorts markers by entity, and leaves out those that are gone, as when a collaborator has just deleted them.
 ---@param ids integer[]
 ---@param wishes any[]
----@return table<keystage.gmod.Puppet, keystage.gmod.Group>?
+---@return table<keystage.gmod.Puppet, keystage.gmod.Group>
+---@return keystage.gmod.Puppet[]
 local function gather(ids, wishes)
-  local groups, is_seen = {}, {}
+  local groups, puppets, is_seen = {}, {}, {}
   for i, id in ipairs(ids) do
     local puppet, frame = markers.find(id)
-    if not puppet then
-      return nil
-    elseif not is_seen[id] then
+    if puppet and not is_seen[id] then
+      puppets[#puppets + 1] = not groups[puppet] and puppet or nil
       local group = groups[puppet] or { frames = {}, wishes = {} }
       groups[puppet], is_seen[id] = group, true
       table.insert(group.frames, frame)
       group.wishes[#group.frames] = wishes[i]
     end
   end
-  return groups
+  return groups, puppets
 end
 
----Makes one edit of some markers. After a refusal the player's timeline, which has run ahead, is put back.
+---Such as "the move of crate.mdl at frames 10 to 20".
+---@param gesture string
+---@param groups table<keystage.gmod.Puppet, keystage.gmod.Group>
+---@param puppets keystage.gmod.Puppet[]
+---@return string
+local function label_of(gesture, groups, puppets)
+  local first, last = math.huge, -math.huge
+  for _, group in pairs(groups) do
+    for _, frame in ipairs(group.frames) do
+      first, last = math.min(first, frame), math.max(last, frame)
+    end
+  end
+  local span = first == last and "frame %d" or "frames %d to %d"
+  return ("the %s of %s at " .. span):format(gesture, cast.describe(puppets), first, last)
+end
+
+---Makes one edit of some markers, or tells the player why not.
 ---@param member keystage.gmod.Member
+---@param gesture string What to call it.
 ---@param ids integer[]
 ---@param wishes any[]
 ---@param index integer The timeline.
----@param edit fun(id: integer, selection: table, wishes: any[])
----@return table<keystage.gmod.Puppet, keystage.gmod.Group> edited
-local function apply(member, ids, wishes, index, edit)
-  if #ids == 0 then
-    return {}
-  end
-  local groups = gather(ids, wishes)
-  local objection = not groups and "some of those keys have just changed; try again" or nil
-  for puppet in pairs(groups or {}) do
+---@param edit fun(puppet: keystage.gmod.Puppet, selection: table, wishes: any[])
+---@return integer? edit
+local function apply(member, gesture, ids, wishes, index, edit)
+  local groups, puppets = gather(ids, wishes)
+  local objection = #ids > 0 and #puppets == 0 and "those keys have just been deleted or replaced" or nil
+  for _, puppet in ipairs(puppets) do
     objection = objection or claims.objection(member, puppet.entity)
   end
   if objection then
-    notices.refuse(member, objection)
-  elseif groups and throttle.charge(member, #ids) then
-    local is_made = notices.attempt(member, "batch", function()
+    return notices.refuse(member, objection)
+  elseif #puppets == 0 or not throttle.charge(member, #ids) then
+    return nil
+  end
+  local made = steps.make(member, label_of(gesture, groups, puppets), function()
+    return notices.attempt(member, "batch", function()
       for puppet, group in pairs(groups) do
-        edit(puppet.id, { tracks = tracks_of(member, puppet, index), frames = group.frames }, group.wishes)
+        edit(puppet, { tracks = tracks_of(member, puppet, index), frames = group.frames }, group.wishes)
       end
     end)
-    for puppet in pairs(is_made and groups or {}) do
-      cast.visit(puppet, member, "edited")
-    end
-    if is_made then
-      return groups
-    end
+  end)
+  for _, puppet in ipairs(made and puppets or {}) do
+    cast.visit(puppet, member, "edited")
   end
-  timeline.refresh(member)
-  return {}
+  return made
 end
 
 ---@param frames any[]
@@ -197,47 +234,65 @@ local function checked(frames)
 end
 
 ---@param member keystage.gmod.Member
+---@param id integer
+---@param selection table
+---@param changes table[]
+local function set_eases(member, id, selection, changes)
+  local eases = {}
+  for i, change in ipairs(changes) do
+    if change.EaseIn or change.EaseOut then
+      local ease = {
+        ease_in = change.EaseIn and edits.share(change.EaseIn),
+        ease_out = change.EaseOut and edits.share(change.EaseOut),
+      }
+      local label = tostring(ease.ease_in) .. " " .. tostring(ease.ease_out)
+      eases[label] = eases[label] or { ease = ease, frames = {} }
+      table.insert(eases[label].frames, selection.frames[i])
+    end
+  end
+  for _, alike in pairs(eases) do
+    member.api:set_ease(id, { tracks = selection.tracks, frames = alike.frames }, alike.ease)
+  end
+end
+
+---@param member keystage.gmod.Member
 ---@param ids integer[]
 ---@param changes table[] Each has `Frame`, `EaseIn` or `EaseOut`.
 ---@param index integer The timeline.
 function edits.update(member, ids, changes, index)
-  local moves = {}
-  local edited = apply(member, ids, changes, index, function(id, selection, wishes)
-    local from, to, eases = {}, {}, {}
+  local moves, gesture = {}, changes[1] and changes[1].Frame and "move" or "easing"
+  local made = apply(member, gesture, ids, changes, index, function(puppet, selection, wishes)
+    local from, to = {}, {}
     for i, change in ipairs(wishes) do
-      local frame = selection.frames[i]
-      if change.EaseIn or change.EaseOut then
-        local ease = {
-          ease_in = change.EaseIn and edits.share(change.EaseIn),
-          ease_out = change.EaseOut and edits.share(change.EaseOut),
-        }
-        local label = tostring(ease.ease_in) .. " " .. tostring(ease.ease_out)
-        eases[label] = eases[label] or { ease = ease, frames = {} }
-        table.insert(eases[label].frames, frame)
-      end
-      if change.Frame and change.Frame ~= frame then
-        from[#from + 1], to[#to + 1] = frame, change.Frame
+      if change.Frame and change.Frame ~= selection.frames[i] then
+        from[#from + 1], to[#to + 1] = selection.frames[i], change.Frame
       end
     end
-    for _, alike in pairs(eases) do
-      member.api:set_ease(id, { tracks = selection.tracks, frames = alike.frames }, alike.ease)
-    end
+    set_eases(member, puppet.id, selection, wishes)
     if #from > 0 then
-      member.api:move_keys(id, { tracks = selection.tracks, frames = from }, { to = checked(to) })
+      member.api:move_keys(puppet.id, { tracks = selection.tracks, frames = from }, { to = checked(to) })
+      moves[puppet] = { from = from, to = to, tracks = selection.tracks }
     end
-    moves[id] = { from = from, to = to }
   end)
-  for puppet, group in pairs(edited) do
-    local move = moves[puppet.id]
-    for _, frame in ipairs(group.frames) do
-      timeline.note_drag(member, puppet.markers[frame])
+  for puppet, move in pairs(made and moves or {}) do
+    markers.move(puppet, move.from, move.to, move.tracks)
+  end
+  -- The player's timeline has run ahead. A long edit may be refused after its markers have moved.
+  local function settle()
+    for puppet, move in pairs(made and moves or {}) do
+      for i, frame in ipairs(cast.by_id[puppet.id] == puppet and move.from or {}) do
+        mirror.outdate(puppet, frame, frame)
+        mirror.outdate(puppet, move.to[i], move.to[i])
+      end
     end
-    markers.move(puppet, move.from, move.to)
-    -- The markers have moved even if no key of this timeline has.
-    for i, frame in ipairs(move.from) do
-      mirror.outdate(puppet, frame, frame)
-      mirror.outdate(puppet, move.to[i], move.to[i])
+    for _, id in ipairs(ids) do
+      timeline.resend(member, id)
     end
+  end
+  if made then
+    steps.after(member, made, settle)
+  else
+    settle()
   end
 end
 
@@ -248,17 +303,12 @@ end
 function edits.copy(member, ids, frames, index)
   local sources, destinations = {}, {}
   for i, id in ipairs(ids) do
-    local puppet, frame = markers.find(id)
-    -- SMH has removed the marker that was there, which may not change.
-    if puppet and puppet.markers[frames[i]] then
-      timeline.resend(member, puppet, puppet.markers[frames[i]], frames[i])
-    end
-    if frame ~= frames[i] then
+    if select(2, markers.find(id)) ~= frames[i] then
       sources[#sources + 1], destinations[#sources + 1] = id, frames[i]
     end
   end
-  apply(member, sources, destinations, index, function(id, selection, to)
-    member.api:copy_keys(id, selection, { to = checked(to) })
+  apply(member, "copy", sources, destinations, index, function(puppet, selection, to)
+    member.api:copy_keys(puppet.id, selection, { to = checked(to) })
   end)
 end
 
@@ -270,8 +320,8 @@ function edits.delete(member, ids, index)
   for _, id in ipairs(ids) do
     present[#present + 1] = markers.find(id) and id or nil
   end
-  apply(member, present, {}, index, function(id, selection)
-    member.api:delete_keys(id, selection)
+  apply(member, "deletion", present, {}, index, function(puppet, selection)
+    member.api:delete_keys(puppet.id, selection)
   end)
 end
 
@@ -287,17 +337,10 @@ function edits.set_world(member, frame, text, field)
   elseif old and world.FIELDS[field] then
     local value = { Console = old.Console, Push = old.Push, Release = old.Release }
     value[field] = text
-    notices.attempt(member, "set_key", puppet.id, "world", frame, value)
+    steps.make(member, ("the change to the world key at frame %d"):format(frame), function()
+      notices.attempt(member, "set_key", puppet.id, "world", frame, value)
+    end)
     mirror.copy(puppet, frame, frame)
-  end
-end
-
----A long edit is refused after its call has returned, and its markers have moved by then.
----@param event table
-function edits.on_refused(event)
-  local member = roster.by_id[event.player]
-  if member then
-    timeline.refresh(member)
   end
 end
 

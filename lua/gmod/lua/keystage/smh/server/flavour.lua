@@ -55,4 +55,17 @@ function flavour.select(ply, clicked, entities)
   end
 end
 
+---Puts a frame that has just been recorded on PEAK's motion path.
+---@param ply Player
+---@param frame integer
+function flavour.mark_path(ply, frame)
+  local node = flavour.is_peak and SMH.GhostsManager.RequestNode(ply)
+  if node then
+    net.Start(SMH.MessageTypes.UpdateNode)
+    net.WriteUInt(frame, 32)
+    net.WriteTable(node, true)
+    net.Send(ply)
+  end
+end
+
 return flavour

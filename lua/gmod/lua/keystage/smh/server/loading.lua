@@ -11,6 +11,7 @@ local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flav
 local library = Keystage.import("smh.server.library") --[[@as keystage.gmod.library]]
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
 local props = Keystage.import("smh.server.props") --[[@as keystage.gmod.props]]
+local steps = Keystage.import("smh.server.steps") --[[@as keystage.gmod.steps]]
 local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
 local world = Keystage.import("smh.server.world") --[[@as keystage.gmod.world]]
@@ -58,7 +59,7 @@ function loading.onto(member, contents, record, puppet, is_new)
   errands.ensure(cast.by_id[puppet.id] == puppet, "the entity has gone, or the save has no keys for it")
   if record.name ~= puppet.name and member.api:can("manage", puppet.id) then
     claims.vacate(record.name)
-    server:host():rename(puppet.id, record.name)
+    notices.attempt(member, "rename", puppet.id, record.name)
   end
   cast.visit(puppet, member, "edited")
   notices.tell(member, "loaded %s from %s", record.name, contents.file.path)
@@ -77,9 +78,14 @@ local function load(member, entity, save, name)
   else
     errands.ensure(entity ~= member.ply, name .. " is an entity, and cannot be loaded onto the world")
   end
-  local puppet, is_new = claims.take(member, entity)
-  if puppet then
-    loading.onto(member, contents, record, puppet, is_new)
+  local is_loaded = steps.make(member, "the loading of " .. name, function()
+    local puppet, is_new = claims.take(member, entity)
+    if puppet then
+      loading.onto(member, contents, record, puppet, is_new)
+    end
+    return puppet ~= nil
+  end)
+  if is_loaded then
     -- This empties the player's timeline, and hands PEAK the entity's settings.
     messages.reply(member, "LoadResponse", function()
       messages.write_number(0)

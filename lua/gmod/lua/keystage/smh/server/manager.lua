@@ -1,16 +1,20 @@
 -- Puts the session behind SMH's keyframe manager, and behind the messages that edit markers.
 
+local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
 local edits = Keystage.import("smh.server.edits") --[[@as keystage.gmod.edits]]
+local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
 local markers = Keystage.import("smh.server.markers") --[[@as keystage.gmod.markers]]
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
+local names = Keystage.import("smh.server.names") --[[@as keystage.gmod.names]]
 local pastes = Keystage.import("smh.server.pastes") --[[@as keystage.gmod.pastes]]
 local skeletons = Keystage.import("smh.server.skeletons") --[[@as keystage.gmod.skeletons]]
+local steps = Keystage.import("smh.server.steps") --[[@as keystage.gmod.steps]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
 local world = Keystage.import("smh.server.world") --[[@as keystage.gmod.world]]
 
@@ -73,7 +77,44 @@ local function read_change()
   return { [field] = field == "Frame" and messages.read_number() or net.ReadFloat() }
 end
 
+---SMH's own reply would put markers on the timeline behind the adapter's back, so there is none.
+---@param member keystage.gmod.Member
+local function on_record(member)
+  local entities = messages.read_list(messages.MAX_ENTITIES, net.ReadEntity)
+  if not entities then
+    return notices.refuse(
+      member,
+      ("at most %d entities can be recorded at once"):format(messages.MAX_ENTITIES)
+    )
+  end
+  local frame, index = messages.read_number(), messages.read_number()
+  if
+    throttle.charge(member, edits.POSE_COST * #entities) and edits.record(member, entities, frame, index)[1]
+  then
+    flavour.mark_path(member.ply, frame)
+  end
+end
+
+-- The gestures that a player's SMH sends as many requests.
+local GESTURES =
+  { delete = "the deletion of several keys", smoothing = "the smoothing", stretch = "the stretch" }
+
+---Not rationed, since a step must end even when its requests were too many.
+---@param ply Player
+local function on_gesture(_, ply)
+  local member, label = roster.members[ply], GESTURES[net.ReadString()]
+  if member then
+    steps.close(member, GESTURES)
+  end
+  if member and label then
+    steps.open(member, GESTURES, label)
+  end
+end
+
 local function take_messages()
+  util.AddNetworkString(channels.GESTURE)
+  net.Receive(channels.GESTURE, on_gesture)
+  messages.take("CreateKeyframe", on_record)
   take_in_parts("UpdateKeyframe", read_change, edits.update)
   take_in_parts("CopyKeyframe", messages.read_number, edits.copy)
   messages.take("DeleteKeyframe", function(member, bits)
@@ -114,9 +155,13 @@ local function rename(member, entity, name)
   local puppet = cast.by_entity[entity]
   if puppet and name ~= puppet.name and notices.attempt(member, "can", "manage", puppet.id) then
     claims.vacate(name)
-    notices.attempt(member, "rename", puppet.id, name)
+    steps.make(member, "the renaming of " .. puppet.name, function()
+      notices.attempt(member, "rename", puppet.id, name)
+    end)
     cast.review(puppet)
   end
+  -- After a refusal, this puts the old name back in the box.
+  names.outdate(member)
   return puppet and puppet.name
 end
 
@@ -149,7 +194,7 @@ end
 
 local function replace_functions()
   local keyframes, properties = SMH.KeyframeManager, SMH.PropertiesManager
-  -- The physics recorder calls this for each entity on each frame, so it pays only for its poses.
+  -- Only the server's own code calls this, as the physics recorder does, so it is not rationed.
   function keyframes.Create(ply, ...)
     local member = Keystage.server and roster.members[ply] or throttle.admit(ply)
     return member and edits.record(member, ...) or {}

@@ -45,17 +45,38 @@ function markers.release(puppet, frame)
   end
 end
 
----Markers move together, and each displaces the one where it lands.
+---Whether a keyframe has no modifier outside a set. A keyframe that is missing has none.
+---@param keyframe keystage.gmod.Keyframe?
+---@param modifiers table<string, any>
+---@return boolean
+local function is_within(keyframe, modifiers)
+  for name in pairs(keyframe and keyframe.Modifiers or {}) do
+    if modifiers[name] == nil then
+      return false
+    end
+  end
+  return true
+end
+
+---Has markers follow a move of some tracks, each displacing the one where it lands. A player on another
+---timeline may be holding a marker, so one that stands for keys which stay is neither moved nor displaced.
 ---@param puppet keystage.gmod.Puppet
 ---@param from integer[]
 ---@param to integer[]
-function markers.move(puppet, from, to)
-  local ids = {}
-  for i, frame in ipairs(from) do
-    ids[i] = markers.at(puppet, frame)
-    markers.release(puppet, frame)
+---@param tracks string[]
+function markers.move(puppet, from, to, tracks)
+  local is_moved, is_emptied, ids = table.Flip(tracks), {}, {}
+  for _, frame in ipairs(from) do
+    is_emptied[frame] = is_within(puppet.frames[frame], is_moved)
   end
-  for i, id in ipairs(ids) do
+  for i, frame in ipairs(from) do
+    local source, target = puppet.frames[frame], not is_emptied[to[i]] and puppet.frames[to[i]] or nil
+    if is_emptied[frame] and is_within(target, source and source.Modifiers or is_moved) then
+      ids[i] = markers.at(puppet, frame)
+      markers.release(puppet, frame)
+    end
+  end
+  for i, id in pairs(ids) do
     markers.release(puppet, to[i])
     puppet.markers[to[i]], puppets[id], frames[id] = id, puppet, to[i]
   end

@@ -5,6 +5,7 @@ local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
 local edits = Keystage.import("smh.server.edits") --[[@as keystage.gmod.edits]]
 local offsets = Keystage.import("smh.server.offsets") --[[@as keystage.gmod.offsets]]
+local steps = Keystage.import("smh.server.steps") --[[@as keystage.gmod.steps]]
 
 ---@class keystage.gmod.pastes
 local pastes = {}
@@ -38,6 +39,8 @@ function pastes.start(member, entity, records, name)
   if type(records) ~= "table" or not IsValid(entity) or entity:IsPlayer() then
     return
   end
+  local paste = { member = member, records = records, done = 0, offsets = {} }
+  steps.open(member, paste, "the paste")
   -- Prop protection learns whose a pasted entity is only after this, so it is not asked.
   local is_new = not cast.by_entity[entity]
   local puppet = (is_new and claims.enlist or claims.take)(member, entity)
@@ -46,7 +49,9 @@ function pastes.start(member, entity, records, name)
       claims.vacate(name)
       notices.attempt(member, "rename", puppet.id, name)
     end
-    queue[#queue + 1] = { member = member, puppet = puppet, records = records, done = 0, offsets = {} }
+    paste.puppet, queue[#queue + 1] = puppet, paste
+  else
+    steps.close(member, paste)
   end
 end
 
@@ -88,14 +93,16 @@ function pastes.step()
       end
     end)
   paste.done = last
-  if not is_made then
-    claims.drop_if_empty(puppet)
-  elseif last < #records then
+  if is_made and last < #records then
     queue[#queue + 1] = paste
     notices.progress(member, "Pasting", last / #records)
-  else
+    return true
+  elseif is_made then
     offsets.apply(member, puppet, paste.offsets)
+  else
+    claims.drop_if_empty(puppet)
   end
+  steps.close(member, paste)
   return true
 end
 

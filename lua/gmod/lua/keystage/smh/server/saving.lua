@@ -208,10 +208,8 @@ local function append(member, name, kept, added)
 end
 
 ---@param member keystage.gmod.Member
----@param bits integer
-local function on_append(member, bits)
+local function on_append(member)
   local name = net.ReadString()
-  read_settings(member, bits)
   local kept = messages.read_list(MAX_NAMES, net.ReadString)
   local added = kept and messages.read_list(MAX_NAMES, net.ReadString)
   if kept and added then

@@ -6,6 +6,8 @@ local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
 local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
+local playback = Keystage.import("smh.server.playback") --[[@as keystage.gmod.playback]]
+local playheads = Keystage.import("smh.server.playheads") --[[@as keystage.gmod.playheads]]
 local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
 
@@ -66,12 +68,15 @@ end
 local function hold(member, entities)
   local puppets = puppets_of(entities)
   for _, puppet in ipairs(selections[member] and selections[member].puppets or {}) do
-    cast.visit(puppet, member, nil)
+    if not table.HasValue(puppets, puppet) then
+      cast.visit(puppet, member, nil)
+    end
   end
   for _, puppet in ipairs(puppets) do
     cast.visit(puppet, member, "selected")
   end
   selections[member] = { entities = entities, puppets = puppets }
+  playheads.select(member, puppets)
   timeline.watch(member, puppets)
 end
 
@@ -109,7 +114,8 @@ local function on_select(member)
   local allowed, is_allowed, refusal = {}, {}, nil
   for _, entity in ipairs(asked) do
     local problem = objection(member, entity)
-    refusal = refusal or problem
+    -- SMH selects the rest again each time that one is removed, and more may have gone by then.
+    refusal = refusal or IsValid(entity) and problem or nil
     if not (problem or is_allowed[entity]) then
       allowed[#allowed + 1], is_allowed[entity] = entity, true
     end
@@ -118,10 +124,18 @@ local function on_select(member)
     notices.refuse(member, refusal)
   end
   strays.match_picked(member, allowed)
-  local _, ids = puppets_of(allowed)
+  local puppets, ids = puppets_of(allowed)
   if (#allowed > 0 or not refusal) and notices.attempt(member, "select", ids) then
     confirm(member, is_allowed[clicked] and clicked or allowed[1] or NULL, allowed)
+    playback.pose(member, playheads.take(member, puppets))
   end
+end
+
+---Tells a player's SMH what they have selected, and sends its timeline afresh.
+---@param member keystage.gmod.Member
+function selection.resend(member)
+  local entities = selection.entities(member)
+  confirm(member, entities[1] or NULL, entities)
 end
 
 function cast.on_review(entity)
@@ -132,8 +146,7 @@ function cast.on_review(entity)
       if problem then
         table.RemoveByValue(held.entities, entity)
         notices.refuse(member, problem)
-        local rest = selection.entities(member)
-        confirm(member, rest[1] or NULL, rest)
+        selection.resend(member)
       elseif not table.HasValue(held.puppets, puppet) then
         hold(member, held.entities)
       end
@@ -144,6 +157,7 @@ end
 ---@param member keystage.gmod.Member
 function selection.forget(member)
   selections[member] = nil
+  playheads.select(member, {})
   timeline.forget(member)
 end
 

@@ -7,6 +7,7 @@ local library = Keystage.import("smh.server.library") --[[@as keystage.gmod.libr
 local loading = Keystage.import("smh.server.loading") --[[@as keystage.gmod.loading]]
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
 local offsets = Keystage.import("smh.server.offsets") --[[@as keystage.gmod.offsets]]
+local steps = Keystage.import("smh.server.steps") --[[@as keystage.gmod.steps]]
 local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
 
 ---@class keystage.gmod.spawning
@@ -95,12 +96,14 @@ local function spawn(member, order, settings)
     set_origin(member, order)
   end
   local entity, aim = SMH.Spawner.Spawn(order.name, settings, ply, order.root)
-  local puppet = entity and claims.enlist(member, entity)
-  if puppet then
-    local found = offsets.of_spawn(ply, aim)
-    loading.onto(member, order.contents, order.record, puppet, true)
-    offsets.apply(member, puppet, found)
-  end
+  steps.make(member, "the spawning of " .. order.name, function()
+    local puppet = entity and claims.enlist(member, entity)
+    if puppet then
+      local found = offsets.of_spawn(ply, aim)
+      loading.onto(member, order.contents, order.record, puppet, true)
+      offsets.apply(member, puppet, found)
+    end
+  end)
 end
 
 ---Makes a new entity for a stray, in its first pose.

@@ -58,8 +58,9 @@ local function describe(member)
   table.sort(lines)
   for i, puppet in ipairs(cast.of(member)) do
     if i <= MAX_ENTITIES then
+      local driver = puppet.driver and puppet.driver ~= member and puppet.driver.name or ""
       lines[#lines + 1] =
-        rows.line("entity", puppet.name, status.name_of(puppet.owner), collaborators(puppet.id))
+        rows.line("entity", puppet.name, status.name_of(puppet.owner), collaborators(puppet.id), driver)
     end
   end
   for _, stray in ipairs(strays.of(member)) do

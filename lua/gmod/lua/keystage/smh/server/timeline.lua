@@ -21,14 +21,13 @@ local PAGES_IN_FLIGHT = 4
 -- Past this many changes, starting again is cheaper.
 local MAX_CHANGES = 16384
 -- Rows that need no escaping, and come by the thousand.
-local MARKER_ROW, GONE_ROW = "%s\t%d\t%d\t%d\t%d\n", "gone\t%d\n"
+local MARKER_ROW, GONE_ROW = "key\t%d\t%d\t%d\t%d\n", "gone\t%d\n"
 
 ---@class keystage.gmod.Watch
 ---@field puppets keystage.gmod.Puppet[]
 ---@field cursors table<keystage.gmod.Puppet, number> The first frame that has not been sent.
 ---@field changed integer[]
 ---@field is_changed table<integer, true>
----@field is_dragged table<integer, true> Markers that the player has just changed themselves.
 ---@field is_fresh boolean Whether the next page replaces the whole timeline.
 ---@field is_sent boolean Whether every cursor has reached the end.
 
@@ -50,13 +49,12 @@ function timeline.watch(member, puppets)
     cursors = cursors,
     changed = {},
     is_changed = {},
-    is_dragged = {},
     is_fresh = true,
     is_sent = false,
   }
 end
 
----Sends the whole timeline again, which also puts back a marker whose move was refused.
+---Sends the whole timeline again.
 ---@param member keystage.gmod.Member
 function timeline.refresh(member)
   if watches[member] then
@@ -69,24 +67,12 @@ function timeline.forget(member)
   watches[member] = nil
 end
 
----Has the player's own marker updated in place, where it stays selected.
+---Sends a marker again, or word that it is gone.
 ---@param member keystage.gmod.Member
 ---@param id integer
-function timeline.note_drag(member, id)
-  if watches[member] then
-    watches[member].is_dragged[id] = true
-  end
-end
-
----Sends a marker again, unless the player has yet to be sent it at all.
----@param member keystage.gmod.Member
----@param puppet keystage.gmod.Puppet
----@param id integer
----@param frame integer
-function timeline.resend(member, puppet, id, frame)
+function timeline.resend(member, id)
   local watch = watches[member]
-  local cursor = watch and watch.cursors[puppet]
-  if cursor and frame < cursor and not watch.is_changed[id] then
+  if watch and not watch.is_changed[id] then
     watch.is_changed[id] = true
     table.insert(watch.changed, id)
     if #watch.changed > MAX_CHANGES then
@@ -95,9 +81,20 @@ function timeline.resend(member, puppet, id, frame)
   end
 end
 
+---Whether a player's cursor in an entity has passed a frame. They have no marker from beyond it.
+---@param watch keystage.gmod.Watch
+---@param puppet keystage.gmod.Puppet
+---@param frame integer
+---@return boolean
+local function has_passed(watch, puppet, frame)
+  return frame < (watch.cursors[puppet] or -math.huge)
+end
+
 function mirror.on_marker(puppet, id, frame)
-  for member in pairs(watches) do
-    timeline.resend(member, puppet, id, frame)
+  for member, watch in pairs(watches) do
+    if has_passed(watch, puppet, frame) then
+      timeline.resend(member, id)
+    end
   end
 end
 
@@ -132,13 +129,12 @@ local function put_style(page, keyframe)
 end
 
 ---@param page keystage.gmod.Page
----@param kind "key"|"dragged"
 ---@param keyframe keystage.gmod.Keyframe
-local function put_marker(page, kind, keyframe)
+local function put_marker(page, keyframe)
   if not (page.latest and mirror.look_alike(page.latest, keyframe)) then
     page.style = put_style(page, keyframe)
   end
-  put(page, MARKER_ROW:format(kind, keyframe.ID, keyframe.Entity:EntIndex(), keyframe.Frame, page.style))
+  put(page, MARKER_ROW:format(keyframe.ID, keyframe.Entity:EntIndex(), keyframe.Frame, page.style))
   page.latest, page.markers = keyframe, page.markers + 1
 end
 
@@ -151,16 +147,23 @@ end
 ---@param page keystage.gmod.Page
 ---@param watch keystage.gmod.Watch
 local function put_changes(page, watch)
+  local postponed = {}
   while #watch.changed > 0 and has_room(page) do
     local id = table.remove(watch.changed)
-    local keyframe = markers.keyframe(id)
-    if keyframe then
-      put_marker(page, watch.is_dragged[id] and "dragged" or "key", keyframe)
+    local keyframe, puppet, frame = markers.keyframe(id), markers.find(id)
+    watch.is_changed[id] = nil
+    if puppet and not keyframe and #puppet.outdated > 0 then
+      -- The marker has moved, and the mirror has yet to follow.
+      postponed[#postponed + 1] = id
+    elseif puppet and keyframe and has_passed(watch, puppet, frame) then
+      put_marker(page, keyframe)
     else
       put(page, GONE_ROW:format(id))
       page.markers = page.markers + 1
     end
-    watch.is_changed[id], watch.is_dragged[id] = nil, nil
+  end
+  for _, id in ipairs(postponed) do
+    watch.changed[#watch.changed + 1], watch.is_changed[id] = id, true
   end
 end
 
@@ -173,7 +176,7 @@ local function put_unsent(page, watch)
     local list = puppet.list
     local at = mirror.seek(list, watch.cursors[puppet])
     while list[at] and has_room(page) do
-      put_marker(page, "key", list[at])
+      put_marker(page, list[at])
       watch.cursors[puppet], at = list[at].Frame + 1, at + 1
     end
     -- The cursor of an entity that is being filled follows the filling.
