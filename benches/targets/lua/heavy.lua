@@ -78,6 +78,8 @@ pair:settle()
 pair.watch:report("despawn.props100000")
 
 local bytes, is_sent = bench.random_bytes(1e6):rep(STREAM / 1e6), false
+-- Or the garbage from making the string would be collected inside a tick.
+collectgarbage()
 pair.watch = bench.watch()
 pair.watch:call(server, "stream", "bo", "map", bytes, { pieces = true }, function(result, message)
   is_sent = assert(result, message)
