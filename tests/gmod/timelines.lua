@@ -107,6 +107,26 @@ t.case("a held marker keeps to its own keys when a collaborator moves those of a
   t.eq({ bo:frames(), ada:frames() }, { { 0, 15, 20 }, { 0, 20 } })
 end)
 
+t.case("PEAK's stretch, which takes many frames, survives a collaborator's edit", function()
+  local world, ada, bo, ragdoll = studio.pair()
+  if not world.is_peak then
+    return
+  end
+  local doubled = {}
+  world:put_save("long.txt", studio.crate_save("box", 60))
+  ada:load("long", "box", ragdoll)
+  ada:await_markers(60)
+  bo:control("SetFrame", 5)
+  for i, frame in ipairs(ada:frames()) do
+    doubled[i] = 2 * frame
+  end
+  ada:act("Mark", ada:frames())
+  ada:command("smh_stretch", 2)
+  bo:control("Ease", "EaseIn", 0.5)
+  world:pass(2)
+  t.eq({ world:frames("box"), ada:frames(), bo:frames() }, { doubled, doubled, doubled })
+end)
+
 t.case("markers stay selected through a collaborator's edit", function()
   local world, ada, bo = studio.pair()
   bo:control("Click", 10, true)
