@@ -260,21 +260,22 @@ local REPLIES = {
   SaveResponse = { net.ReadBool, net.ReadString },
 }
 
-local replies = {}
+-- The fields of the latest reply of each name.
+SMH.Replies = {}
 
 for name, readers in pairs(REPLIES) do
   stand_in.taps[SMH.MessageTypes[name]:lower()] = function()
-    replies[name] = {}
+    SMH.Replies[name] = {}
     for i, read in ipairs(readers) do
-      replies[name][i] = read()
+      SMH.Replies[name][i] = read()
     end
   end
 end
 
 -- The fields of the latest reply of this name, if one has come since the last call.
 function hands.take_reply(name)
-  local reply = replies[name]
-  replies[name] = nil
+  local reply = SMH.Replies[name]
+  SMH.Replies[name] = nil
   return reply
 end
 
