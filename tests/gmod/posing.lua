@@ -137,6 +137,30 @@ t.case("a key never holds the frame of another's playhead", function()
   t.eq({ ada:frames(), ada:scrub(15, ragdoll) }, { { 0, 10, 15, 20 }, 15 })
 end)
 
+t.case("nor of one that has let the entity go", function()
+  for _, is_selected in ipairs({ true, false }) do
+    local _, ada, bo, ragdoll = studio.pair()
+    ada:select(is_selected and ragdoll or ada.index)
+    ada:control("SetFrame", 15)
+    bo:control("SetFrame", 5)
+    bo:select(bo.index)
+    if not is_selected then
+      ada:select(ragdoll)
+    end
+    ada:control("Record")
+    t.eq(ada:scrub(15, ragdoll), 15)
+  end
+end)
+
+t.case("a pose that was deselected is still there, if no playhead has moved it since", function()
+  local world, ada, _, ragdoll = posing()
+  local crate = world:spawn(studio.CRATE)
+  ada:select(crate)
+  ada:select(ragdoll, crate)
+  ada:control("Record")
+  t.eq(ada:scrub(30, ragdoll), 777)
+end)
+
 t.case("a pose belongs to the player whose tool has taken hold of the entity", function()
   local world, ada, bo, ragdoll = studio.pair()
   for _, event in ipairs({ "OnPhysgunPickup", "CanTool" }) do
@@ -150,6 +174,60 @@ t.case("a pose belongs to the player whose tool has taken hold of the entity", f
     t.eq(bo:scrub(6, ragdoll), -1)
     ada:control("SetFrame", 0)
   end
+end)
+
+t.case("a pose is safe until every timeline that it touches is keyed", function()
+  local world, ada, bo, ragdoll = studio.pair()
+  ada:control("SetTimelines", { { "skin" }, { "position", "physbones" } })
+  ada:control("SetFrame", 30)
+  world:place(ragdoll, 777)
+  ada:control("Record")
+  t.eq(bo:scrub(5, ragdoll), -1)
+  ada:control("TurnTo", 2)
+  ada:control("Record")
+  t.eq({ bo:scrub(5, ragdoll), ada:scrub(30, ragdoll) }, { 5, 777 })
+end)
+
+-- Bo takes hold of what Ada is posing, and poses it further.
+local function posing_together()
+  local world, ada, bo, ragdoll = posing()
+  world.server:run(function(ply, index)
+    hook.Run("OnPhysgunPickup", Entity(ply), Entity(index))
+  end, bo.index, ragdoll)
+  world:place(ragdoll, 888)
+  return world, ada, bo, ragdoll
+end
+
+t.case("a pose that two have worked on is safe until both have given it up", function()
+  for _, is_ada_first in ipairs({ true, false }) do
+    local _, ada, bo, ragdoll = posing_together()
+    local first, second = is_ada_first and ada or bo, is_ada_first and bo or ada
+    t.eq({ first:scrub(4, ragdoll), first:scrub(5, ragdoll), second:scrub(6, ragdoll) }, { -1, -1, 6 })
+  end
+  local _, ada, bo, ragdoll = posing_together()
+  ada:select(ada.index)
+  t.eq({ ada:scrub(5, ragdoll), bo:scrub(6, ragdoll) }, { -1, 6 })
+end)
+
+t.case("a pose that two have worked on is done with when it is keyed", function()
+  local world, ada, _, ragdoll = posing_together()
+  ada:control("Record")
+  world:place(ragdoll, 999)
+  t.eq(ada:scrub(5, ragdoll), 5)
+end)
+
+t.case("an editor can take an entity from a player who has forgotten it, and a viewer cannot", function()
+  local world, ada, bo, ragdoll = posing()
+  ada:say("keystage_share", "Bo", "play")
+  t.eq(bo:scrub(5, ragdoll), -1)
+  bo:hears("news", "keystage_take")
+  bo:say("keystage_take")
+  bo:hears("refusals", "may not record")
+  t.eq(world:x_of(ragdoll), 777)
+  ada:say("keystage_share", "Bo", "edit")
+  bo:say("keystage_take")
+  t.eq(world:x_of(ragdoll), 5)
+  ada:hears("news", "Bo has taken kleiner.mdl")
 end)
 
 t.case("a lone animator can pose first and select after", function()

@@ -84,6 +84,53 @@ t.case("a collaborator's playhead does not disturb a take", function()
   t.eq({ bo:scrub(5, ragdoll), bo:scrub(59, ragdoll) }, { 5, 20 })
 end)
 
+t.case("a take starts from its player's frame, wherever another's playhead has left the entity", function()
+  local _, ada, bo, ragdoll = studio.pair()
+  ada:control("SetFrame", 15)
+  bo:control("SetFrame", 3)
+  ada:control("ToggleRecorder", 3)
+  await_end(ada)
+  t.eq(ada:scrub(15, ragdoll), 15)
+end)
+
+t.case("the pose that a take starts from is safe during the countdown", function()
+  local world, ada, bo, ragdoll = studio.pair()
+  ada:control("SetFrame", 30)
+  world:place(ragdoll, 777)
+  ada:control("ToggleRecorder", 3, 1)
+  t.eq(bo:scrub(5, ragdoll), -1)
+  await_end(ada)
+  t.eq(ada:scrub(30, ragdoll), 777)
+end)
+
+for name, countdown in pairs({ take = 0.1, countdown = 3 }) do
+  t.case("an entity that falls on after a stopped " .. name .. " is nobody's pose", function()
+    for scrubber = 1, 2 do
+      local world, ada, bo, ragdoll = studio.pair()
+      ada:control("SetFrame", 30)
+      ada:control("ToggleRecorder", 100, countdown)
+      ada:control("ToggleRecorder")
+      world:place(ragdoll, 777)
+      t.eq(({ ada, bo })[scrubber]:scrub(5, ragdoll), 5)
+    end
+  end)
+end
+
+t.case("a take leaves out what another is posing, and says so", function()
+  local world, ada, bo, ragdoll = studio.pair()
+  bo:control("SetFrame", 3)
+  world:place(ragdoll, 777)
+  ada:control("SetFrame", 8)
+  for _, selected in ipairs({ { ragdoll }, { ragdoll, world:spawn(studio.CRATE) } }) do
+    ada:select(unpack(selected))
+    ada:control("ToggleRecorder", 5)
+    await_end(ada)
+    t.eq({ world:frames("kleiner.mdl"), world:x_of(ragdoll) }, { { 0, 10, 20 }, 777 })
+    ada:hears("refusals", "the take leaves out kleiner.mdl")
+  end
+  t.eq(world:frames("crate.mdl"), { 8, 9, 10, 11, 12 })
+end)
+
 t.case("a take ends when its player leaves", function()
   local world, ada, bo, ragdoll = studio.pair()
   bo:control("SetFrame", 30)

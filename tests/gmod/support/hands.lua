@@ -168,9 +168,9 @@ function hands.TurnTo(timeline)
   menu.TimelinesBase.Timeline[timeline]:OnMousePressed(MOUSE_LEFT)
 end
 
--- Starts a take of the selected entities, or stops one.
-function hands.ToggleRecorder(frames)
-  SMH.PhysRecord.FrameCount, SMH.PhysRecord.StartDelay = frames or SMH.PhysRecord.FrameCount, 0.1
+-- Starts a take of the selected entities, or stops one. The countdown is in seconds.
+function hands.ToggleRecorder(frames, countdown)
+  SMH.PhysRecord.FrameCount, SMH.PhysRecord.StartDelay = frames or SMH.PhysRecord.FrameCount, countdown or 0.1
   panels.SMHPhysRecord.RecordButton:DoClick()
 end
 

@@ -9,6 +9,8 @@ local channels = {
   UPLOAD = "keystage/smh/upload",
   ---A net message, so that it keeps its place among SMH's own.
   GESTURE = "keystage_smh_gesture",
+  ---Likewise. The physics recorder is about to drop the selection and count down.
+  COUNTDOWN = "keystage_smh_countdown",
   TRUST_CONVAR = "keystage_trust_world",
 }
 

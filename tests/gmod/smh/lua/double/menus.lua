@@ -101,20 +101,25 @@ function recorder.IsActive()
   return recorder.is_active
 end
 
+function recorder.RecordToggle()
+  local entities = table.GetKeys(state.Entity)
+  if recorder.is_active then
+    timer.Remove("countdown")
+    SMH.Controller.StopPhysicsRecord()
+  else
+    SMH.Controller.SelectEntity(NULL, {})
+    timer.Create("countdown", recorder.StartDelay, 1, function()
+      SMH.Controller.StartPhysicsRecord(recorder.FrameCount, entities)
+    end)
+  end
+  recorder.is_active = not recorder.is_active
+end
+
 local RECORDER = {}
 
 function RECORDER:Init()
   self.RecordButton = button(function()
-    local entities = table.GetKeys(state.Entity)
-    if recorder.is_active then
-      SMH.Controller.StopPhysicsRecord()
-    else
-      SMH.Controller.SelectEntity(NULL, {})
-      timer.Simple(recorder.StartDelay, function()
-        SMH.Controller.StartPhysicsRecord(recorder.FrameCount, entities)
-      end)
-    end
-    recorder.is_active = not recorder.is_active
+    recorder.RecordToggle()
   end)
 end
 

@@ -176,6 +176,13 @@ function gestures.install()
     update(...)
     redraw()
   end)
+  wrap(SMH.PhysRecord, "RecordToggle", function(toggle)
+    if not SMH.PhysRecord.IsActive() then
+      net.Start(channels.COUNTDOWN)
+      net.SendToServer()
+    end
+    return toggle()
+  end)
   hook.Add("Think", "KeystageSMH", think)
 end
 

@@ -27,6 +27,8 @@ local cast = { version = 0 }
 ---@field outdated { from: integer, to: integer }[]
 ---@field viewers table<keystage.gmod.Member, true> Those in whose SMH it plays.
 ---@field driver keystage.gmod.Member? The viewer whose playhead it follows.
+---@field helper keystage.gmod.Member? Another who has taken hold of it while its driver is posing it.
+---@field placed_by string? The player whose playhead or hand put it where it is.
 ---@field guests table<keystage.gmod.Member, "selected"|"edited"> Those who came to it of their own accord.
 
 ---@type table<Entity, keystage.gmod.Puppet>

@@ -10,6 +10,7 @@ local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local claims = Keystage.import("smh.server.claims") --[[@as keystage.gmod.claims]]
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
 local names = Keystage.import("smh.server.names") --[[@as keystage.gmod.names]]
+local playback = Keystage.import("smh.server.playback") --[[@as keystage.gmod.playback]]
 local playheads = Keystage.import("smh.server.playheads") --[[@as keystage.gmod.playheads]]
 local saving = Keystage.import("smh.server.saving") --[[@as keystage.gmod.saving]]
 local selection = Keystage.import("smh.server.selection") --[[@as keystage.gmod.selection]]
@@ -212,6 +213,24 @@ COMMANDS.let_go = {
       playheads.let_go(puppet, member)
     end
     notices.tell(member, "other playheads may move your entities now")
+  end,
+}
+
+COMMANDS.take = {
+  "Brings the selection to your playhead, and drops any pose that another has not keyed",
+  function(member)
+    local puppets = {}
+    for _, entity in ipairs(targets(member)) do
+      local puppet = cast.by_entity[entity]
+      puppets[#puppets + 1] = puppet and puppet.viewers[member] and not puppet.is_world and puppet or nil
+    end
+    need(puppets[1], "select an entity that has keys in SMH first")
+    for _, puppet in ipairs(puppets) do
+      if puppet.driver ~= member and notices.attempt(member, "can", "record", puppet.id) then
+        playheads.seize(member, puppet)
+        playback.pose(member, { puppet })
+      end
+    end
   end,
 }
 

@@ -8,7 +8,6 @@ local markers = Keystage.import("smh.server.markers") --[[@as keystage.gmod.mark
 local mirror = Keystage.import("smh.server.mirror") --[[@as keystage.gmod.mirror]]
 local playback = Keystage.import("smh.server.playback") --[[@as keystage.gmod.playback]]
 local playheads = Keystage.import("smh.server.playheads") --[[@as keystage.gmod.playheads]]
-local poses = Keystage.import("smh.server.poses") --[[@as keystage.gmod.poses]]
 local steps = Keystage.import("smh.server.steps") --[[@as keystage.gmod.steps]]
 local timeline = Keystage.import("smh.server.timeline") --[[@as keystage.gmod.timeline]]
 local world = Keystage.import("smh.server.world") --[[@as keystage.gmod.world]]
@@ -100,7 +99,7 @@ local function record(member, entities, frame, index)
     end
   end
   -- What another's playhead has moved must not be keyed in the pose of their frame.
-  playback.pose(member, playheads.take(member, puppets), frame)
+  playback.take_up(member, puppets, frame)
   for _, puppet in ipairs(puppets) do
     local pose = capture(member, puppet, frame, index)
     captured[puppet] = next(pose) and pose or nil
@@ -118,9 +117,7 @@ local function record(member, entities, frame, index)
       -- The player may scrub before the next tick.
       mirror.copy(puppet, frame, frame)
       keyframes[#keyframes + 1] = puppet.frames[frame]
-      if puppet.driver == member then
-        poses.accept(puppet)
-      end
+      playheads.note_key(member, puppet, captured[puppet])
     elseif is_new[puppet] then
       claims.drop_if_empty(puppet)
     end

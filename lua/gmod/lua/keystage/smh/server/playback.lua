@@ -43,6 +43,7 @@ local function confine(members, only, run, ...)
       if (only and not only[entity]) or (puppet and puppet.driver ~= member) then
         hidden[#hidden + 1], lists[entity] = { member, entity, list, puppet }, nil
       elseif puppet then
+        puppet.placed_by = member.id
         poses.accept(puppet)
       end
     end
@@ -68,6 +69,9 @@ function playback.take_all(member, is_modest)
   local wanted = {}
   for entity in pairs(lists_of(member)) do
     local puppet = cast.by_entity[entity]
+    if puppet and not is_modest then
+      playheads.move_on(member, puppet)
+    end
     if puppet and puppet.driver ~= member and not (is_modest and puppet.driver) then
       wanted[#wanted + 1] = puppet
     end
@@ -89,6 +93,25 @@ function playback.pose(member, puppets, frame)
   end
 end
 
+---Takes some entities, and poses those that stand where another player left them.
+---@param member keystage.gmod.Member
+---@param puppets keystage.gmod.Puppet[]
+---@param frame integer? Their playhead's, if left out.
+function playback.take_up(member, puppets, frame)
+  local astray = {}
+  playheads.take(member, puppets)
+  for _, puppet in ipairs(puppets) do
+    if
+      puppet.driver == member
+      and (puppet.placed_by or member.id) ~= member.id
+      and not poses.is_changed(puppet)
+    then
+      astray[#astray + 1] = puppet
+    end
+  end
+  playback.pose(member, astray, frame)
+end
+
 ---Poses an entity at a player's playhead as soon as SMH has its latest keys.
 ---@param member keystage.gmod.Member
 ---@param puppet keystage.gmod.Puppet
@@ -102,6 +125,7 @@ function playback.tick()
     if #puppet.outdated == 0 then
       ready[member], waiting[puppet] = ready[member] or {}, nil
       table.insert(ready[member], puppet)
+      playheads.move_on(member, puppet)
     end
   end
   for member, puppets in pairs(ready) do
@@ -135,13 +159,12 @@ local function on_scrub(member, frame, settings)
   playback.take_all(member)
 end
 
----A tool in a player's hand shows whose pose is about to be made.
 ---@param ply Player
 ---@param entity Entity?
 local function on_touch(ply, entity)
   local member, puppet = roster.members[ply], cast.by_entity[entity or NULL]
   if member and puppet then
-    playheads.take(member, { puppet })
+    playheads.touch(member, puppet)
   end
 end
 

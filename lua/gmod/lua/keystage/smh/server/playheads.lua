@@ -13,7 +13,7 @@ local playheads = {}
 ---@field frame integer
 ---@field settings table SMH's, as they were at the last scrub.
 ---@field selected table<keystage.gmod.Puppet, true>
----@field recorded table<Entity, any> What the player's physics recorder is taking.
+---@field recorded table<Entity, any> What the player's physics recorder is taking, or counting down to.
 
 ---@type table<keystage.gmod.Member, keystage.gmod.Playhead>
 local heads = setmetatable({}, { __mode = "k" })
@@ -29,7 +29,7 @@ end
 ---@param puppet keystage.gmod.Puppet
 ---@param driver keystage.gmod.Member?
 local function hand_over(puppet, driver)
-  puppet.driver, cast.version = driver, cast.version + 1
+  puppet.driver, puppet.helper, cast.version = driver, nil, cast.version + 1
   poses.watch(puppet)
   if driver then
     flavour.forget_keys(driver.ply, puppet.entity)
@@ -38,8 +38,8 @@ end
 
 ---@param puppet keystage.gmod.Puppet
 ---@return boolean
-local function is_being_posed(puppet)
-  return playheads.of(puppet.driver).recorded[puppet.entity] ~= nil or poses.is_changed(puppet)
+local function is_being_recorded(puppet)
+  return puppet.driver ~= nil and playheads.of(puppet.driver).recorded[puppet.entity] ~= nil
 end
 
 ---@param member keystage.gmod.Member
@@ -57,15 +57,13 @@ end
 ---Makes a player the driver of those entities that nobody else is posing, and tells everyone concerned.
 ---@param member keystage.gmod.Member
 ---@param puppets keystage.gmod.Puppet[]
----@return keystage.gmod.Puppet[] taken Those that followed another's playhead until now.
 function playheads.take(member, puppets)
-  local taken, passed, posed = {}, {}, {}
+  local passed, posed = {}, {}
   for _, puppet in ipairs(puppets) do
     if puppet.driver ~= member and puppet.viewers[member] and not puppet.is_world then
-      if puppet.driver and is_being_posed(puppet) then
+      if puppet.driver and (is_being_recorded(puppet) or poses.is_changed(puppet)) then
         posed[#posed + 1] = puppet
       else
-        taken[#taken + 1] = puppet.driver and puppet or nil
         note_onlookers(member, puppet, passed)
         hand_over(puppet, member)
       end
@@ -76,15 +74,68 @@ function playheads.take(member, puppets)
   end
   if #posed > 0 then
     local described, poser = cast.describe(posed), posed[1].driver --[[@as keystage.gmod.Member]]
-    notices.tell(member, "your playhead cannot move %s: %s is posing", described, poser.name)
+    local advice = is_being_recorded(posed[1]) and "" or ". keystage_take drops their pose"
+    notices.tell(member, "your playhead cannot move %s: %s is posing%s", described, poser.name, advice)
   end
-  return taken
+end
+
+---Makes a player the driver of an entity even if another is posing it, though not if they are recording it.
+---@param member keystage.gmod.Member
+---@param puppet keystage.gmod.Puppet
+function playheads.seize(member, puppet)
+  local driver = puppet.driver
+  if driver and driver ~= member and is_being_recorded(puppet) then
+    notices.refuse(member, ("%s's physics recorder has %s"):format(driver.name, puppet.name))
+  elseif driver ~= member then
+    hand_over(puppet, member)
+    if driver then
+      notices.tell(driver, "%s has taken %s, and any pose that you had not keyed", member.name, puppet.name)
+    end
+  end
+end
+
+---A tool in a player's hand shows whose pose is about to be made.
+---@param member keystage.gmod.Member
+---@param puppet keystage.gmod.Puppet
+function playheads.touch(member, puppet)
+  playheads.take(member, { puppet })
+  if puppet.driver == member then
+    puppet.placed_by = member.id
+  elseif puppet.viewers[member] and not is_being_recorded(puppet) and member.api:can("record", puppet.id) then
+    puppet.helper = member
+  end
+end
+
+---A player is done with an entity's pose. If two were making it, it stays with the other.
+---@param member keystage.gmod.Member
+---@param puppet keystage.gmod.Puppet
+function playheads.move_on(member, puppet)
+  local helper = puppet.helper
+  if helper and puppet.driver == member and not is_being_recorded(puppet) and poses.is_changed(puppet) then
+    hand_over(puppet, helper)
+    puppet.placed_by = helper.id
+  elseif helper == member or puppet.driver == member then
+    puppet.helper = nil
+  end
+end
+
+---@param member keystage.gmod.Member
+---@param puppet keystage.gmod.Puppet
+---@param keyed table<string, any> By modifier.
+function playheads.note_key(member, puppet, keyed)
+  if puppet.driver == member then
+    puppet.placed_by = member.id
+    if poses.accept_keyed(puppet, keyed) then
+      puppet.helper = nil
+    end
+  end
 end
 
 ---Gives up an entity, with any pose that is not keyed. It passes to someone else who has it selected.
 ---@param puppet keystage.gmod.Puppet
 ---@param member keystage.gmod.Member
 function playheads.let_go(puppet, member)
+  playheads.move_on(member, puppet)
   if puppet.driver == member then
     local heir = nil
     for viewer in pairs(puppet.viewers) do
@@ -97,7 +148,22 @@ end
 
 cast.on_hide = playheads.let_go
 
----Notes a player's selection. They let go of what has left it.
+---Notes what a player's physics recorder has. What it has done with may still be falling, so it is nobody's.
+---@param member keystage.gmod.Member
+---@param entities table<Entity, any>
+function playheads.reserve(member, entities)
+  local head = playheads.of(member)
+  for entity in pairs(head.recorded) do
+    local puppet = cast.by_entity[entity]
+    if puppet and puppet.driver == member and not (entities[entity] or head.selected[puppet]) then
+      poses.accept(puppet)
+      hand_over(puppet, nil)
+    end
+  end
+  head.recorded = entities
+end
+
+---Notes a player's selection. They let go of what has left it, unless their physics recorder has it.
 ---@param member keystage.gmod.Member
 ---@param puppets keystage.gmod.Puppet[]
 function playheads.select(member, puppets)
@@ -106,7 +172,7 @@ function playheads.select(member, puppets)
     selected[puppet], free[#free + 1] = true, not puppet.driver and puppet or nil
   end
   for puppet in pairs(head.selected) do
-    if not selected[puppet] then
+    if not (selected[puppet] or head.recorded[puppet.entity]) then
       playheads.let_go(puppet, member)
     end
   end

@@ -60,6 +60,24 @@ function poses.is_changed(puppet)
   return rested[puppet] ~= nil and differs(rested[puppet], read(puppet.entity))
 end
 
+---Some modifiers have been keyed. A change in those of other timelines is still unkeyed work.
+---@param puppet keystage.gmod.Puppet
+---@param keyed table<string, any>
+---@return boolean is_whole Whether nothing is left to key.
+function poses.accept_keyed(puppet, keyed)
+  local pose = rested[puppet]
+  if pose then
+    for name, value in pairs(keyed) do
+      pose[name] = value
+    end
+  end
+  local is_whole = not poses.is_changed(puppet)
+  if is_whole then
+    poses.accept(puppet)
+  end
+  return is_whole
+end
+
 ---Starts to watch an entity that has never been played or keyed here.
 ---@param puppet keystage.gmod.Puppet
 function poses.watch(puppet)

@@ -127,7 +127,7 @@ local function on_select(member)
   local puppets, ids = puppets_of(allowed)
   if (#allowed > 0 or not refusal) and notices.attempt(member, "select", ids) then
     confirm(member, is_allowed[clicked] and clicked or allowed[1] or NULL, allowed)
-    playback.pose(member, playheads.take(member, puppets))
+    playback.take_up(member, puppets)
   end
 end
 
