@@ -6,7 +6,7 @@ use std::{env, fs};
 
 /// The modules of `src/ffi` that declare the API, in the header's order.
 const MODULES: &str = "mod status builder value options session event_kind event server client hook stream \
-                       player edit timeline access live info keys files result";
+                       player edit timeline access live info keys files history result";
 
 /// The boundary's safe wrappers, and what goes before the wrapped type in its plain spelling.
 const WRAPPERS: [(&str, &str); 4] =

@@ -140,6 +140,15 @@ namespace Keystage
         KS_BLEND_EVENT = 3,
     }
 
+    public enum ks_version_kind
+    {
+        KS_VERSION_OF_SAVE = 1,
+        KS_VERSION_OF_AUTOSAVE = 2,
+        KS_VERSION_OF_EXIT_SAVE = 3,
+        KS_VERSION_OF_MARK = 4,
+        KS_VERSION_OF_RUN = 5,
+    }
+
     public enum ks_role
     {
         KS_ROLE_USER = 1,
@@ -295,6 +304,19 @@ namespace Keystage
         public ks_digest digest;
     }
 
+    public unsafe struct ks_version_entry
+    {
+        public ulong version;
+        public double time;
+        public ulong entities;
+        public ulong keys;
+        public byte* save;
+        public byte* player;
+        public byte* label;
+        public ks_version_kind what;
+        public fixed ulong reserved[2];
+    }
+
     public unsafe struct ks_result
     {
         public ulong bytes;
@@ -307,6 +329,9 @@ namespace Keystage
         public ks_save_entry* saves;
         public UIntPtr save_count;
         public ks_save_info* info;
+        public ks_version_entry* versions;
+        public UIntPtr version_count;
+        public ulong version;
     }
 
     public unsafe struct ks_event
@@ -593,6 +618,7 @@ namespace Keystage
         public byte salvage;
         public fixed byte reserved[2];
         public byte trust;
+        public ks_range* frames;
     }
 
     public unsafe struct ks_share_desc
@@ -600,6 +626,15 @@ namespace Keystage
         public UIntPtr size;
         public byte read;
         public byte write;
+    }
+
+    public unsafe struct ks_versions_desc
+    {
+        public UIntPtr size;
+        public byte* save;
+        public byte* entity;
+        public ulong before;
+        public ulong limit;
     }
 
     [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
@@ -988,5 +1023,17 @@ namespace Keystage
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_player_share_save(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, [MarshalAs(UnmanagedType.LPUTF8Str)] string other, ks_share_desc* desc, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_versions(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ks_versions_desc* desc, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_load_version(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong version, ks_load_desc* desc, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_mark_version(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, [MarshalAs(UnmanagedType.LPUTF8Str)] string label, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_purge_save(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, ulong* out_request);
     }
 }

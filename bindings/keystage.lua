@@ -487,9 +487,29 @@ function Player:list_saves(folder, done) end
 function Player:save_info(name, done) end
 
 ---@param name string
+---@param opts? { purge: boolean? } With `purge`, its versions are erased too.
 ---@param done? fun(result: keystage.File?, message: string?, code: keystage.Code?)
 ---@return integer? request, string? message, keystage.Code? code
-function Player:delete_save(name, done) end
+---@overload fun(self, name: string, done: fun(result: keystage.File?, message: string?, code: keystage.Code?))
+function Player:delete_save(name, opts, done) end
+
+---The versions that this player may open, newest first.
+---@param opts? keystage.VersionFilter
+---@param done? fun(result: keystage.Version[]?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:versions(opts, done) end
+
+---@param version integer
+---@param opts? keystage.LoadOptions
+---@param done? fun(result: keystage.Loaded?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:load_version(version, opts, done) end
+
+---Makes a version of all that this player may save, which age never removes.
+---@param label string
+---@param done? fun(result: keystage.Marked?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Player:mark_version(label, done) end
 
 ---Says what another player may do with one of this player's saves.
 ---@param name string

@@ -39,6 +39,7 @@
 ---@field close_timeout? number The seconds that `close` may wait for the disk.
 ---@field autosave_interval? number In seconds, or 0 for none.
 ---@field autosaves_kept? integer 0 keeps all.
+---@field history_quota? integer The bytes that one player's earlier versions may fill.
 ---@field max_pending? integer One player's requests that have no answer yet.
 ---@field max_entities? integer
 ---@field max_memory? integer In bytes.
@@ -172,6 +173,14 @@
 ---@field offset? integer|keystage.LoadOffset
 ---@field salvage? boolean Loads what is intact of a damaged file.
 ---@field trust? boolean Makes the file's event keys the player's own, so that they fire for them.
+---@field from? integer The first of the file's frames to load, and to replace.
+---@field to? integer The last.
+
+---@class keystage.VersionFilter
+---@field save? string The name that they were saved under.
+---@field entity? string The name of an entity that they hold.
+---@field before? integer Only versions with lower numbers.
+---@field limit? integer
 
 ---With neither, the save is no longer shared with that player.
 ---@class keystage.Share
@@ -215,6 +224,20 @@
 ---@field linked boolean Whether their client has joined.
 ---@field lite boolean Whether it is a lite peer.
 ---@field selection integer[]
+
+---@class keystage.Version
+---@field version integer
+---@field time number In seconds since 1970.
+---@field what "save"|"autosave"|"exit_save"|"mark"|"run"
+---@field save? string The name that it was saved under.
+---@field player? string Who saved or marked it.
+---@field label? string
+---@field entities integer How many it holds.
+---@field keys integer
+
+---@class keystage.Marked
+---@field version integer
+---@field warnings string[]
 
 ---@class keystage.Stats
 ---@field entities integer

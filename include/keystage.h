@@ -360,6 +360,27 @@ typedef int32_t ks_blend;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What made a version.
+enum ks_version_kind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    KS_VERSION_OF_SAVE = 1,
+    KS_VERSION_OF_AUTOSAVE = 2,
+    KS_VERSION_OF_EXIT_SAVE = 3,
+    KS_VERSION_OF_MARK = 4,
+    // The last state of one run of the server.
+    KS_VERSION_OF_RUN = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ks_version_kind ks_version_kind;
+#else
+typedef int32_t ks_version_kind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // A player's standing on the server.
 enum ks_role
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -667,6 +688,23 @@ typedef struct {
     ks_digest digest;
 } ks_save_info;
 
+// A version in a listing.
+typedef struct {
+    uint64_t version;
+    // In seconds since 1970.
+    double time;
+    uint64_t entities;
+    uint64_t keys;
+    // The name that it was saved under, or NULL.
+    const char *save;
+    // Who saved or marked it, or NULL.
+    const char *player;
+    // NULL unless it is a mark.
+    const char *label;
+    ks_version_kind what;
+    uint64_t reserved[2];
+} ks_version_entry;
+
 // What came of a request. Each call says which fields its result has, and the rest are NULL or 0.
 typedef struct {
     // The size of the file, of `data` or of the stream.
@@ -682,6 +720,10 @@ typedef struct {
     const ks_save_entry *saves;
     size_t save_count;
     const ks_save_info *info;
+    const ks_version_entry *versions;
+    size_t version_count;
+    // The number of a version that was marked.
+    uint64_t version;
 } ks_result;
 
 // Something that happened. Its kind says which fields it has, and the rest are NULL or 0.
@@ -1056,6 +1098,8 @@ typedef struct {
     uint8_t reserved[2];
     // Whether the file's event keys become the player's own, and so fire for them.
     bool trust;
+    // The file's frames to load, before any offset. With `replace`, only those are replaced. By default, all.
+    const ks_range *frames;
 } ks_load_desc;
 
 // What another player may do with a save. With neither, it is no longer shared with them.
@@ -1066,6 +1110,18 @@ typedef struct {
     // Whether they may overwrite it. It stays its owner's.
     bool write;
 } ks_share_desc;
+
+// Which versions to list. A field that is NULL or 0 lets all through.
+typedef struct {
+    size_t size;
+    // The name that they were saved under.
+    const char *save;
+    // The name of an entity that they hold.
+    const char *entity;
+    // Only versions with lower numbers.
+    uint64_t before;
+    uint64_t limit;
+} ks_versions_desc;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1616,6 +1672,26 @@ ks_status ks_player_share_save(ks_session *session,
                                const char *other,
                                const ks_share_desc *desc,
                                ks_request *out_request);
+
+// Lists the versions that the player may open, newest first. The result has `versions`.
+ks_status ks_player_versions(ks_session *session,
+                             const char *player,
+                             const ks_versions_desc *desc,
+                             ks_request *out_request);
+
+// As `ks_player_load`, from a version.
+ks_status ks_player_load_version(ks_session *session,
+                                 const char *player,
+                                 uint64_t version,
+                                 const ks_load_desc *desc,
+                                 ks_request *out_request);
+
+// Makes a version of all that the player may save, which age never removes. The result has `version` and
+// `warnings`.
+ks_status ks_player_mark_version(ks_session *session, const char *player, const char *label, ks_request *out_request);
+
+// As `ks_player_delete_save`, and erases the save's versions too. The save may have been deleted already.
+ks_status ks_player_purge_save(ks_session *session, const char *player, const char *name, ks_request *out_request);
 
 #ifdef __cplusplus
 }  // extern "C"

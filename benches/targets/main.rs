@@ -22,7 +22,7 @@ use self::suites::Bench;
 /// Measures Keystage against its targets
 #[derive(Parser)]
 struct Arguments {
-    /// The rows to measure: 1 to 17, scale, heavy or lite [default: all]
+    /// The rows to measure: 1 to 17, history, scale, heavy or lite [default: all]
     rows: Vec<String>,
     /// The folder that holds troupe.txt.xz [default: ../shared/data]
     #[arg(long)]

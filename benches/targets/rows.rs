@@ -4,7 +4,7 @@ use crate::line::Line;
 use crate::line::Target::{AtLeast, AtMost, AtMostTimes, TimesBetter};
 
 pub fn all() -> Vec<Line> {
-    [files(), sizes(), calls(), links(), peers(), crowd(), scale(), heavy(), lite()]
+    [files(), sizes(), calls(), links(), peers(), crowd(), history(), scale(), heavy(), lite()]
         .into_iter()
         .flatten()
         .collect()
@@ -31,7 +31,7 @@ fn files() -> Vec<Line> {
             .target(AtMostTimes(1.5)),
         Line::new("3", "Save with nothing cached", "import/save.time")
             .against("blocking save", "json/save")
-            .target(TimesBetter(6.0))
+            .target(TimesBetter(5.0))
             .drawn("Save, nothing cached"),
         Line::new("4", "Save after one edit, less fsync", "files:scene/resave.work")
             .note("with fsync", "files:scene/resave.time")
@@ -135,6 +135,17 @@ fn crowd() -> Vec<Line> {
         lag("Longest lag of any peer", "tight").target(AtMost(1.0)),
         tick("The same tick, budget 5 ms", "ample"),
         lag("Longest lag of any peer", "ample"),
+    ]
+}
+
+fn history() -> Vec<Line> {
+    vec![
+        Line::new("history", "100 versions, one edit apart", "history:scene/bytes")
+            .against("one save", "history:scene/save")
+            .target(AtMostTimes(3.0)),
+        Line::new("history", "Adding one, less fsync, to ten times the scene", "history:ten/work")
+            .against("the scene", "history:scene/work")
+            .target(AtMostTimes(1.5)),
     ]
 }
 

@@ -123,7 +123,11 @@ static const ks_load_desc *load_desc(void) {
     const char *const *only = MAYBE(names());
     const ks_named_entity *named = MAYBE(LIST(ks_named_entity, ((ks_named_entity){name(), entity()})));
     return DESC(ks_load_desc, only, count_of(only), flag() ? entity() : 0, named, count_of(named), MAYBE(offset_desc()),
-                frame(), flag(), flag(), {0}, flag());
+                frame(), flag(), flag(), {0}, flag(), range());
+}
+
+static const ks_versions_desc *versions_desc(void) {
+    return DESC(ks_versions_desc, MAYBE(save_name()), MAYBE(name()), few(), few());
 }
 
 static void call_on_values(void) {
@@ -248,7 +252,7 @@ static void call_to_read(ks_session *s, const char *player) {
 
 static void call_on_files(ks_session *s, const char *player) {
     ks_request *out = &request;
-    switch (byte() % 14) {
+    switch (byte() % 18) {
     case 0: try(ks_player_save(s, player, save_name(), save_desc(), out)); break;
     case 1: try(ks_client_save_local(s, save_name(), save_desc(), out)); break;
     case 2: try(ks_player_load(s, player, save_name(), load_desc(), out)); break;
@@ -262,6 +266,10 @@ static void call_on_files(ks_session *s, const char *player) {
     case 10: try(ks_client_stream(s, name(), bytes(), byte(), stream_desc(), out)); break;
     case 11: try(ks_server_dismiss_recovery(s, out)); break;
     case 12: try(ks_player_share_save(s, player, save_name(), player, DESC(ks_share_desc, flag(), flag()), out)); break;
+    case 13: try(ks_player_versions(s, player, MAYBE(versions_desc()), out)); break;
+    case 14: try(ks_player_load_version(s, player, few(), load_desc(), out)); break;
+    case 15: try(ks_player_mark_version(s, player, name(), out)); break;
+    case 16: try(ks_player_purge_save(s, player, save_name(), out)); break;
     default: try(ks_session_cancel(s, request - integer()));
     }
 }

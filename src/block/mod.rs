@@ -46,6 +46,7 @@ struct Inner {
     /// The first frame and the last, which spares a search the reading of either key.
     span: (Frame, Frame),
     encoded: OnceLock<Bytes>,
+    encoded_hash: OnceLock<[u8; 32]>,
 }
 
 impl Drop for Inner {
@@ -68,7 +69,7 @@ impl Block {
     fn new(keys: Vec<Key>) -> Self {
         let (summary, span) =
             (keys.iter().map(Summary::of).sum(), (keys[0].frame, keys[keys.len() - 1].frame));
-        Self(Arc::new(Inner { keys, summary, span, encoded: OnceLock::new() }))
+        Self(Arc::new(Inner { keys, summary, span, encoded: OnceLock::new(), encoded_hash: OnceLock::new() }))
     }
 
     /// Reads what [`Self::encoded`] gave, and keeps those bytes so that the block is never encoded again.
@@ -143,6 +144,11 @@ impl Block {
         self.0.encoded.get_or_init(|| codec::encode(self.keys()).into())
     }
 
+    /// The BLAKE3 hash of [`Self::encoded`]. Unlike the summary's, it cannot be forged.
+    pub fn encoded_hash(&self) -> [u8; 32] {
+        *self.0.encoded_hash.get_or_init(|| blake3::hash(self.encoded()).into())
+    }
+
     pub fn authors(&self) -> Authors {
         let runs = self.keys().chunk_by(|a, b| a.author == b.author);
         Authors(runs.map(|run| (run[0].author.clone(), run.len() as u32)).collect())
@@ -170,8 +176,9 @@ impl Block {
             // A pose that is keyed again mostly repeats itself, and those blocks keep their encodings.
             return;
         }
-        let Inner { keys, summary, span, encoded } = Arc::make_mut(&mut self.0);
+        let Inner { keys, summary, span, encoded, encoded_hash } = Arc::make_mut(&mut self.0);
         encoded.take();
+        encoded_hash.take();
         if let Some(new) = key {
             // Most tracks of a recording never change, and then their keys share one value.
             if let Some(previous) = keys[..at].last().filter(|previous| previous.value == new.value) {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use bytes::Bytes;
+
 use super::files::{self, Reader};
 use super::{Report, console, text};
 use crate::error::{Result, ensure, error};
@@ -13,7 +15,7 @@ use crate::store::format::{self, Format, Rendered};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Keystage save or an SMH file
+    /// A Keystage save, an SMH file, or a version as DIR@NUMBER
     #[arg(value_name = "IN")]
     input: PathBuf,
     #[command(flatten)]
@@ -78,6 +80,12 @@ impl Output {
         let size = text::count(files::write(&self.path, &pieces)?, "byte", "bytes");
         console::warn(&warnings);
         Ok(format!("wrote {}: {}, {size}", text::path(&self.path), text::census(scene)))
+    }
+
+    /// As [`Self::write`], for a file that is made already.
+    pub fn write_exactly(&self, file: Bytes) -> Result<String> {
+        let size = text::count(files::write(&self.path, &[file])?, "byte", "bytes");
+        Ok(format!("wrote {}: {size}", text::path(&self.path)))
     }
 }
 

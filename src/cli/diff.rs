@@ -16,9 +16,9 @@ const MAX_QUOTE: usize = 60;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The earlier file: what only it has is marked -
+    /// The earlier file, or version as DIR@NUMBER: what only it has is marked -
     a: PathBuf,
-    /// The later file: what only it has is marked +
+    /// The later file or version: what only it has is marked +
     b: PathBuf,
 }
 

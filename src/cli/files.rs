@@ -6,6 +6,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 
+use super::history::Address;
 use super::{console, text};
 use crate::error::{Result, ensure, error};
 use crate::limits::{Allowance, Limits};
@@ -45,8 +46,11 @@ impl Reader {
         }
     }
 
-    /// A whole file, which may be a pipe.
+    /// A whole file, which may be a pipe or a version.
     pub fn bytes(&self, path: &Path) -> Result<Bytes> {
+        if let Some(version) = Address::parse(path) {
+            return version.file(&self.options(&[], false));
+        }
         let (name, max_bytes) = (text::path(path), self.limits.max_memory * FILE_TO_MEMORY);
         let fail = |cause| error!(Io, "cannot read {name}: {cause}");
         let file = File::open(path).map_err(fail)?;
@@ -61,7 +65,11 @@ impl Reader {
     }
 
     pub fn load(&self, path: &Path, only: &[Name], salvage: bool) -> Result<Loaded> {
-        decode(path, self.bytes(path)?, &self.options(only, salvage))
+        let options = self.options(only, salvage);
+        match Address::parse(path) {
+            Some(version) => version.load(&options),
+            None => decode(path, self.bytes(path)?, &options),
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::value::Item;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Keystage save or an SMH file
+    /// A Keystage save, an SMH file, or a version as DIR@NUMBER
     file: PathBuf,
     /// Print one JSON object, for programs
     #[arg(long)]
@@ -76,7 +76,7 @@ impl Facts {
             "frames": self.span(),
             "entities": Vec::from_iter(entities.iter().map(entity)),
         });
-        format!("{object:#}").lines().map(escape_controls).collect()
+        text::json(&object)
     }
 }
 
@@ -103,13 +103,4 @@ fn paragraph(entity: &EntityInfo) -> Vec<String> {
         format!("  {name}{padding}  {blend:6}  {keys:>keys_width$}  {frames}").trim_end().to_owned()
     });
     [String::new(), title].into_iter().chain(rows).collect()
-}
-
-/// JSON lets some characters through that a terminal would act on.
-fn escape_controls(line: &str) -> String {
-    let escape = |c: char| match c.to_string() {
-        plain if Printable(&plain).to_string() == plain => plain,
-        _ => format!("\\u{:04x}", u32::from(c)),
-    };
-    if line.bytes().all(|byte| byte < 0x7f) { line.to_owned() } else { line.chars().map(escape).collect() }
 }

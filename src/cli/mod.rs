@@ -4,6 +4,7 @@ mod console;
 mod convert;
 mod diff;
 mod files;
+mod history;
 mod info;
 mod plot;
 mod recover;
@@ -35,13 +36,15 @@ struct Cli {
 enum Command {
     /// List a file's entities and tracks
     Info(info::Args),
-    /// Check all of a file, and say where any damage is
+    /// Check all of a file or of a server's history, and say where any damage is
     Verify(verify::Args),
     /// Write a file's scene as a Keystage save or an SMH file
     Convert(convert::Args),
     /// Compare the scenes in two files, of either format
     Diff(diff::Args),
-    /// Save the scene in a server's journal, as after a crash
+    /// List the versions in a server's history
+    History(history::Args),
+    /// Save a version from a server's history, or the scene in its journal
     Recover(recover::Args),
     /// Draw a dope sheet and curves
     Plot(plot::Args),
@@ -93,6 +96,7 @@ impl Cli {
             Command::Verify(args) => verify::run(args, &reader),
             Command::Convert(args) => convert::run(args, &reader),
             Command::Diff(args) => diff::run(args, &reader),
+            Command::History(args) => history::run(args),
             Command::Recover(args) => recover::run(args, &reader),
             Command::Plot(args) => plot::run(args, &reader),
         }

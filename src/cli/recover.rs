@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::convert::Output;
 use super::files::Reader;
+use super::history::Address;
 use super::{Report, console, text};
 use crate::error::{Result, ensure, error};
 use crate::store::journal::{self, Run};
@@ -18,9 +19,32 @@ pub struct Args {
     /// Recover this run of the server [default: the latest]
     #[arg(long, value_name = "NUMBER")]
     run: Option<u64>,
+    /// Recover this version from the history, as `keystage history` numbers them
+    #[arg(long, value_name = "NUMBER", conflicts_with = "run")]
+    version: Option<u64>,
+    /// Write the very file that the version was made from, if it was an SMH file or could not be read
+    #[arg(long, requires = "version", conflicts_with_all = ["smh_version", "precision"])]
+    original: bool,
 }
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
+    match args.version {
+        Some(number) => from_history(args, &Address { dir: &args.dir, number }, reader),
+        None => from_journal(args, reader),
+    }
+}
+
+fn from_history(args: &Args, version: &Address, reader: &Reader) -> Result<Report> {
+    let line = if args.original {
+        args.output.write_exactly(version.original(reader.limits.max_memory)?)?
+    } else {
+        let format = args.output.format()?;
+        args.output.write(&version.load(&reader.options(&[], false))?.scene, format)?
+    };
+    Ok(Report::success(vec![line]))
+}
+
+fn from_journal(args: &Args, reader: &Reader) -> Result<Report> {
     let format = args.output.format()?;
     let (Recovered { world, warnings }, others) =
         replay(args, reader).map_err(|error| error.context(text::path(&args.dir)))?;

@@ -56,3 +56,16 @@ pub fn parse_name(text: &str) -> Result<Name> {
 pub fn cover(spans: impl IntoIterator<Item = Option<(Frame, Frame)>>) -> Option<(Frame, Frame)> {
     spans.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }
+
+pub fn json(value: &serde_json::Value) -> Vec<String> {
+    format!("{value:#}").lines().map(escape_controls).collect()
+}
+
+/// JSON lets some characters through that a terminal would act on.
+fn escape_controls(line: &str) -> String {
+    let escape = |c: char| match c.to_string() {
+        plain if Printable(&plain).to_string() == plain => plain,
+        _ => format!("\\u{:04x}", u32::from(c)),
+    };
+    if line.bytes().all(|byte| byte < 0x7f) { line.to_owned() } else { line.chars().map(escape).collect() }
+}

@@ -3,18 +3,21 @@
 use std::path::PathBuf;
 
 use super::files::Reader;
-use super::{Report, console, text};
+use super::{Report, console, history, text};
 use crate::error::{Code, Result};
 use crate::store::file::Loaded;
 use crate::store::format;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Keystage save or an SMH file
+    /// A Keystage save, an SMH file, a version as DIR@NUMBER, or a server's DIR for all its history
     file: PathBuf,
 }
 
 pub fn run(args: &Args, reader: &Reader) -> Result<Report> {
+    if args.file.is_dir() {
+        return history::verify(&args.file);
+    }
     let (name, bytes) = (text::path(&args.file), reader.bytes(&args.file)?);
     // A salvage finds every fault, where a load stops at the first.
     let options = reader.options(&[], true);

@@ -7,7 +7,7 @@ use super::edit::unless_none;
 use super::pointer::{Desc, Handle, In, Out};
 use super::session::ks_session;
 use super::status::ks_status;
-use super::timeline::ks_offset_desc;
+use super::timeline::{ks_offset_desc, ks_range};
 use super::{ks_entity, ks_frame, ks_request};
 use crate::error::{Result, ensure};
 use crate::name::{EntityId, PlayerId};
@@ -103,6 +103,8 @@ pub struct ks_load_desc {
     reserved: [u8; 2],
     /// Whether the file's event keys become the player's own, and so fire for them.
     trust: bool,
+    /// The file's frames to load, before any offset. With `replace`, only those are replaced. By default, all.
+    frames: In<ks_range>,
 }
 
 /// What another player may do with a save. With neither, it is no longer shared with them.
@@ -120,7 +122,7 @@ impl Desc for ks_save_desc {}
 impl Desc for ks_load_desc {}
 impl Desc for ks_share_desc {}
 
-fn save_name(name: In<c_char>) -> Result<SaveName> {
+pub(super) fn save_name(name: In<c_char>) -> Result<SaveName> {
     SaveName::parse(name.text("name")?)
 }
 
@@ -140,7 +142,7 @@ fn save_options(desc: In<ks_save_desc>) -> Result<SaveOptions> {
     })
 }
 
-fn load_options(desc: In<ks_load_desc>) -> Result<LoadOptions> {
+pub(super) fn load_options(desc: In<ks_load_desc>) -> Result<LoadOptions> {
     let desc = desc.desc("desc")?;
     let named = desc.onto_named.optional_list(desc.onto_named_count, "onto_named")?;
     ensure!(named.is_none() || desc.onto == 0, Misuse, "a load takes onto or onto_named, not both");
@@ -154,10 +156,11 @@ fn load_options(desc: In<ks_load_desc>) -> Result<LoadOptions> {
         transform: desc.offset.optional_desc("offset")?.map(ks_offset_desc::read).transpose()?,
         salvage: desc.salvage,
         trust: desc.trust,
+        frames: desc.frames.optional().map(|range| (range.from, range.to)),
     })
 }
 
-fn file(op: FileOp) -> Result<Command> {
+pub(super) fn file(op: FileOp) -> Result<Command> {
     Ok(Command::File(Box::new(op)))
 }
 

@@ -13,6 +13,7 @@ mod edit;
 mod event;
 mod event_kind;
 mod files;
+mod history;
 mod hook;
 mod info;
 mod keys;

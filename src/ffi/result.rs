@@ -4,6 +4,7 @@ use std::ffi::c_char;
 
 use super::arena::Arena;
 use super::files::ks_named_entity;
+use super::history::ks_version_entry;
 use super::info::{ks_digest, ks_track_info};
 use super::pointer::In;
 use super::value::ks_value;
@@ -78,6 +79,10 @@ pub struct ks_result {
     saves: In<ks_save_entry>,
     save_count: usize,
     info: In<ks_save_info>,
+    versions: In<ks_version_entry>,
+    version_count: usize,
+    /// The number of a version that was marked.
+    version: u64,
 }
 
 impl ks_result {
@@ -103,6 +108,11 @@ impl ks_result {
             Answer::Deleted(file) | Answer::Shared(file) => Self::of_file(file, arena),
             Answer::Dismissed => none,
             Answer::Sent(bytes) => Self { bytes: *bytes, ..none },
+            Answer::Versions(listed) => {
+                let versions = arena.list(listed.iter().map(|listed| ks_version_entry::new(listed, arena)));
+                Self { versions, version_count: listed.len(), ..none }
+            }
+            Answer::Marked(version, warnings) => Self { version: *version, ..none }.with(warnings, arena),
         }
     }
 

@@ -204,6 +204,7 @@ from_arg! {
     PlayerId = |arg| arg.parse(Self::new);
     Frame = |arg| Ok(arg.integer(Self::MIN.into()..=Self::MAX.into())? as Self);
     u32 = |arg| Ok(arg.integer(0..=Self::MAX.into())? as Self);
+    u64 = |arg| Ok(arg.integer(0..=MAX_EXACT)? as Self);
     usize = |arg| Ok(arg.integer(0..=MAX_EXACT)?.try_into().unwrap_or(Self::MAX));
     EntityId = |arg| Ok(Self(arg.integer(0..=MAX_EXACT)? as u64));
     RequestId = |arg| Ok(Self(arg.integer(0..=MAX_EXACT)? as u64));

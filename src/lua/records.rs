@@ -7,7 +7,8 @@ use crate::error::{Code, Error};
 use crate::name::{EntityId, Name, PlayerId};
 use crate::scene::{Blend, Cause, Digest};
 use crate::session::{
-    Activity, Answer, EntityView, Event, Profile, ProgressReport, Question, RequestId, Warnings,
+    Activity, Answer, EntityView, Event, ListedVersion, Profile, ProgressReport, Question, RequestId,
+    Warnings,
 };
 use crate::store::file::EntityInfo;
 use crate::store::{Listed, Saved};
@@ -29,6 +30,7 @@ into_out! {
     Digest => |digest| digest.to_string();
     Grant => |it| grant(it);
     Listed => |it| listed(it);
+    ListedVersion => |it| version(it);
     EntityInfo => |it| entity_info(it);
     EntityView<'_> => |it| entity(&it);
     Profile => |it| profile(it);
@@ -96,6 +98,10 @@ pub fn answer<'a>(answer: &'a Answer, mut table: impl FnMut(Rows<'a>) -> Out) ->
         }
         Answer::Dismissed => true.into(),
         Answer::Sent(bytes) => record! { bytes },
+        Answer::Versions(versions) => table(Rows::list(versions)),
+        Answer::Marked(version, Warnings(warnings)) => {
+            record! { version, warnings = table(Rows::list(warnings)) }
+        }
     }]
 }
 
@@ -143,6 +149,11 @@ fn profile(Profile { actor, linked, lite, selection, .. }: Profile) -> Out {
 
 fn listed(Listed { name, path, is_folder, bytes, modified, owner, private }: Listed) -> Out {
     record! { name, path, folder = is_folder, bytes, modified, owner, private }
+}
+
+fn version(ListedVersion { number, time, what, save, player, label, entities, keys }: ListedVersion) -> Out {
+    let save = save.map(|save| save.to_string());
+    record! { version = number, time, what = what.as_str(), save, player, label, entities, keys }
 }
 
 fn entity_info(EntityInfo { name, parent, props, tracks }: EntityInfo) -> Out {

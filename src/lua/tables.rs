@@ -11,7 +11,7 @@ use crate::name::{Printable, named};
 use crate::scene::{Blend, Destination, Ease, Frames, Selection, Smoothing, Spawn};
 use crate::session::{
     Contents, EntityFilter, EventKind, Hook, KeyFilter, LoadOptions, Onto, PlayerOptions, SaveOptions,
-    SaveTo, Setting, Trust,
+    SaveTo, Setting, Trust, VersionFilter,
 };
 use crate::smh::Version;
 use crate::store::{Format, SaveName, Share};
@@ -68,6 +68,7 @@ from_arg! {
     Contents = |arg| contents(&arg.fields(&CONTENTS)?);
     SaveOptions = |arg| save_options(arg);
     LoadOptions = |arg| load_options(arg);
+    VersionFilter = |arg| version_filter(arg);
     Onto = |arg| if arg.value.is_table() { arg.entries().map(Self::Named) } else { arg.get().map(Self::One) };
 }
 
@@ -217,7 +218,7 @@ fn save_options(arg: &Arg<'_>) -> Result<SaveOptions> {
 }
 
 fn load_options(arg: &Arg<'_>) -> Result<LoadOptions> {
-    let fields = arg.fields(&["only", "onto", "replace", "offset", "salvage", "trust"])?;
+    let fields = arg.fields(&["only", "onto", "replace", "offset", "salvage", "trust", "from", "to"])?;
     let (only, offset) = (fields.arg("only"), fields.arg("offset"));
     let (shift, transform) = if offset.value.is_table() {
         let offset = offset.fields(&[&["frames"], &TRANSFORM[..]].concat())?;
@@ -225,7 +226,9 @@ fn load_options(arg: &Arg<'_>) -> Result<LoadOptions> {
     } else {
         (offset.get()?, None)
     };
+    let (from, to) = (fields.get("from")?, fields.get("to")?);
     Ok(LoadOptions {
+        frames: from.or(to).map(|_| (from.unwrap_or(Frame::MIN), to.unwrap_or(Frame::MAX))),
         only: (!only.value.is_nil()).then(|| only.one_or_more()).transpose()?,
         onto: fields.get("onto")?,
         replace: fields.get("replace")?.unwrap_or_default(),
@@ -241,6 +244,16 @@ pub fn share(arg: &Arg<'_>) -> Result<Share> {
     Ok(Share {
         read: fields.get("read")?.unwrap_or_default(),
         write: fields.get("write")?.unwrap_or_default(),
+    })
+}
+
+fn version_filter(arg: &Arg<'_>) -> Result<VersionFilter> {
+    let fields = arg.fields(&["save", "entity", "before", "limit"])?;
+    Ok(VersionFilter {
+        save: fields.get("save")?,
+        entity: fields.get("entity")?,
+        before: fields.get("before")?,
+        limit: fields.get("limit")?,
     })
 }
 

@@ -63,7 +63,9 @@ impl Base {
             }
             let file = format::render(world.scene(), Format::Native, None, &progress)?;
             let provenance = files::provenance(world.scene(), &world, &audience);
-            vault.autosave(&SaveName::parse(series)?, (&file.pieces, provenance), keep).map(Some)
+            let saved = vault.autosave(&SaveName::parse(series)?, (&file.pieces, provenance), keep)?;
+            vault.add_version(&saved, None, &file.pieces, Some((world.scene(), &world)));
+            Ok(Some(saved))
         };
         self.jobs.run(Lane::Autosave, work, move |core: &mut S, saved| {
             let base = core.base_mut();

@@ -246,6 +246,7 @@ impl Base {
     /// Calls off the work that leaves nothing on the disk.
     pub(super) fn begin_close(&mut self) {
         self.closing = Some(Vec::new());
+        self.vault.iter().for_each(|vault| vault.stop_upkeep());
         self.tasks.values().filter(|task| task.unsaved.is_none()).for_each(|task| task.progress.cancel());
     }
 

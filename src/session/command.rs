@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Activity, HostBytes};
+use super::{Activity, HostBytes, ListedVersion, VersionFilter};
 use crate::access::{Defaults, Grant};
 use crate::block::Frame;
 use crate::error::{Result, ensure};
@@ -76,6 +76,11 @@ pub enum FileOp {
     Delete(SaveName),
     /// With a player, or with [`PlayerId::EVERYONE`].
     Share(SaveName, PlayerId, Share),
+    /// Deletes a save, and its versions too.
+    Purge(SaveName),
+    Versions(VersionFilter),
+    LoadVersion(u64, LoadOptions),
+    MarkVersion(Name),
 }
 
 /// What goes into a file, and how.
@@ -127,20 +132,48 @@ pub struct LoadOptions {
     pub salvage: bool,
     /// Makes the file's event keys the loader's own, so that they fire for them.
     pub trust: bool,
+    /// The first and the last of the file's frames to load. Only these are replaced.
+    pub frames: Option<(Frame, Frame)>,
 }
 
-/// [`LoadOptions`] on the wire, where `salvage` and `trust` are the lowest bits of the last byte.
-type PackedLoadOptions = (Option<Vec<Name>>, Option<Onto>, bool, Frame, Option<Transform>, u8);
+/// [`LoadOptions`] on the wire.
+type PackedLoadOptions = (Option<Vec<Name>>, Option<Onto>, bool, Frame, Option<Transform>, LoadFlags);
+
+/// The first two are the encoding of `salvage` alone, which is released.
+#[derive(Serialize, Deserialize)]
+enum LoadFlags {
+    Neither,
+    Salvage,
+    Trust,
+    Both,
+    WithFrames { salvage: bool, trust: bool, frames: (Frame, Frame) },
+}
 
 impl From<LoadOptions> for PackedLoadOptions {
-    fn from(LoadOptions { only, onto, replace, shift, transform, salvage, trust }: LoadOptions) -> Self {
-        (only, onto, replace, shift, transform, u8::from(salvage) | u8::from(trust) << 1)
+    fn from(
+        LoadOptions { only, onto, replace, shift, transform, salvage, trust, frames }: LoadOptions,
+    ) -> Self {
+        let flags = match (salvage, trust, frames) {
+            (false, false, None) => LoadFlags::Neither,
+            (true, false, None) => LoadFlags::Salvage,
+            (false, true, None) => LoadFlags::Trust,
+            (true, true, None) => LoadFlags::Both,
+            (salvage, trust, Some(frames)) => LoadFlags::WithFrames { salvage, trust, frames },
+        };
+        (only, onto, replace, shift, transform, flags)
     }
 }
 
 impl From<PackedLoadOptions> for LoadOptions {
     fn from((only, onto, replace, shift, transform, flags): PackedLoadOptions) -> Self {
-        Self { only, onto, replace, shift, transform, salvage: flags & 1 != 0, trust: flags & 2 != 0 }
+        let (salvage, trust, frames) = match flags {
+            LoadFlags::Neither => (false, false, None),
+            LoadFlags::Salvage => (true, false, None),
+            LoadFlags::Trust => (false, true, None),
+            LoadFlags::Both => (true, true, None),
+            LoadFlags::WithFrames { salvage, trust, frames } => (salvage, trust, Some(frames)),
+        };
+        Self { only, onto, replace, shift, transform, salvage, trust, frames }
     }
 }
 
@@ -173,6 +206,9 @@ pub enum Answer {
     PartialListing(Vec<Listed>, Warnings),
     Dismissed,
     Shared(Saved),
+    Versions(Vec<ListedVersion>),
+    /// With the number of the new version.
+    Marked(u64, Warnings),
 }
 
 /// What a format could not hold, or a damaged file had lost.
@@ -217,13 +253,13 @@ impl Command {
 impl FileOp {
     pub(super) fn activity(&self) -> Activity {
         match self {
-            Self::Save(..) => Activity::Save,
+            Self::Save(..) | Self::MarkVersion(_) => Activity::Save,
             Self::Export(_) => Activity::Export,
-            Self::Load(..) => Activity::Load,
+            Self::Load(..) | Self::LoadVersion(..) => Activity::Load,
             Self::Import(..) => Activity::Import,
-            Self::List(_) => Activity::List,
+            Self::List(_) | Self::Versions(_) => Activity::List,
             Self::Info(_) => Activity::Info,
-            Self::Delete(_) => Activity::Delete,
+            Self::Delete(_) | Self::Purge(_) => Activity::Delete,
             Self::Share(..) => Activity::Share,
         }
     }
@@ -236,13 +272,28 @@ impl FileOp {
     fn validate(&self, limits: &Limits) -> Result<()> {
         match self {
             Self::Save(_, SaveOptions { contents, .. }) | Self::Export(contents) => contents.validate(),
-            Self::Load(_, options) => options.transform.iter().try_for_each(Transform::validate),
+            Self::Load(_, options) | Self::LoadVersion(_, options) => options.validate(),
             Self::Import(bytes, options) => {
                 limits.check_stream(bytes.len())?;
-                options.transform.iter().try_for_each(Transform::validate)
+                options.validate()
             }
-            Self::List(_) | Self::Info(_) | Self::Delete(_) | Self::Share(..) => Ok(()),
+            Self::List(_)
+            | Self::Info(_)
+            | Self::Delete(_)
+            | Self::Share(..)
+            | Self::Purge(_)
+            | Self::Versions(_)
+            | Self::MarkVersion(_) => Ok(()),
         }
+    }
+}
+
+impl LoadOptions {
+    fn validate(&self) -> Result<()> {
+        if let Some((from, to)) = self.frames {
+            ensure!(from <= to, Misuse, "the load's from ({from}) is after its to ({to})");
+        }
+        self.transform.iter().try_for_each(Transform::validate)
     }
 }
 

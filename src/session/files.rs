@@ -102,24 +102,24 @@ impl Saving {
             self.check_known_to(owner, &scene)?;
         }
         let provenance = provenance(&scene, &self.world, &self.audience);
-        let (file, provenance) = self.render(scene, provenance)?;
+        let (file, provenance, scene) = self.render(scene, provenance)?;
         warnings.extend(file.warnings);
-        self.write(&file.pieces, provenance, warnings)
+        self.write(&file.pieces, provenance, Some(&scene), warnings)
     }
 
     /// Writes a file that the server has made.
     pub fn write_file(mut self, file: Bytes, Warnings(warnings): Warnings) -> Result<Answer> {
         if !self.options.append {
-            return self.write(&[file], Provenance::default(), warnings);
+            return self.write(&[file], Provenance::default(), None, warnings);
         }
         self.check_write()?;
         // The server has rounded it already, and twice could double the error.
         self.options.contents.precision = None;
         let scene = EventAuthors::Unknown.restore(&self.open(file)?);
-        let (mut file, provenance) = self.render(scene, Provenance::default())?;
+        let (mut file, provenance, scene) = self.render(scene, Provenance::default())?;
         // What the server left out is not in its file, so only its own warnings tell of that.
         file.warnings.retain(|warning| !warnings.contains(warning));
-        self.write(&file.pieces, provenance, [warnings, file.warnings].concat())
+        self.write(&file.pieces, provenance, Some(&scene), [warnings, file.warnings].concat())
     }
 
     fn check_write(&self) -> Result<Option<PlayerId>> {
@@ -142,8 +142,8 @@ impl Saving {
         Ok(())
     }
 
-    /// The file that a scene makes, with what it is appended to.
-    fn render(&self, mut scene: Scene, mut provenance: Provenance) -> Result<(Rendered, Provenance)> {
+    /// The file that a scene makes, with what it is appended to, and the scene in that file.
+    fn render(&self, mut scene: Scene, mut provenance: Provenance) -> Result<(Rendered, Provenance, Scene)> {
         if let Some(old) = self.appended_to()? {
             let kept = self.open(old.bytes).map_err(|e| e.context(old.path))?;
             scene = format::append(&old.provenance.authors.restore(&kept), &scene, self.world.scene());
@@ -151,7 +151,7 @@ impl Saving {
             provenance.authors = EventAuthors::of(&scene);
         }
         let Contents { format, precision, .. } = self.options.contents;
-        Ok((format::render(&scene, format, precision, &self.progress)?, provenance))
+        Ok((format::render(&scene, format, precision, &self.progress)?, provenance, scene))
     }
 
     fn appended_to(&self) -> Result<Option<Stored>> {
@@ -167,10 +167,17 @@ impl Saving {
         format::open(file, &options, &self.progress)?.into_whole()
     }
 
-    fn write(&self, pieces: &[Bytes], provenance: Provenance, warnings: Vec<String>) -> Result<Answer> {
+    fn write(
+        &self,
+        pieces: &[Bytes],
+        provenance: Provenance,
+        scene: Option<&Scene>,
+        warnings: Vec<String>,
+    ) -> Result<Answer> {
         let Self { vault, name, options, saver, .. } = self;
         let overwrite = options.overwrite || options.append;
         let saved = vault.write(name, options.contents.format, (pieces, provenance), saver, overwrite)?;
+        vault.add_version(&saved, Some(&saver.player), pieces, scene.map(|scene| (scene, &self.world)));
         Ok(Answer::Saved(saved, Warnings(warnings)))
     }
 }

@@ -23,6 +23,7 @@ mod reader;
 mod server;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 use std::any::Any;
 
@@ -38,6 +39,7 @@ pub use self::job::{Finish, Job, Lane};
 pub use self::options::{Options, Setting};
 pub use self::reader::{EntityFilter, EntityView, KeyFilter, Reader, Trust};
 pub use self::server::{Inquiry, PlayerOptions, Server};
+pub use self::versions::{ListedVersion, VersionFilter};
 use crate::error::{Error, Result};
 use crate::name::{EntityId, PlayerId};
 

@@ -29,6 +29,8 @@ pub struct Options {
     pub player_save_delay: f64,
     /// The bytes that one player's saves may fill.
     pub player_quota: u64,
+    /// The bytes that one player's earlier versions may fill, and likewise the server's.
+    pub history_quota: u64,
     pub save_to: Disks,
     /// In seconds, or 0 for none.
     pub autosave_interval: f64,
@@ -72,6 +74,7 @@ impl Options {
             save_delay: 1.0,
             player_save_delay: 5.0,
             player_quota: 256 << 20,
+            history_quota: 1 << 30,
             save_to: Disks::Both,
             autosave_interval: if role == Role::Server { 300.0 } else { 0.0 },
             autosave_to: Disks::Server,
@@ -142,7 +145,7 @@ const OPTIONS: &[Entry] = options! {
     max_value in limits, max_stream in limits, max_edit in limits, max_tracks in limits;
 
     { on_client: true, changes: true }
-    tick_budget, close_timeout, autosave_interval, autosaves_kept, max_pending in limits,
+    tick_budget, close_timeout, autosave_interval, autosaves_kept, history_quota, max_pending in limits,
     max_entities in limits, max_memory in limits;
 
     { on_client: false, changes: false }

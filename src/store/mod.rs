@@ -1,10 +1,11 @@
-//! Save files and the journal, over a small disk trait.
+//! Save files, the journal and the history, over a small disk trait.
 //!
 //! Everything here blocks, and so belongs on a worker. Constructors touch no disk.
 
 mod disk;
 pub mod file;
 pub mod format;
+pub mod history;
 pub mod journal;
 mod save_name;
 #[cfg(test)]
@@ -18,5 +19,5 @@ pub use self::format::Format;
 pub use self::journal::{Journal, Previous, Recovered};
 pub use self::save_name::SaveName;
 pub use self::vault::{
-    EventAuthors, Listed, Listing, Opener, Provenance, Saved, Saver, Share, Source, Stored, Vault,
+    EventAuthors, Listed, Listing, Opener, Provenance, SaveRecord, Saved, Saver, Share, Source, Stored, Vault,
 };

@@ -77,7 +77,7 @@ fn verify_says_where_the_damage_is() {
     desk.put("nan.txt", V4.replace(r#""skin":2"#, r#""flex":{"Scale":,"Weights":[]}"#));
     assert!(desk.run("verify nan.txt", 1).out.contains("line 8, column 17: keg, track flex, frame 30"));
     desk.refuses("verify missing.dat", 2, "cannot read missing.dat");
-    desk.refuses("verify .", 2, "cannot read .");
+    desk.refuses("info .", 2, "cannot read .");
     desk.refuses("verify a.dat --max-memory 0", 2, "--max-memory");
 }
 

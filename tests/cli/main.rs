@@ -3,6 +3,7 @@
 mod basics;
 mod converting;
 mod data;
+mod history;
 mod plotting;
 mod recovering;
 mod scenes;

@@ -21,7 +21,7 @@ use crate::scene::{Scene, Track};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Keystage save or an SMH file
+    /// A Keystage save, an SMH file, or a version as DIR@NUMBER
     file: PathBuf,
     /// The picture to write or replace
     #[arg(value_name = "OUT.svg")]

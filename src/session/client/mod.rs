@@ -189,6 +189,7 @@ impl Core for Client {
         if self.base.is_autosave_due() {
             self.autosave();
         }
+        self.base.thin_history::<Self>();
     }
 
     fn step(&mut self) -> bool {

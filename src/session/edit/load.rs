@@ -18,7 +18,8 @@ pub struct Load {
     pub last_id: u64,
     /// From an id in `scene` to the entity that takes its keys.
     pub onto: BTreeMap<EntityId, EntityId>,
-    pub replace: bool,
+    /// The first and the last frame whose keys such an entity loses first, if it loses any.
+    pub replace: Option<(Frame, Frame)>,
     /// Whether keys that land on a track of events may fire for the loader.
     pub trust: bool,
     /// How many of the file's event keys are not the loader's.
@@ -51,6 +52,9 @@ impl Load {
                 [(source, *target)].into()
             }
         };
+        if let Some(frames) = options.frames {
+            scene = scene.iter().map(|(id, entity)| (id, cropped(entity, frames))).collect();
+        }
         if options.shift != 0 || options.transform.is_some() {
             let offset = |(id, entity)| Ok((id, offset(entity, options.shift, options.transform.as_ref())?));
             scene = scene.iter().map(offset).collect::<Result<_>>()?;
@@ -64,7 +68,7 @@ impl Load {
             scene,
             last_id,
             onto,
-            replace: options.replace,
+            replace: options.replace.then(|| shifted(options.frames, options.shift)),
             trust: options.trust,
             silent,
             ..Self::default()
@@ -89,6 +93,25 @@ impl Load {
     pub fn recovered(world: World) -> Self {
         Self { scene: world.scene().clone(), last_id: world.last_id, claims: Some(world), ..Self::default() }
     }
+}
+
+/// Where a range of a file's frames lands in the scene. An end that is open stays open.
+fn shifted(frames: Option<(Frame, Frame)>, shift: Frame) -> (Frame, Frame) {
+    let (from, to) = frames.unwrap_or((Frame::MIN, Frame::MAX));
+    let moved =
+        |end: Frame| if matches!(end, Frame::MIN | Frame::MAX) { end } else { end.saturating_add(shift) };
+    (moved(from), moved(to))
+}
+
+fn cropped(source: &Arc<Entity>, (from, to): (Frame, Frame)) -> Arc<Entity> {
+    let mut entity = Entity::clone(source);
+    for (name, Track { blend, keys }) in source.tracks() {
+        if keys.span().is_some_and(|(first, last)| first < from || last > to) {
+            let keys = Keys::from_sorted(keys.range(from..=to).cloned().collect());
+            entity.set_track(name, Track { blend: *blend, keys });
+        }
+    }
+    Arc::new(entity)
 }
 
 fn offset(source: &Arc<Entity>, shift: Frame, transform: Option<&Transform>) -> Result<Arc<Entity>> {

@@ -252,8 +252,11 @@ impl Transaction<'_> {
         self.permit(id)?.require(Right::Record)?;
         self.consulted.push(id);
         let old = self.world.scene().require(id)?.clone();
-        for (name, track) in old.tracks().iter().filter(|_| load.replace) {
-            track.keys.iter().try_for_each(|key| self.write(id, Write::Clear(name.clone(), key.frame)))?;
+        if let Some((from, to)) = load.replace {
+            for (name, track) in old.tracks() {
+                let mut keys = track.keys.range(from..=to);
+                keys.try_for_each(|key| self.write(id, Write::Clear(name.clone(), key.frame)))?;
+            }
         }
         for (name, track) in source.tracks() {
             let target = self.world.scene().require(id)?.track(name).cloned().unwrap_or_default();

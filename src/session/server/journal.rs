@@ -79,7 +79,12 @@ impl Server {
     }
 
     pub(super) fn open_journal(&mut self) {
-        self.with_journal(Journal::open, |server, previous| {
+        let open = |journal: &mut Journal| Ok((journal.open()?, journal.run()));
+        self.with_journal(open, |server, opened| {
+            if let Ok((_, Some(run))) = opened {
+                server.archive_earlier_runs(run);
+            }
+            let previous = opened.map(|(previous, _)| previous);
             let retry_at = server.base.now + REOPEN_INTERVAL;
             let Some(journaling) = &mut server.journal else { return };
             journaling.state = if previous.is_ok() { State::Open } else { State::Unopened { retry_at } };
@@ -147,17 +152,21 @@ impl Server {
     /// A run whose scene is in no save is left as if it had crashed, so that the next one offers it.
     pub(super) fn close_journal(&mut self, is_scene_saved: bool) {
         if self.journal.is_none() {
-            return;
+            return self.archive_own_run(None);
         }
         let (id, world) = (self.base.next_request(), self.base.world.clone());
         self.base.begin_task(id, Activity::Autosave, None).unsaved = Some("the journal".into());
         let close = move |journal: &mut Journal| {
             if !journal.is_open() && world.scene().is_empty() {
-                return Ok(());
+                return Ok(None);
             }
             journal.open()?;
-            if is_scene_saved { journal.close(&world) } else { journal.record(&world) }
+            let run = journal.run();
+            if is_scene_saved { journal.close(&world) } else { journal.record(&world) }.map(|()| run)
         };
-        self.with_journal(close, move |server, closed| _ = server.base.take_task(id, closed.as_ref().err()));
+        self.with_journal(close, move |server, closed| {
+            server.base.take_task(id, closed.as_ref().err());
+            server.archive_own_run(closed.ok().flatten());
+        });
     }
 }

@@ -1,5 +1,7 @@
 //! Loads and imports: a worker reads the file, and then its entities land as one edit.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::Server;
@@ -11,15 +13,21 @@ use crate::session::files::read_options;
 use crate::session::memory_budget::MemoryBudget;
 use crate::session::{Lane, LoadOptions, Onto};
 use crate::store::file::{Loaded, ReadOptions};
-use crate::store::{EventAuthors, format};
+use crate::store::history::Version;
+use crate::store::{EventAuthors, Vault, format};
 
-/// A file to load.
+/// A file or a version to load.
 pub(super) struct Input {
-    /// An import has none.
+    /// An import and a version have none.
     pub path: Option<String>,
-    pub bytes: Bytes,
+    pub source: Source,
     /// By the server's own record.
     pub authors: EventAuthors,
+}
+
+pub(super) enum Source {
+    File(Bytes),
+    Version(Arc<Vault>, Arc<Version>),
 }
 
 impl Server {
@@ -54,12 +62,15 @@ impl Server {
         let (player, limits) = (origin.player.clone(), rules.limits);
         let work = move || {
             static LOADS: MemoryBudget = MemoryBudget::new();
-            let Input { path, bytes, authors } = read()?;
+            let Input { path, source, authors } = read()?;
             let name_file = |why: Error| path.iter().fold(why, Error::context);
             let open = |budget: u64| {
                 let plain = read_options(&player, &limits, memory.min(budget));
                 let reading = ReadOptions { only: options.only.clone(), salvage: options.salvage, ..plain };
-                format::open(bytes.clone(), &reading, &progress)
+                match &source {
+                    Source::File(bytes) => format::open(bytes.clone(), &reading, &progress),
+                    Source::Version(vault, version) => vault.load_version(version, &reading, &progress),
+                }
             };
             let Loaded { scene: found, warnings, .. } =
                 LOADS.run(limits.max_memory, open, |why| why.code == Code::Limit).map_err(name_file)?;

@@ -23,6 +23,7 @@ mod sight;
 mod succession;
 mod tasks;
 mod upkeep;
+mod versions;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -255,6 +256,7 @@ impl Core for Server {
         self.tend_departures();
         self.start_saves();
         self.autosave();
+        self.base.thin_history::<Self>();
     }
 
     fn step(&mut self) -> bool {

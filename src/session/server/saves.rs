@@ -54,7 +54,7 @@ impl Server {
         listed.map_or(Ok(()), |ids| files::check_savable(&self.base.world, self.actor(origin)?, ids))
     }
 
-    fn check_disk(&self, origin: &Origin, to: SaveTo) -> Result<()> {
+    pub(super) fn check_disk(&self, origin: &Origin, to: SaveTo) -> Result<()> {
         let (barred, whose) = match to {
             SaveTo::Server => (Disks::Player, "its own disk"),
             SaveTo::Player => (Disks::Server, "their disks"),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::inquiry::Matter;
-use super::loads::Input;
+use super::loads::{Input, Source};
 use super::request::{Origin, Stage};
 use super::{Inquiry, Server};
 use crate::error::{Result, ensure};
@@ -11,7 +11,7 @@ use crate::name::PlayerId;
 use crate::progress::Progress;
 use crate::session::files::{opener, read_options};
 use crate::session::protocol::{self, Down};
-use crate::session::{Answer, FileOp, Hook, Lane, Question, RequestId, Warnings};
+use crate::session::{Answer, FileOp, Hook, Lane, Question, RequestId, SaveTo, Warnings};
 use crate::store::{EventAuthors, Listing, SaveName, Saved, Stored, format};
 
 /// The most pieces of work on files that one player may have in hand.
@@ -27,9 +27,11 @@ impl Server {
         let id = if origin.remote.is_some() { self.base.next_request() } else { origin.id };
         let task = self.base.begin_task(id, op.activity(), Some(player));
         task.is_awaited = origin.remote.is_none();
-        if let FileOp::Save(name, _) = op {
-            task.unsaved = Some(format!("{player}'s save {name}"));
-        }
+        task.unsaved = match op {
+            FileOp::Save(name, _) => Some(format!("{player}'s save {name}")),
+            FileOp::MarkVersion(label) => Some(format!("{player}'s version {label}")),
+            _ => None,
+        };
         Ok(id)
     }
 
@@ -37,15 +39,23 @@ impl Server {
     pub(super) fn vet_file_op(&mut self, origin: Origin, op: Box<FileOp>) -> Result<Option<Inquiry>> {
         let (hook, name) = match &*op {
             FileOp::Save(name, _) => (Hook::CanSave, Some(name)),
-            FileOp::Export(_) => (Hook::CanSave, None),
+            FileOp::Export(_) | FileOp::MarkVersion(_) => (Hook::CanSave, None),
             FileOp::Load(name, _) | FileOp::Info(name) => (Hook::CanLoad, Some(name)),
-            FileOp::Import(..) => (Hook::CanLoad, None),
-            FileOp::List(_) | FileOp::Delete(_) | FileOp::Share(..) => {
+            FileOp::Import(..) | FileOp::LoadVersion(..) => (Hook::CanLoad, None),
+            FileOp::List(_)
+            | FileOp::Delete(_)
+            | FileOp::Share(..)
+            | FileOp::Purge(_)
+            | FileOp::Versions(_) => {
                 return self.start_file_op(origin, *op);
             }
         };
         if !self.asks(hook, &origin.player) || self.check_file_op(&origin, &op).is_err() {
             return self.start_file_op(origin, *op);
+        }
+        if let FileOp::LoadVersion(number, _) = *op {
+            let started = self.ask_about_version(origin.clone(), number, op);
+            return self.conclude(origin, started, None);
         }
         let question =
             Question { name: name.map(SaveName::canonical), ..Question::new(hook, &origin.player) };
@@ -54,16 +64,23 @@ impl Server {
 
     fn check_file_op(&self, origin: &Origin, op: &FileOp) -> Result<()> {
         self.actor(origin)?;
-        let is_wanted = self.base.closing.is_none() || matches!(op, FileOp::Save(..));
+        let is_wanted =
+            self.base.closing.is_none() || matches!(op, FileOp::Save(..) | FileOp::MarkVersion(_));
         ensure!(is_wanted, Closed, "the session closed before this was begun");
         match op {
             FileOp::Save(_, options) => self.check_save(origin, options).map(drop),
             FileOp::Export(contents) => self.check_export(origin, contents),
-            FileOp::Load(_, options) => self.base.vault().and_then(|_| self.check_load(origin, options)),
-            FileOp::Import(_, options) => self.check_load(origin, options),
-            FileOp::List(_) | FileOp::Info(_) | FileOp::Delete(_) | FileOp::Share(..) => {
-                self.base.vault().map(drop)
+            FileOp::MarkVersion(_) => self.base.vault().and_then(|_| self.check_disk(origin, SaveTo::Server)),
+            FileOp::Load(_, options) | FileOp::LoadVersion(_, options) => {
+                self.base.vault().and_then(|_| self.check_load(origin, options))
             }
+            FileOp::Import(_, options) => self.check_load(origin, options),
+            FileOp::List(_)
+            | FileOp::Info(_)
+            | FileOp::Delete(_)
+            | FileOp::Share(..)
+            | FileOp::Purge(_)
+            | FileOp::Versions(_) => self.base.vault().map(drop),
         }
     }
 
@@ -86,14 +103,19 @@ impl Server {
                 let read = move || {
                     let Stored { path, bytes, provenance, .. } =
                         vault.read(&name, &opener(), limits.max_memory)?;
-                    Ok(Input { path: Some(path), bytes, authors: provenance.authors })
+                    Ok(Input { path: Some(path), source: Source::File(bytes), authors: provenance.authors })
                 };
                 return self.load(origin, Lane::Disk, read, options);
             }
             FileOp::Import(bytes, options) => {
                 let lane = origin.lane();
-                let read =
-                    || Ok(Input { path: None, bytes: bytes.into_owned()?, authors: EventAuthors::Unknown });
+                let read = || {
+                    Ok(Input {
+                        path: None,
+                        source: Source::File(bytes.into_owned()?),
+                        authors: EventAuthors::Unknown,
+                    })
+                };
                 return self.load(origin, lane, read, options);
             }
             FileOp::List(folder) => {
@@ -127,6 +149,13 @@ impl Server {
                 let work = move |_: &_| vault.share(&name, &saver, &player, share).map(Answer::Shared);
                 self.run_task(origin, Lane::Disk, work);
             }
+            FileOp::Purge(name) => {
+                let vault = self.base.vault()?;
+                self.run_task(origin, Lane::Disk, move |_| vault.purge(&name, &saver).map(Answer::Deleted));
+            }
+            FileOp::Versions(filter) => return self.list_versions(origin, filter),
+            FileOp::LoadVersion(number, options) => return self.load_version(origin, number, options),
+            FileOp::MarkVersion(label) => return self.mark_version(origin, label),
         }
         Ok(())
     }

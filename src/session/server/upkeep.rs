@@ -94,7 +94,9 @@ impl Server {
             }
             let file = format::render(&scene, Format::Native, None, &progress)?;
             let provenance = files::provenance(&scene, &world, &audience);
-            Ok(Some((vault.exit_save(&actor.id, (&file.pieces, provenance), keep)?, scene)))
+            let saved = vault.exit_save(&actor.id, (&file.pieces, provenance), keep)?;
+            vault.add_version(&saved, Some(&actor.id), &file.pieces, Some((&scene, &world)));
+            Ok(Some((saved, scene)))
         };
         self.base.jobs.run(Lane::Disk, save, move |server: &mut Self, result: Result<Option<_>>| {
             let scene = result.as_ref().ok().and_then(|saved| Some(saved.as_ref()?.1.clone()));

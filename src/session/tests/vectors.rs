@@ -99,10 +99,28 @@ fn commands() -> Labelled<Command> {
             "trusting_load",
             file(FileOp::Load(save_name("take"), LoadOptions { trust: true, ..Default::default() })),
         ),
+        ("purge", file(FileOp::Purge(save_name("take")))),
+        (
+            "versions",
+            file(FileOp::Versions(VersionFilter {
+                save: Some(save_name("take")),
+                entity: Some(name("hero")),
+                before: Some(9),
+                limit: Some(2),
+            })),
+        ),
+        (
+            "load_version",
+            file(FileOp::LoadVersion(
+                7,
+                LoadOptions { trust: true, frames: Some((-1, 300)), ..Default::default() },
+            )),
+        ),
+        ("mark_version", file(FileOp::MarkVersion(name("good")))),
     ]
 }
 
-fn answers(world: &World) -> [(&'static str, Result<Answer>); 9] {
+fn answers(world: &World) -> [(&'static str, Result<Answer>); 11] {
     let saved = || Saved { path: "take.dat".into(), bytes: 99 };
     let listed = Listed {
         name: "take".into(),
@@ -122,6 +140,20 @@ fn answers(world: &World) -> [(&'static str, Result<Answer>); 9] {
         ("info", Ok(Answer::Info { file: saved(), owner: Some(id("ada")), info: Info::of(world.scene()) })),
         ("deleted", Ok(Answer::Deleted(saved()))),
         ("shared", Ok(Answer::Shared(saved()))),
+        (
+            "versions",
+            Ok(Answer::Versions(vec![ListedVersion {
+                number: 7,
+                time: 1.5,
+                what: crate::store::history::VersionKind::Save,
+                save: Some(save_name("take")),
+                player: Some(id("ada")),
+                label: None,
+                entities: 1,
+                keys: 300,
+            }])),
+        ),
+        ("marked", Ok(Answer::Marked(7, Warnings::default()))),
         ("refused", Err(error!(Quota, "no"))),
     ]
 }

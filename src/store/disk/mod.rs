@@ -4,6 +4,9 @@ mod real;
 #[cfg(any(test, fuzzing))]
 mod sim;
 
+use std::ops::Range;
+use std::time::Duration;
+
 use bytes::Bytes;
 
 pub use self::real::RealDisk;
@@ -11,6 +14,10 @@ pub use self::real::RealDisk;
 pub use self::sim::{Loss, SimDisk};
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::Printable;
+
+/// A lock is waited for in pauses of this length, for a minute in all.
+const LOCK_PAUSE: Duration = Duration::from_millis(5);
+const LOCK_TRIES: u32 = 12_000;
 
 /// One folder and all that lies under it.
 ///
@@ -27,6 +34,9 @@ pub trait Disk: Send + Sync {
 
     /// A whole file. One of more than `max_bytes` is refused unread.
     fn read(&self, path: &str, max_bytes: u64) -> Result<Bytes>;
+
+    /// Those bytes of a file that lie in a range.
+    fn read_range(&self, path: &str, range: Range<u64>) -> Result<Bytes>;
 
     /// Makes a file that is not there yet.
     fn create(&self, path: &str, pieces: &[Bytes]) -> Result<()>;
@@ -47,6 +57,9 @@ pub trait Disk: Send + Sync {
 
     /// Locks a file, making it if need be. Gives nothing if it is held, by this process or another.
     fn try_lock(&self, path: &str) -> Result<Option<Lock>>;
+
+    /// The seconds since 1970, by the clock that dates the files.
+    fn now(&self) -> f64;
 }
 
 /// Held until it is dropped or the process ends.
@@ -77,6 +90,17 @@ impl dyn Disk + '_ {
             self.make_folder(folder)?;
             self.flush_folder(split(folder).0)
         })
+    }
+
+    /// Waits until no other session holds a lock, and takes it.
+    pub(super) fn wait_for_lock(&self, path: &str) -> Result<Lock> {
+        for _ in 0..LOCK_TRIES {
+            if let Some(lock) = self.try_lock(path)? {
+                return Ok(lock);
+            }
+            std::thread::sleep(LOCK_PAUSE);
+        }
+        Err(error!(Busy, "another session has been writing to the folder for saves for a minute"))
     }
 
     /// Writes a temporary file, in place of any that a crash left. The caller holds the lock that covers it.

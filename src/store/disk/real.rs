@@ -2,8 +2,9 @@
 
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 
@@ -79,12 +80,13 @@ impl Disk for RealDisk {
     fn read(&self, path: &str, max_bytes: u64) -> Result<Bytes> {
         let (file, len) = self.open("read", path, File::options().read(true))?;
         check_size(path, len, max_bytes)?;
-        let mut bytes = Vec::new();
-        bytes
-            .try_reserve_exact(len.try_into().unwrap_or(usize::MAX))
-            .map_err(|_| error!(Limit, "there is no memory for the {len} bytes of {}", Printable(path)))?;
-        file.take(len).read_to_end(&mut bytes).map_err(|cause| failure("read", path, &cause))?;
-        Ok(bytes.into())
+        read_next(&file, path, len)
+    }
+
+    fn read_range(&self, path: &str, range: Range<u64>) -> Result<Bytes> {
+        let (mut file, len) = self.open("read", path, File::options().read(true))?;
+        file.seek(SeekFrom::Start(range.start)).map_err(|cause| failure("read", path, &cause))?;
+        read_next(&file, path, range.end.min(len).saturating_sub(range.start))
     }
 
     fn create(&self, path: &str, pieces: &[Bytes]) -> Result<()> {
@@ -140,6 +142,10 @@ impl Disk for RealDisk {
             _ => Ok(Some(Box::new(LockedFile(file)))),
         }
     }
+
+    fn now(&self) -> f64 {
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+    }
 }
 
 struct LockedFile(File);
@@ -172,6 +178,15 @@ fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         result => result.map(Some),
     }
+}
+
+fn read_next(file: &File, path: &str, len: u64) -> Result<Bytes> {
+    let mut bytes = Vec::new();
+    bytes
+        .try_reserve_exact(len.try_into().unwrap_or(usize::MAX))
+        .map_err(|_| error!(Limit, "there is no memory for the {len} bytes of {}", Printable(path)))?;
+    file.take(len).read_to_end(&mut bytes).map_err(|cause| failure("read", path, &cause))?;
+    Ok(bytes.into())
 }
 
 fn write_and_flush(file: &File, pieces: &[Bytes]) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use bytes::Bytes;
@@ -35,9 +36,10 @@ struct State {
     capacity: Option<u64>,
     read_only: bool,
     /// The steps that fail.
-    outage: std::ops::Range<u64>,
+    outage: Range<u64>,
     steps: u64,
     operations: u64,
+    clock: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -119,6 +121,11 @@ impl SimDisk {
 
     pub fn set_read_only(&self, read_only: bool) {
         self.state().read_only = read_only;
+    }
+
+    /// Moves on the clock that [`Disk::now`] reads, which otherwise stands still.
+    pub fn wait(&self, seconds: f64) {
+        self.state().clock += seconds;
     }
 
     /// The bytes in all files.
@@ -311,6 +318,12 @@ impl Disk for SimDisk {
         Ok(bytes)
     }
 
+    fn read_range(&self, path: &str, range: Range<u64>) -> Result<Bytes> {
+        let bytes = self.read(path, u64::MAX)?;
+        let [start, end] = [range.start, range.end].map(|offset| offset.min(bytes.len() as u64) as usize);
+        Ok(bytes.slice(start..end))
+    }
+
     fn create(&self, path: &str, pieces: &[Bytes]) -> Result<()> {
         self.operate("write", path, |state| {
             let file = state.add_file(path)?;
@@ -364,5 +377,9 @@ impl Disk for SimDisk {
             state.locks.insert(path.to_owned(), Arc::downgrade(&holder));
             Ok(Some(Box::new(holder) as Lock))
         })
+    }
+
+    fn now(&self) -> f64 {
+        self.state().clock
     }
 }

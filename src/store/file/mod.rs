@@ -23,3 +23,4 @@ pub use self::container::{Container, assemble};
 pub use self::info::{EntityInfo, Info, describe};
 pub use self::read::{Loaded, ReadOptions, decode};
 pub use self::write::encode;
+pub(super) use self::{index::parents_first, read::Faults, write::untangled};

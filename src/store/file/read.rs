@@ -50,7 +50,7 @@ impl Loaded {
 
 /// Reads a save. Nothing in the result refers to `file`.
 pub fn decode(file: Bytes, options: &ReadOptions, progress: &Progress) -> Result<Loaded> {
-    let mut faults = Faults { salvage: options.salvage, warnings: Vec::new(), count: 0 };
+    let mut faults = Faults::new(options.salvage);
     let container = Container::open(&file)?;
     faults.note(container.damage.clone())?;
     let index = read_index(&container, options.memory)?;
@@ -189,15 +189,19 @@ fn place(entity: &EntityEntry, track: &TrackEntry, first: &BlockEntry, last: &Bl
 }
 
 /// The damage met so far.
-struct Faults {
+pub struct Faults {
     salvage: bool,
     warnings: Vec<String>,
     count: usize,
 }
 
 impl Faults {
+    pub fn new(salvage: bool) -> Self {
+        Self { salvage, warnings: Vec::new(), count: 0 }
+    }
+
     /// Fails with the fault, if there is one, unless this is a salvage.
-    fn note(&mut self, fault: Option<Error>) -> Result<()> {
+    pub fn note(&mut self, fault: Option<Error>) -> Result<()> {
         let Some(fault) = fault else { return Ok(()) };
         if !self.salvage {
             return Err(fault);
@@ -209,7 +213,7 @@ impl Faults {
         Ok(())
     }
 
-    fn into_warnings(mut self) -> Vec<String> {
+    pub fn into_warnings(mut self) -> Vec<String> {
         if self.count > MAX_WARNINGS {
             self.warnings.push(format!("{} more places are damaged", self.count - MAX_WARNINGS));
         }

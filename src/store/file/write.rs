@@ -37,6 +37,11 @@ pub fn encode(scene: &Scene, precision: Option<f64>, progress: &Progress) -> Res
     }
 }
 
+/// The scene as its save would hold it: with no name twice, and no cycle of parents.
+pub fn untangled(scene: &Scene) -> Scene {
+    Roll::of(scene).untangled().unwrap_or_else(|| scene.clone())
+}
+
 /// A scene's entities in the file's order. Listing them takes a search for each, so it is done once.
 struct Roll<'a> {
     scene: &'a Scene,

@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 #[cfg(any(test, fuzzing))]
 pub use self::record::{Reader, Tip};
-pub use self::replay::{Recovered, replay};
-pub use self::runs::{Run, list as runs};
+pub use self::replay::{Recovered, replay, replay_file};
+pub use self::runs::{Run, list as runs, surplus};
 use self::writer::Writer;
 use super::disk::{Disk, Lock};
 use crate::access::World;
@@ -75,6 +75,11 @@ impl Journal {
             Some(Run { closed: true, .. }) => Previous::Closed,
             Some(Run { closed: false, .. }) => Previous::Crashed,
         })
+    }
+
+    /// This session's run, while the journal is open.
+    pub fn run(&self) -> Option<Run> {
+        self.open.as_ref().map(|open| open.writer.run())
     }
 
     pub fn is_open(&self) -> bool {

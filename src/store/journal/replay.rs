@@ -24,10 +24,16 @@ pub struct Recovered {
 ///
 /// Progress is counted in bytes.
 pub fn replay(disk: &dyn Disk, run: Run, limits: &Limits, progress: &Progress) -> Result<Recovered> {
+    let file =
+        disk.read(&run.path(), limits.max_memory.saturating_mul(FILE_TO_MEMORY).max(MIN_FILE_LIMIT))?;
+    replay_file(&file, run, limits, progress)
+}
+
+/// As [`replay()`], for a file that has been read.
+pub fn replay_file(file: &[u8], run: Run, limits: &Limits, progress: &Progress) -> Result<Recovered> {
     let path = run.path();
-    let file = disk.read(&path, limits.max_memory.saturating_mul(FILE_TO_MEMORY).max(MIN_FILE_LIMIT))?;
     progress.begin(file.len() as u64);
-    let mut reader = Reader::open(&file).map_err(|e| e.context(&path))?;
+    let mut reader = Reader::open(file).map_err(|e| e.context(&path))?;
     progress.advance(reader.offset())?;
 
     let mut world = World::default();

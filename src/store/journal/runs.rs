@@ -72,6 +72,11 @@ pub fn list(disk: &dyn Disk) -> Result<Vec<Run>> {
     Ok(runs)
 }
 
+/// Those of [`list`]'s runs that may go, once they are in the history.
+pub fn surplus(runs: &[Run]) -> Vec<Run> {
+    runs.iter().rev().filter(|run| run.closed).skip(KEPT).copied().collect()
+}
+
 /// The runs that crashed, from the oldest, or if there are none the newest run.
 ///
 /// A crashed run whose scene goes on in a later run was recovered by that run, so it is marked as closed.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::record::Tip;
-use super::runs::{self, FOLDER, KEPT, Run, TEMPORARY};
+use super::runs::{FOLDER, Run, TEMPORARY};
 use crate::access::World;
 use crate::error::{Code, Result};
 use crate::store::disk::Disk;
@@ -41,6 +41,10 @@ struct Log {
 impl Writer {
     pub fn new(disk: Arc<dyn Disk>, run: Run) -> Self {
         Self { disk, run, state: State::Idle }
+    }
+
+    pub fn run(&self) -> Run {
+        self.run
     }
 
     pub fn record(&mut self, world: &World) -> Result<()> {
@@ -92,14 +96,7 @@ impl Writer {
         staged.commit(&self.run.path())?;
         let due = tip.offset + tip.offset.max(MIN_LOG);
         self.state = State::Logging(Box::new(Log { world: world.clone(), tip, is_torn: false, due }));
-        // The checkpoint is durable, and a file that will not go is tried again after the next.
-        _ = self.remove_oldest_runs();
         Ok(())
-    }
-
-    fn remove_oldest_runs(&self) -> Result<()> {
-        let earlier = runs::list(&*self.disk)?.into_iter().rev().filter(|run| run.closed);
-        earlier.skip(KEPT).try_for_each(|run| self.disk.remove(&run.path()))
     }
 }
 

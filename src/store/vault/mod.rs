@@ -1,6 +1,6 @@
-//! The saves in one folder: their files, owners and quotas.
+//! The saves in one folder: their files, owners, quotas and versions.
 //!
-//! A vault remembers nothing between calls, so any number of sessions and processes may share a folder.
+//! A vault goes by the disk alone in each call, so any number of sessions and processes may share a folder.
 //! Those that change it take turns under a lock. Reading takes none, and works on a read-only disk.
 
 mod authors;
@@ -11,11 +11,13 @@ mod pair;
 mod quota;
 mod record;
 mod rotation;
+mod runs;
 #[cfg(test)]
 mod tests;
+mod version_access;
+mod versions;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -27,10 +29,11 @@ pub use self::listing::{Listed, Listing};
 use self::pair::SaveFile;
 use self::record::Fingerprint;
 pub use self::record::{Opener, Provenance, SaveRecord, Share, Source};
+use self::versions::Versions;
 use super::disk::{self, Disk, Kind, Lock, lineage, split, total_len};
 use super::format::Format;
 use super::save_name::{EXTENSIONS, SaveName, strip_extension};
-use crate::error::{Code, Error, Result, ensure, error};
+use crate::error::{Code, Error, Result, ensure};
 use crate::name::PlayerId;
 use crate::wire;
 
@@ -39,15 +42,12 @@ const OWN_FOLDER: &str = ".keystage";
 const LOCK: &str = ".keystage/saves.lock";
 const TEMPORARY: &str = ".keystage/save.tmp";
 
-/// Another session's turn is waited for in pauses of this length, for a minute in all.
-const LOCK_PAUSE: Duration = Duration::from_millis(5);
-const LOCK_TRIES: u32 = 12_000;
-
 /// Every call blocks on the disk, so make them from a worker.
 pub struct Vault {
     disk: Arc<dyn Disk>,
     /// Queues this session's own workers, so that only one of them polls for the disk's lock.
     writers: Mutex<()>,
+    versions: Versions,
 }
 
 /// Who is writing or deleting.
@@ -89,10 +89,12 @@ struct Admission {
 
 impl Vault {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
-        Self { disk, writers: Mutex::new(()) }
+        Self { versions: Versions::new(disk.clone()), disk, writers: Mutex::new(()) }
     }
 
     /// Writes a save durably, under the format's extension. A failure leaves the earlier file whole.
+    ///
+    /// The earlier file is in the history first. Follow this with [`Self::add_version`] for the new one.
     pub fn write(
         &self,
         name: &SaveName,
@@ -105,6 +107,7 @@ impl Vault {
         let mut ledger = Ledger::load(&*self.disk)?;
         let mut admission = self.admit(&ledger, name, format, total_len(pieces), saver, overwrite)?;
         admission.record.provenance = provenance;
+        self.archive(&ledger, &admission.path)?;
         self.put(&mut ledger, admission, pieces)
     }
 
@@ -175,8 +178,13 @@ impl Vault {
         let file = pair::find(&*self.disk, &ledger, name, &saver.player)?.remove(0);
         let is_named = strip_extension(name.as_str()).is_none() || file.is_called(name);
         ensure!(is_named, NotFound, "there is no save called {name}");
-        let SaveFile { path, stat, record } = file;
-        record.require_ownership(&path, saver, "delete")?;
+        file.record.require_ownership(&file.path, saver, "delete")?;
+        self.archive(&ledger, &file.path)?;
+        self.remove(&mut ledger, file)
+    }
+
+    /// Removes a file, during the caller's turn.
+    fn remove(&self, ledger: &mut Ledger, SaveFile { path, stat, .. }: SaveFile) -> Result<Saved> {
         self.disk.remove(&path)?;
         self.disk.flush_folder(split(&path).0)?;
         self.remove_empty_folders(split(&path).0);
@@ -251,13 +259,7 @@ impl Vault {
     fn take_turn(&self) -> Result<(Lock, MutexGuard<'_, ()>)> {
         let ours = self.writers.lock().unwrap_or_else(PoisonError::into_inner);
         self.disk.make_folders(OWN_FOLDER)?;
-        for _ in 0..LOCK_TRIES {
-            if let Some(lock) = self.disk.try_lock(LOCK)? {
-                self.disk.remove(TEMPORARY)?;
-                return Ok((lock, ours));
-            }
-            std::thread::sleep(LOCK_PAUSE);
-        }
-        Err(error!(Busy, "another session has been writing to the folder for saves for a minute"))
+        let lock = self.disk.wait_for_lock(LOCK)?;
+        self.disk.remove(TEMPORARY).map(|()| (lock, ours))
     }
 }

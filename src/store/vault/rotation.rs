@@ -9,6 +9,7 @@ use super::{Admission, Provenance, SaveRecord, Saved, Vault};
 use crate::error::{Result, error};
 use crate::name::PlayerId;
 use crate::store::disk::{join, split};
+use crate::store::history::VersionKind;
 use crate::store::save_name::{NATIVE_EXTENSION, SaveName};
 
 const AUTOSAVES: &str = "autosave";
@@ -63,24 +64,54 @@ impl Vault {
             ..SaveRecord::default()
         };
         let saved = self.put(&mut ledger, Admission { path, other: None, record }, pieces)?;
-        if let Some(others) = keep.checked_sub(1) {
-            // Two ids could hash to one label, so the ledger decides whose a file is.
-            let own = earlier.iter().rev().filter(|(_, path)| ledger.record(path).owner().as_ref() == owner);
-            // The new save is durable, and a file that will not go is tried again next time.
-            own.skip(others).for_each(|(_, path)| _ = self.disk.remove(path));
-            if self.disk.flush_folder(&folder).is_ok() {
-                ledger.tidy();
-            }
+        // Two ids could hash to one label, so the ledger decides whose a file is.
+        let mut own: Vec<_> = earlier.into_iter().map(|(_, path)| path).collect();
+        own.retain(|path| ledger.record(path).owner().as_ref() == owner);
+        let surplus = keep.checked_sub(1).map_or(0, |others| own.len().saturating_sub(others));
+        let doomed = self.archive_oldest(&ledger, &own, surplus);
+        // The new save is durable, and a file that will not go is tried again next time.
+        doomed.iter().for_each(|path| _ = self.disk.remove(path));
+        if !doomed.is_empty() && self.disk.flush_folder(&folder).is_ok() {
+            ledger.tidy();
         }
         Ok(saved)
+    }
+
+    /// Those of the first `count` files that are safe in the history.
+    ///
+    /// If one was not there yet, the later files go in with it, so that their versions come in order.
+    fn archive_oldest<'a>(&self, ledger: &Ledger, paths: &'a [String], count: usize) -> Vec<&'a String> {
+        let (mut safe, mut is_behind) = (Vec::new(), false);
+        for (place, path) in paths.iter().enumerate() {
+            if place >= count && !is_behind {
+                break;
+            }
+            match self.archive(ledger, path) {
+                Ok(was_missing) => {
+                    is_behind |= was_missing;
+                    safe.extend((place < count).then_some(path));
+                }
+                Err(why) => self.note(ledger.record(path).owner().as_ref(), why),
+            }
+        }
+        safe
     }
 }
 
 /// Whether a path lies in a folder that only Keystage writes to.
 pub fn is_reserved(path: &str) -> bool {
+    kind_of(path) != VersionKind::Save
+}
+
+/// What the file at a path is, going by its folder.
+pub fn kind_of(path: &str) -> VersionKind {
     // By upper case, as a file system that ignores case compares them.
-    let is_same = |a: &str, b: &str| a.to_uppercase() == b.to_uppercase();
-    path.split_once('/').is_some_and(|(top, _)| is_same(top, AUTOSAVES) || is_same(top, EXIT_SAVES))
+    let top = path.split_once('/').map(|(top, _)| top.to_uppercase());
+    let kinds = [(AUTOSAVES, VersionKind::Autosave), (EXIT_SAVES, VersionKind::ExitSave)];
+    kinds
+        .into_iter()
+        .find(|(folder, _)| top == Some(folder.to_uppercase()))
+        .map_or(VersionKind::Save, |it| it.1)
 }
 
 fn number_in(name: &str, prefix: &str) -> Option<u64> {

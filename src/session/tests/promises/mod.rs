@@ -5,6 +5,7 @@ mod corrections;
 mod durability;
 mod event_keys;
 mod hiding;
+mod history;
 
 use std::collections::BTreeMap;
 
@@ -15,6 +16,7 @@ use self::corrections::Corrections;
 use self::durability::Durability;
 use self::event_keys::EventKeys;
 use self::hiding::Hiding;
+use self::history::History;
 use super::words::*;
 use crate::limits::{Allowance, Limits};
 use crate::progress::Progress;
@@ -34,6 +36,7 @@ enum Promise {
     HiddenStaysHidden,
     EventKeysNeedTrust,
     CorrectionsHold,
+    VersionsLast,
 }
 
 struct Studio {
@@ -46,27 +49,28 @@ struct Studio {
     hiding: Hiding,
     event_keys: EventKeys,
     corrections: Corrections,
+    history: History,
 }
 
 impl Studio {
     fn new(seed: u64) -> Self {
         let (stage, rng) = (Stage::seeded(seed, |_| ()), Rng::with_seed(!seed));
-        let (durability, hiding, event_keys, corrections) = Default::default();
+        let (durability, hiding, event_keys, corrections, history) = Default::default();
         let broken = BTreeMap::new();
         let mut studio =
-            Self { stage, rng, last_serial: 0, broken, durability, hiding, event_keys, corrections };
+            Self { stage, rng, last_serial: 0, broken, durability, hiding, event_keys, corrections, history };
         studio.stage.weather = Weather { delay: studio.rng.f64() * 0.04, lag: 0.1, ..Weather::default() };
         studio.gather();
         studio
     }
 
-    fn run(mut self) -> BTreeMap<Promise, String> {
+    fn run(mut self) -> Self {
         for _ in 0..300 {
             (0..self.rng.u8(..3)).for_each(|_| self.act());
             self.tick();
         }
         self.close_server();
-        self.broken
+        self
     }
 
     fn act(&mut self) {
@@ -83,7 +87,7 @@ impl Studio {
         else {
             return self.spawn(player);
         };
-        match self.rng.u16(..400) {
+        match self.rng.u16(..440) {
             0..70 => self.write_note(player, entity),
             70..110 => self.write_secret(entity),
             110..160 => self.change_sight(entity),
@@ -98,7 +102,8 @@ impl Studio {
                 self.check();
             }
             394..397 => self.kill_server(),
-            _ => self.close_server(),
+            397..400 => self.close_server(),
+            _ => self.use_history(player, entities.len()),
         }
         self.note_what_is_visible();
     }
@@ -161,6 +166,7 @@ impl Studio {
         self.stage.restart();
         PLAYERS.into_iter().for_each(|player| self.forget_requests(player));
         self.corrections = Corrections::default();
+        self.reload_history();
     }
 
     fn tick(&mut self) {
@@ -186,6 +192,7 @@ impl Studio {
         self.check_replicas_hide();
         self.check_event_keys();
         self.check_corrections();
+        self.check_history();
     }
 
     fn expect(&mut self, promise: Promise, holds: bool, how: impl FnOnce() -> String) {
@@ -228,20 +235,27 @@ impl Studio {
     }
 }
 
-fn open(file: Bytes) -> Scene {
+fn read_options() -> ReadOptions {
     let (limits, memory) = (Limits::default(), Allowance::new(u64::MAX));
-    let options = ReadOptions { author: id(HOST), limits, memory, only: None, salvage: false };
-    format::open(file, &options, &Progress::default()).unwrap().scene
+    ReadOptions { author: id(HOST), limits, memory, only: None, salvage: false }
+}
+
+fn open(file: Bytes) -> Scene {
+    format::open(file, &read_options(), &Progress::default()).unwrap().scene
 }
 
 #[test]
 fn every_promise_holds_on_default_options() {
     let mut broken = BTreeMap::<_, (usize, String)>::new();
+    let mut thinned = 0;
     for seed in seeds(100) {
         let _seed = Seed(seed);
-        for (promise, how) in Studio::new(seed).run() {
+        let studio = Studio::new(seed).run();
+        thinned += studio.history.thinned;
+        for (promise, how) in studio.broken {
             broken.entry(promise).or_insert((0, format!("seed {seed}: {how}"))).0 += 1;
         }
     }
     assert!(broken.is_empty(), "how many seeds broke each promise, and the first of them: {broken:#?}");
+    assert!(thinned > 0 || seeds(100).count() < 100, "no version was ever thinned out");
 }

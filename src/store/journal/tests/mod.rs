@@ -151,8 +151,11 @@ fn every_crashed_run_and_the_last_few_others_are_kept() {
         world.id = number;
         if number <= 7 { journal.record(&world) } else { journal.close(&world) }.unwrap();
     }
-    let kept = runs::list(&disk).unwrap().into_iter().map(|run| run.number);
-    assert_eq!(kept.collect::<Vec<_>>(), (1..=7).chain(11..=16).collect::<Vec<_>>());
+    let all = runs::list(&disk).unwrap();
+    assert_eq!(
+        (all.len(), Vec::from_iter(surplus(&all).iter().map(|run| run.number))),
+        (16, vec![11, 10, 9, 8])
+    );
     assert!(disk.files().contains(&format!("{FOLDER}/000001.open.copy")));
 }
 

@@ -11,7 +11,8 @@ fn old_or_new(disk: &SimDisk, text: &str, [old, new]: [&str; 2], work: impl Fn(&
     disk.at_every_cut(work, |disk, outcome| {
         let state = found(disk, text);
         assert!(state == new || (state == old && outcome.is_err()), "{state} after {outcome:?}");
-        save(disk, &user("cy"), "unrelated/take", "x").unwrap();
+        let unrelated = save(disk, &user("cy"), "unrelated/take", "x").unwrap();
+        vault(disk).add_version(&unrelated, None, &pieces("x"), None);
         assert_eq!((found(disk, text), litter(disk)), (state.clone(), vec![]));
         disk.restart(Loss::Everything);
         assert!([old, new].contains(&&*found(disk, text)), "{}", found(disk, text));

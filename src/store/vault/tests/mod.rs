@@ -2,9 +2,10 @@ mod cuts;
 mod names;
 mod real;
 mod records;
+mod versions;
 
 use super::*;
-use crate::error::Code;
+use crate::error::{Code, error};
 use crate::store::testing::{SMH, player};
 use crate::store::{Loss, RealDisk, SimDisk};
 
@@ -217,7 +218,8 @@ fn tiny_saves_and_folders_do_not_evade_the_quota() {
 #[test]
 fn a_full_or_read_only_disk_is_named_and_keeps_the_earlier_file() {
     let disk = SimDisk::default();
-    save(&disk, &user("ada"), "take", "old").unwrap();
+    let saved = save(&disk, &user("ada"), "take", "old").unwrap();
+    vault(&disk).add_version(&saved, Some(&player("ada")), &pieces("old"), None);
     let before = disk.files();
     for room in [0, 5, 30] {
         disk.set_capacity(Some(disk.used() + room));

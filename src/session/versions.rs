@@ -1,0 +1,68 @@
+//! What players ask of the history, and its upkeep on a server or a client.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Base, Core, Lane};
+use crate::name::{Name, PlayerId};
+use crate::store::SaveName;
+use crate::store::history::{About, Version, VersionKind};
+
+/// Which versions to list. A part that is left out lets all through.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct VersionFilter {
+    pub save: Option<SaveName>,
+    /// The name of an entity that they must hold.
+    pub entity: Option<Name>,
+    /// Only those with lower numbers.
+    pub before: Option<u64>,
+    pub limit: Option<u64>,
+}
+
+/// A version in a listing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedVersion {
+    pub number: u64,
+    /// Seconds since 1970.
+    pub time: f64,
+    pub what: VersionKind,
+    /// The name that it was saved under, without an extension.
+    pub save: Option<SaveName>,
+    /// Who saved or marked it. Autosaves and runs have nobody.
+    pub player: Option<PlayerId>,
+    pub label: Option<Name>,
+    pub entities: u64,
+    pub keys: u64,
+}
+
+impl VersionFilter {
+    /// Leaves `entity` and `limit` to the history.
+    pub(super) fn admits(&self, version: &Version) -> bool {
+        self.before.is_none_or(|before| version.number < before)
+            && self.save.as_ref().is_none_or(|save| version.is_of(save))
+    }
+}
+
+impl From<&Version> for ListedVersion {
+    fn from(version: &Version) -> Self {
+        let Version { number, time, entities, keys, .. } = *version;
+        let About { what, player, label, .. } = version.about.clone();
+        Self { number, time, what, save: version.save(), player, label, entities, keys }
+    }
+}
+
+impl Base {
+    /// Has the history thinned out if it has grown, and reports what it could not keep.
+    pub(super) fn thin_history<S: Core>(&mut self) {
+        let Some(vault) = self.vault.as_ref().filter(|vault| vault.take_news()).cloned() else { return };
+        let quota = self.options.history_quota;
+        self.jobs.run(
+            Lane::Disk,
+            move || Ok(vault.thin_history(quota)),
+            |core: &mut S, notices| {
+                for (player, error) in notices.unwrap_or_else(|bug| vec![(None, bug)]) {
+                    core.base_mut().events.error(player.as_ref(), error);
+                }
+            },
+        );
+    }
+}

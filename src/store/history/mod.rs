@@ -1,0 +1,362 @@
+//! Every version that a folder has held. `docs/history-format.md` specifies the files.
+//!
+//! A version is a small file that refers to objects by their hashes, and the objects lie in packs. No file is
+//! ever changed, and none is committed before all that it refers to is durable, so a power cut leaves at worst
+//! some objects that nothing needs.
+//!
+//! Any number of sessions and processes may share a history. Those that change it take turns under a lock.
+//! Reading takes none, and works on a read-only disk.
+
+mod catalog;
+mod objects;
+mod pack;
+mod read;
+mod retention;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod version;
+mod write;
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
+
+use self::catalog::Catalog;
+use self::objects::{Batch, Objects};
+use self::retention::VERSION_CHARGE;
+use self::tree::{Content, Member, Reach, unless_damaged};
+pub use self::version::{About, Version, VersionKind};
+use self::write::Bodies;
+use super::disk::{Disk, Lock};
+use super::file::{self, Loaded, ReadOptions};
+use super::format;
+use crate::access::World;
+use crate::error::{Code, Error, Result, error};
+use crate::name::{Name, PlayerId};
+use crate::progress::Progress;
+use crate::scene::Scene;
+
+const FOLDER: &str = ".keystage/history";
+const LOCK: &str = ".keystage/history/lock";
+const TEMPORARY: &str = ".keystage/history/new.tmp";
+
+/// The seconds between one thinning and the next, while every quota has room.
+const THINNING_INTERVAL: f64 = 3600.0;
+
+/// A BLAKE3 hash.
+pub type Hash = [u8; 32];
+
+fn hash(bytes: &[u8]) -> Hash {
+    blake3::hash(bytes).into()
+}
+
+/// The hash of a file, for [`About::file`].
+pub fn hash_file(pieces: &[Bytes]) -> Hash {
+    let mut hasher = blake3::Hasher::new();
+    pieces.iter().for_each(|piece| _ = hasher.update(piece));
+    hasher.finalize().into()
+}
+
+/// Every call blocks on the disk, so make them from a worker.
+pub struct History {
+    disk: Arc<dyn Disk>,
+    catalog: Catalog,
+    objects: Objects,
+    stored: Stored,
+    last_thinning: Option<Thinning>,
+}
+
+/// What is known to be on the disk intact.
+#[derive(Default)]
+struct Stored {
+    /// That of the objects. When it changes, the rest no longer holds.
+    generation: u64,
+    bodies: Bodies,
+    versions: BTreeSet<u64>,
+}
+
+struct Thinning {
+    time: f64,
+    last_number: u64,
+    /// What each player's versions counted for afterwards.
+    used: BTreeMap<Option<PlayerId>, u64>,
+}
+
+/// What [`History::verify`] found.
+#[derive(Debug, PartialEq)]
+pub struct Checked {
+    pub intact: u64,
+    /// The number of each version that cannot be loaded whole, ascending, and why.
+    pub damaged: Vec<(u64, Error)>,
+    /// The paths of damaged packs. The damage may lie where no version needs it.
+    pub packs: Vec<String>,
+}
+
+impl History {
+    pub fn new(disk: Arc<dyn Disk>) -> Self {
+        let (catalog, objects) = (Catalog::new(disk.clone()), Objects::new(disk.clone()));
+        Self { disk, catalog, objects, stored: Stored::default(), last_thinning: None }
+    }
+
+    /// Makes a scene a version, durably. `world` says where each of its entities lives, and whose it is.
+    pub fn add(
+        &mut self,
+        about: About,
+        scene: &Scene,
+        world: Option<&World>,
+        progress: &Progress,
+    ) -> Result<Arc<Version>> {
+        self.commit(about, scene, |bodies, batch| {
+            Ok(Content { pages: write::store_scene(scene, world, bodies, batch, progress)?, original: None })
+        })
+    }
+
+    /// Makes a file a version, whatever it holds. Any but a sound native save is also kept byte for byte.
+    pub fn add_file(&mut self, about: About, bytes: Bytes, options: &ReadOptions) -> Result<Arc<Version>> {
+        let (options, progress) = (ReadOptions { salvage: true, ..options.clone() }, Progress::default());
+        let loaded = format::open(bytes.clone(), &options, &progress).ok();
+        let is_sound = file::is_native(&bytes) && loaded.as_ref().is_some_and(|it| it.is_whole);
+        let scene = loaded.map(|loaded| loaded.scene).unwrap_or_default();
+        self.commit(about, &scene, |bodies, batch| {
+            let pages = write::store_scene(&scene, None, bodies, batch, &progress)?;
+            Ok(Content {
+                pages,
+                original: (!is_sound).then(|| write::store_file(&bytes, batch)).transpose()?,
+            })
+        })
+    }
+
+    fn commit(
+        &mut self,
+        about: About,
+        scene: &Scene,
+        store: impl FnOnce(&mut Bodies, &mut Batch) -> Result<Content>,
+    ) -> Result<Arc<Version>> {
+        let _lock = self.lock()?;
+        let number = self.catalog.last_number().checked_add(1);
+        let number = number.ok_or_else(|| error!(Limit, "{FOLDER} has run out of numbers"))?;
+        // A failure drops these, since they may name objects that were never written.
+        let mut bodies = std::mem::take(&mut self.stored().bodies);
+        let mut batch = self.objects.batch();
+        let content = store(&mut bodies, &mut batch)?;
+        let added = batch.finish()?;
+        self.stored.bodies = bodies;
+
+        let time = self.disk.now();
+        let (entities, keys) = (scene.len() as u64, scene.iter().map(|(_, it)| it.key_count()).sum());
+        let version = self.catalog.add(Version { number, time, about, entities, keys, added, content })?;
+        self.stored.versions.insert(number);
+        Ok(version)
+    }
+
+    /// Whether a version that `matches` is durable and intact, so that the file it stands for may go.
+    pub fn holds(&mut self, matches: impl Fn(&Version) -> bool) -> Result<bool> {
+        let _lock = self.lock()?;
+        let found: Vec<_> = self.catalog.newest_first().filter(|version| matches(version)).cloned().collect();
+        for version in found {
+            if self.catalog.is_intact(&version) && self.has_objects_of(&version)? {
+                // A server that was killed may have left it unflushed.
+                return self.disk.flush_folder(FOLDER).map(|()| true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn has_objects_of(&mut self, version: &Version) -> Result<bool> {
+        let is_intact = self.stored().versions.contains(&version.number)
+            || Reach::default().add_if_intact(&version.content, &mut self.objects)?;
+        self.stored().versions.extend(is_intact.then_some(version.number));
+        Ok(is_intact)
+    }
+
+    /// Up to `limit` of the versions that are `wanted` and hold `entity` if one is named, newest first.
+    pub fn list(
+        &mut self,
+        mut wanted: impl FnMut(&Version) -> bool,
+        entity: Option<&Name>,
+        limit: usize,
+    ) -> Result<Vec<Arc<Version>>> {
+        self.refresh()?;
+        let (mut found, mut pages) = (Vec::new(), HashMap::default());
+        for version in self.catalog.newest_first().filter(|version| wanted(version)) {
+            if found.len() == limit {
+                break;
+            }
+            if entity.map_or(Ok(true), |name| has_entity(version, name, &mut pages, &mut self.objects))? {
+                found.push(version.clone());
+            }
+        }
+        Ok(found)
+    }
+
+    /// Why each version that the last [`Self::list`] had to leave out could not be read.
+    pub fn unreadable(&self) -> impl Iterator<Item = Error> {
+        self.catalog.unreadable().map(|(number, why)| why.clone().context(format_args!("version {number}")))
+    }
+
+    pub fn get(&mut self, number: u64) -> Result<Arc<Version>> {
+        self.refresh()?;
+        self.catalog.get(number)
+    }
+
+    /// Reads a version that [`Self::get`] or [`Self::list`] gave, as [`format::open`] reads a file.
+    pub fn load(&mut self, version: &Version, options: &ReadOptions, progress: &Progress) -> Result<Loaded> {
+        let loaded = self.original(version, options.limits.max_memory).and_then(|original| match original {
+            Some(file) => format::open(file, options, progress),
+            None => read::scene(&version.content.pages, &mut self.objects, options, progress),
+        });
+        // What looks like damage may be another server's thinning, and then the version is gone.
+        if loaded.as_ref().is_err_and(|fault| fault.code == Code::Damaged) {
+            self.get(version.number)?;
+        }
+        loaded.map_err(|e| e.context(format_args!("version {}", version.number)))
+    }
+
+    /// The file that a version was made from, if [`Self::add_file`] kept it byte for byte.
+    pub fn original(&mut self, version: &Version, max_bytes: u64) -> Result<Option<Bytes>> {
+        let chunks = version.content.original.as_ref();
+        chunks.map(|chunks| read::file(chunks, &mut self.objects, max_bytes)).transpose()
+    }
+
+    /// Removes the versions that `matches`, and erases all that no other version needs. Gives how many.
+    pub fn purge(&mut self, matches: impl Fn(&Version) -> bool) -> Result<usize> {
+        let _lock = self.lock()?;
+        let doomed = self.catalog.newest_first().filter(|it| matches(it)).map(|it| it.number).collect();
+        self.remove(&doomed, &Progress::default()).map(|()| doomed.len())
+    }
+
+    /// Thins out old versions and keeps each player's within `quota`, if it is time to.
+    ///
+    /// Gives the recent or protected versions that the quota forced out. `progress` only calls it off.
+    pub fn thin(&mut self, quota: u64, progress: &Progress) -> Result<Vec<Arc<Version>>> {
+        self.catalog.refresh()?;
+        let time = self.disk.now();
+        if !self.is_thinning_due(time, quota) {
+            return Ok(Vec::new());
+        }
+        // After a failure too, the next attempt waits for its time.
+        let last_number = self.catalog.last_number();
+        if self.last_thinning.replace(Thinning { time, last_number, used: BTreeMap::new() }).is_some() {
+            self.objects.distrust();
+        }
+        let _lock = self.lock()?;
+        let mut by_player = BTreeMap::<_, Vec<_>>::new();
+        for version in self.catalog.newest_first() {
+            by_player.entry(version.about.player.clone()).or_default().push(version.clone());
+        }
+        let (mut doomed, mut forced_out, mut used) = (BTreeSet::new(), Vec::new(), BTreeMap::new());
+        for (player, versions) in by_player {
+            let verdict = retention::judge(&versions, time, quota, &mut self.objects, progress)?;
+            doomed.extend(verdict.removed);
+            forced_out.extend(verdict.forced_out);
+            used.insert(player, verdict.used);
+        }
+        let last_number = self.catalog.last_number();
+        if !doomed.is_empty() {
+            self.remove(&doomed, progress)?;
+        } else if self.objects.is_untidy() {
+            self.disk.flush_folder(FOLDER)?;
+            self.objects.sweep(|_| true, progress)?;
+        }
+        self.last_thinning = Some(Thinning { time, last_number, used });
+        Ok(forced_out)
+    }
+
+    fn is_thinning_due(&self, now: f64, quota: u64) -> bool {
+        let Some(last) = &self.last_thinning else { return self.catalog.last_number() > 0 };
+        let mut used = last.used.clone();
+        let mut new = self.catalog.newest_first().take_while(|version| version.number > last.last_number);
+        let passes_quota = |version: &Arc<Version>| {
+            let used = used.entry(version.about.player.clone()).or_default();
+            *used = used.saturating_add(version.added).saturating_add(VERSION_CHARGE);
+            *used > quota
+        };
+        (now - last.time).abs() >= THINNING_INTERVAL || new.any(passes_quota)
+    }
+
+    /// The history must be locked.
+    fn remove(&mut self, numbers: &BTreeSet<u64>, progress: &Progress) -> Result<()> {
+        // There is no telling what a file needs if it is from a newer release, or the disk will not read it.
+        let versions = self.unreadable().filter(|fault| fault.code != Code::Damaged);
+        if let Some(fault) = versions.chain(self.objects.unreadable().cloned()).next() {
+            return Err(fault.context("no version is removed while part of the history cannot be read"));
+        }
+        self.catalog.remove(numbers)?;
+        let mut live = Reach::default();
+        for version in self.catalog.newest_first() {
+            progress.advance(0)?;
+            live.add(&version.content, &mut self.objects)?;
+        }
+        let live: HashSet<_> = live.hashes().collect();
+        self.objects.sweep(|hash| live.contains(hash), progress)
+    }
+
+    /// Checks every byte of the history, and changes nothing. Progress is counted in versions.
+    pub fn verify(disk: Arc<dyn Disk>, progress: &Progress) -> Result<Checked> {
+        let mut history = Self::new(disk);
+        history.refresh()?;
+        let packs = history.objects.check_all()?;
+        let mut damaged: Vec<_> = history.catalog.unreadable().map(|(it, why)| (it, why.clone())).collect();
+        let (mut intact, mut reach) = (0, Reach::default());
+        let Self { catalog, objects, .. } = &mut history;
+        progress.begin(catalog.newest_first().count() as u64);
+        for version in catalog.newest_first() {
+            if reach.add_if_intact(&version.content, objects)? {
+                intact += 1;
+            } else {
+                damaged.push((version.number, error!(Damaged, "some of its data is damaged or missing")));
+            }
+            progress.advance(1)?;
+        }
+        damaged.sort_by_key(|&(number, _)| number);
+        Ok(Checked { intact, damaged, packs })
+    }
+
+    /// The versions are listed first, so that the packs of every listed version are seen.
+    fn refresh(&mut self) -> Result<()> {
+        self.catalog.refresh()?;
+        self.objects.refresh()
+    }
+
+    /// Waits until nobody else is changing the history, and catches up with what they did.
+    fn lock(&mut self) -> Result<Lock> {
+        self.disk.make_folders(FOLDER)?;
+        let lock = self.disk.wait_for_lock(LOCK)?;
+        self.disk.remove(TEMPORARY)?;
+        self.refresh().map(|()| lock)
+    }
+
+    fn stored(&mut self) -> &mut Stored {
+        let generation = self.objects.generation();
+        if self.stored.generation != generation {
+            self.stored = Stored { generation, ..Stored::default() };
+        }
+        &mut self.stored
+    }
+}
+
+/// `pages` remembers the answer for each page, since versions share most of theirs.
+fn has_entity(
+    version: &Version,
+    name: &Name,
+    pages: &mut HashMap<Hash, bool>,
+    objects: &mut Objects,
+) -> Result<bool> {
+    for page in unless_damaged(version.content.pages.items(objects))?.unwrap_or_default() {
+        let has_it = match pages.entry(page) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let members = unless_damaged(tree::read::<Vec<Member>>(&page, objects))?.unwrap_or_default();
+                *new.insert(members.iter().any(|member| member.name == *name))
+            }
+        };
+        if has_it {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

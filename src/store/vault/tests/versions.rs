@@ -1,0 +1,94 @@
+//! The saves and the history together.
+
+use super::*;
+use crate::access::{Claim, Defaults, Record, World};
+use crate::limits::Limits;
+use crate::name::EntityId;
+use crate::progress::Progress;
+use crate::store::history::VersionKind;
+use crate::store::testing::entity;
+use crate::store::{Journal, journal};
+
+fn server() -> Opener {
+    Opener { player: PlayerId::host(), privileged: true, scene: 0, hidden: Vec::new() }
+}
+
+/// The content of each file that was kept byte for byte, from the oldest.
+fn originals(disk: &SimDisk) -> Vec<String> {
+    let vault = vault(disk);
+    let versions = vault.versions(&server(), |_| true, None, usize::MAX).unwrap();
+    let read = |version: &Arc<_>| vault.history().original(version, ANY_SIZE).unwrap();
+    versions.iter().rev().filter_map(read).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect()
+}
+
+#[test]
+fn no_cut_loses_a_file_that_is_replaced_deleted_or_rotated_out() {
+    type Change = fn(&SimDisk) -> Result<Saved>;
+    let changes: [(&str, Change); 3] = [
+        ("take.dat", |disk| save(disk, &admin(), "take", "new")),
+        ("take.dat", |disk| vault(disk).delete(&name("take"), &admin())),
+        ("autosave/scene-000001.dat", |disk| {
+            vault(disk).autosave(&name("scene"), (&pieces("new"), Provenance::default()), 1)
+        }),
+    ];
+    for (path, change) in changes {
+        let disk = SimDisk::default();
+        disk.put(path, "the only copy");
+        let mut times_replaced = 0;
+        disk.at_every_cut(change, |disk, _| {
+            if disk.read(path, ANY_SIZE) != Ok("the only copy".into()) {
+                assert_eq!(originals(disk), ["the only copy"]);
+                times_replaced += 1;
+            }
+        });
+        assert!(times_replaced > 0);
+    }
+}
+
+#[test]
+fn a_save_that_is_a_version_can_be_deleted_on_a_full_disk() {
+    let disk = SimDisk::default();
+    let saved = save(&disk, &user("ada"), "kept", "one").unwrap();
+    vault(&disk).add_version(&saved, Some(&player("ada")), &pieces("one"), None);
+    save(&disk, &user("ada"), "loose", "two").unwrap();
+    disk.set_capacity(Some(0));
+    assert!(vault(&disk).delete(&name("kept"), &user("ada")).is_ok());
+    assert_eq!(code(vault(&disk).delete(&name("loose"), &user("ada"))), Code::DiskFull);
+    assert!(vault(&disk).purge(&name("loose"), &user("ada")).is_ok());
+    assert_eq!((originals(&disk), names(&disk, None)), (vec!["one".to_owned()], vec![]));
+}
+
+/// Records a run whose hero has so many keys.
+fn run(disk: &SimDisk, keys: i32, closes: bool) {
+    let (mut journal, mut world) = (Journal::new(Arc::new(disk.clone())), World::new(keys as u64));
+    let claim = Arc::new(Claim::new(&player("ada"), &Defaults::NONE));
+    let id = EntityId(world.take_ids(1).unwrap().start);
+    world.put(id, Some(Record { entity: Arc::new(entity("hero", keys)), claim }));
+    journal.open().and_then(|_| journal.record(&world)).unwrap();
+    if closes {
+        let run = journal.run();
+        journal.close(&world).unwrap();
+        if keys == 2 {
+            vault(disk).add_run(run, &world, Provenance::default(), &Progress::default()).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_run_is_a_version_before_its_journal_goes() {
+    // Run 1 is damaged, run 2 made its own version, run 3 is from before there was a history, and run 4 crashed.
+    let disk = SimDisk::default();
+    disk.put(".keystage/journal/000001.closed", "damaged");
+    (2..=9).for_each(|number| run(&disk, number, number != 4));
+    let own = journal::Run { number: 10, closed: false };
+    let archive = |disk: &SimDisk| vault(disk).archive_runs(own, &Limits::default());
+    disk.at_every_cut(archive, |disk, _| {
+        archive(disk).unwrap();
+        let versions =
+            vault(disk).versions(&server(), |it| it.about.what == VersionKind::Run, None, 99).unwrap();
+        assert_eq!(Vec::from_iter(versions.iter().map(|version| version.keys)), [4, 3, 0, 2]);
+        assert_eq!(originals(disk), ["damaged"]);
+        let left = journal::runs(disk).unwrap().into_iter().map(|run| run.number);
+        assert_eq!(Vec::from_iter(left), [4, 5, 6, 7, 8, 9]);
+    });
+}
