@@ -18,6 +18,9 @@ static VIEW: Grant = Grant::of(Rights::VIEW);
 static ANIMATE: Grant = Grant::of(Rights::ANIMATE);
 pub(super) static ALL: Grant = Grant::of(Rights::ALL);
 
+/// Whether each player may view an entity. [`PlayerId::EVERYONE`] stands for the rest, who may if it is left out.
+pub type Viewers = BTreeMap<PlayerId, bool>;
+
 /// Who holds an entity, who else may touch it, and where it is seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
@@ -87,6 +90,28 @@ impl Claim {
             self.owner.as_ref() != Some(player) && !grant.rights.has(Right::View)
         };
         self.grants.iter().any(is_denied)
+    }
+
+    /// `None` if everyone may.
+    pub fn viewers(&self) -> Option<Viewers> {
+        let granted =
+            self.grants.iter().map(|(player, grant)| (player.clone(), grant.rights.has(Right::View)));
+        self.denies_view().then(|| granted.chain(self.owner.clone().map(|owner| (owner, true))).collect())
+    }
+
+    /// This claim with the grants that keep the entity from all but `viewers`.
+    #[must_use]
+    pub fn seen_only_by(mut self, viewers: &Viewers) -> Self {
+        let is_open = viewers.get(PlayerId::EVERYONE) != Some(&false);
+        self.grants.retain(|player, _| *viewers.get(player).unwrap_or(&is_open));
+        // Only the exceptions need a grant.
+        for (player, &may_view) in viewers.iter().filter(|(player, _)| self.owner.as_ref() != Some(player)) {
+            if !may_view || (!is_open && self.grants.len() < MAX_GRANTS) {
+                let rights = if may_view { Rights::VIEW } else { Rights::NONE };
+                self.grants.entry(player.clone()).or_insert(Grant::of(rights));
+            }
+        }
+        self
     }
 
     pub fn with_grant(&self, player: &PlayerId, grant: Option<Grant>) -> Result<Self> {

@@ -10,7 +10,7 @@ mod sight;
 mod world;
 
 pub use self::account::{Account, Defaults, Ledger};
-pub use self::claim::Claim;
+pub use self::claim::{Claim, Viewers};
 pub use self::grant::{Grant, Right, Rights};
 pub use self::permit::{Actor, Permit, Role};
 pub use self::revision::Revision;

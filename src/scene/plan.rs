@@ -71,7 +71,7 @@ impl KeyOp {
                 Self::Offset(transform) => {
                     for key in keys {
                         fuel.burn_for(key)?;
-                        set(Key { value: transform.apply(&key.value), ..key.clone() });
+                        set(track.transformed(key, transform, author));
                     }
                 }
                 Self::Smooth { method, passes } => {

@@ -1,7 +1,8 @@
 //! A track: keys, and the way from one to the next.
 
-use crate::block::Keys;
-use crate::name::named;
+use crate::block::{Key, Keys};
+use crate::name::{PlayerId, named};
+use crate::value::Transform;
 
 named! {
     /// How a track gets from key to key.
@@ -35,5 +36,15 @@ impl Track {
 impl PartialEq for Track {
     fn eq(&self, other: &Self) -> bool {
         self.blend == other.blend && self.keys.summary() == other.keys.summary()
+    }
+}
+
+impl Track {
+    /// One of its keys with a transform applied. An event that another player changes is no longer what its
+    /// author wrote, so it becomes nobody's.
+    pub fn transformed(&self, key: &Key, transform: &Transform, editor: &PlayerId) -> Key {
+        let value = transform.apply(&key.value);
+        let is_forged = self.blend == Blend::Event && key.author != *editor && value != key.value;
+        Key { value, author: if is_forged { PlayerId::unknown() } else { key.author.clone() }, ..*key }
     }
 }

@@ -67,18 +67,6 @@ impl Write {
         }
     }
 
-    /// That of the cell once this has been written to `entity`.
-    pub fn fingerprint(&self, entity: &Entity) -> Fingerprint {
-        match self {
-            Self::Name(name) => Fingerprint::of(name),
-            Self::Props(props) => Fingerprint::of(props.as_ref().map(Value::hash)),
-            Self::Parent(parent) => Fingerprint::of(parent),
-            Self::Blend(_, blend) => Fingerprint::of(*blend as u8),
-            Self::Key(track, key) => Fingerprint::of_key(Some(key), entity.blend(track)),
-            Self::Clear(track, _) => Fingerprint::of_key(None, entity.blend(track)),
-        }
-    }
-
     pub fn cell(&self) -> Cell {
         match self {
             Self::Name(_) => Cell::Name,
@@ -127,8 +115,22 @@ impl Entity {
         self.track(track).map(|track| track.blend).unwrap_or_default()
     }
 
-    pub fn fingerprint(&self, cell: &Cell) -> Fingerprint {
-        self.read(cell).fingerprint(self)
+    /// Of all that must stay as it is now for `undo` to be made.
+    pub fn fingerprint(&self, undo: &Write) -> Fingerprint {
+        match undo {
+            Write::Name(_) => Fingerprint::of(&self.name),
+            Write::Props(_) => Fingerprint::of(self.props.as_ref().map(Value::hash)),
+            Write::Parent(_) => Fingerprint::of(self.parent),
+            Write::Blend(track, restored) => {
+                // Keys that came while the track was plain must not turn into events with it.
+                let keys = self.track(track).filter(|it| *restored == Blend::Event && !it.keys.is_empty());
+                let keys = keys.map(|track| track.keys.summary()).map(|keys| (keys.content, keys.authors));
+                Fingerprint::of((self.blend(track) as u8, keys))
+            }
+            Write::Key(track, Key { frame, .. }) | Write::Clear(track, frame) => {
+                Fingerprint::of_key(self.key(track, *frame), self.blend(track))
+            }
+        }
     }
 
     /// The write that would leave a cell as it is.

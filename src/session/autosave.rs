@@ -58,12 +58,17 @@ impl Base {
         task.unsaved = Some("an autosave".into());
         let progress = task.progress.clone();
         let work = move || {
-            if twin.is_some_and(|(_, path)| vault.holds(&path)) {
+            let provenance = files::provenance(world.scene(), &world, &audience);
+            if twin.is_some_and(|(_, path)| vault.holds(&path, &provenance)) {
                 return Ok(None);
             }
             let file = format::render(world.scene(), Format::Native, None, &progress)?;
-            let provenance = files::provenance(world.scene(), &world, &audience);
             let saved = vault.autosave(&SaveName::parse(series)?, (&file.pieces, provenance), keep)?;
+            vault.note_hidden(
+                world.id,
+                world.scene(),
+                &files::hidden_ids(world.scene(), &world, &audience),
+            )?;
             vault.add_version(&saved, None, &file.pieces, Some((world.scene(), &world)));
             Ok(Some(saved))
         };

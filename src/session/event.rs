@@ -185,7 +185,12 @@ impl Events {
     /// The count of delivered events at which the host knows every live state as it is now. A host with no
     /// listener reads them for itself, and so need not wait.
     pub(super) fn state_heard_at(&self) -> u64 {
-        if self.is_heard(EventKind::State) { self.delivered + self.queue.len() as u64 } else { 0 }
+        if self.is_heard(EventKind::State) { self.raised() } else { 0 }
+    }
+
+    /// How many there have been, delivered or not.
+    pub(super) fn raised(&self) -> u64 {
+        self.delivered + self.queue.len() as u64
     }
 
     pub(super) fn has_delivered(&self, count: u64) -> bool {

@@ -1,5 +1,6 @@
 //! Work on files that a server and a client both do. All of it is work for a worker.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -13,9 +14,11 @@ use crate::progress::Progress;
 use crate::scene::Scene;
 use crate::store::file::ReadOptions;
 use crate::store::format::{self, Rendered};
-use crate::store::{EventAuthors, Opener, Provenance, SaveName, Saver, Source, Stored, Vault};
+use crate::store::{
+    EventAuthors, HiddenEntities, Opener, Provenance, SaveName, SaveRecord, Saver, Source, Stored, Vault,
+};
 
-/// The players who are present, from whom the host may be hiding things.
+/// The players from whom the host may be hiding things.
 pub type Audience = Arc<[Actor]>;
 
 /// The part of a world that goes into a file, and a warning if the host's hiding leaves something out.
@@ -60,23 +63,36 @@ pub fn render(world: &World, actor: &Actor, contents: &Contents, progress: &Prog
     Ok(Rendered { warnings, ..file })
 }
 
-/// What to record of a save of `scene`, which is a part of `world`.
-pub fn provenance(scene: &Scene, world: &World, audience: &[Actor]) -> Provenance {
-    let ids = || scene.iter().map(|(id, _)| id);
+/// The entities of `scene`, a part of `world`, that are hidden from anyone. They ascend.
+pub fn hidden_ids(scene: &Scene, world: &World, audience: &[Actor]) -> Vec<EntityId> {
     let is_restricted =
-        |id| world.claim(id).is_some_and(|claim| claim.denies_view() || !claim.rooms.is_empty());
-    let mut invisible =
-        audience.iter().filter_map(|actor| actor.sight.as_ref()).flat_map(|sight| sight.hidden());
-    let private = ids().any(is_restricted) || invisible.any(|id| scene.get(id).is_some());
-    let source = (!private).then(|| Source::new(world.id, ids()));
-    Provenance { private, source, authors: EventAuthors::of(scene) }
+        |id: &EntityId| world.claim(*id).is_some_and(|it| it.denies_view() || !it.rooms.is_empty());
+    let invisible = audience.iter().filter_map(|actor| actor.sight.as_ref()).flat_map(|sight| sight.hidden());
+    let restricted = scene.iter().map(|(id, _)| id).filter(is_restricted);
+    let ids: BTreeSet<_> = restricted.chain(invisible.filter(|&id| scene.get(id).is_some())).collect();
+    ids.into_iter().collect()
 }
 
-pub fn opener(world: &World, actor: &Actor) -> Opener {
-    let privileged = actor.is_privileged();
-    let ids = world.scene().iter().map(|(id, _)| id).take_while(|_| !privileged);
+/// What to record of a save of `scene`, which is a part of `world`.
+pub fn provenance(scene: &Scene, world: &World, audience: &[Actor]) -> Provenance {
+    let private = !hidden_ids(scene, world, audience).is_empty();
+    let source = (!private).then(|| Source::new(world.id, scene.iter().map(|(id, _)| id)));
+    Provenance { private, source, authors: EventAuthors::of(scene), hidden: HiddenEntities::of(scene, world) }
+}
+
+/// An entity that has left the scene stays hidden, from everyone, if it last was from anyone.
+pub fn opener(vault: &Vault, world: &World, actor: &Actor) -> Result<Opener> {
+    let player = actor.id.clone();
+    if actor.is_privileged() {
+        return Ok(Opener { player, privileged: true, hidden: Vec::new() });
+    }
+    let mut hidden = vault.formerly_hidden()?;
+    for source in hidden.iter_mut().filter(|source| source.scene == world.id) {
+        *source = Source::exact(world.id, source.clone().into_ids().filter(|&id| world.claim(id).is_none()));
+    }
     let is_hidden = |&id: &EntityId| world.claim(id).is_some_and(|claim| !actor.may_know(id, claim));
-    Opener { player: actor.id.clone(), privileged, scene: world.id, hidden: ids.filter(is_hidden).collect() }
+    hidden.push(Source::exact(world.id, world.scene().iter().map(|(id, _)| id).filter(is_hidden)));
+    Ok(Opener { player, privileged: false, hidden })
 }
 
 /// A save on its way to a session's own disk.
@@ -97,9 +113,9 @@ impl Saving {
     pub fn write_scene(&self) -> Result<Answer> {
         let (scene, mut warnings) =
             select(&self.world, &self.actor, self.options.contents.entities.as_deref())?;
-        let owner = self.check_write()?;
-        if let Some(owner) = owner.filter(|owner| *owner != self.saver.player) {
-            self.check_known_to(owner, &scene)?;
+        let record = self.check_write()?;
+        if record.owner().is_some_and(|owner| owner != self.saver.player) {
+            record.readers().try_for_each(|reader| self.check_known_to(&reader, &scene))?;
         }
         let provenance = provenance(&scene, &self.world, &self.audience);
         let (file, provenance, scene) = self.render(scene, provenance)?;
@@ -109,36 +125,38 @@ impl Saving {
 
     /// Writes a file that the server has made.
     pub fn write_file(mut self, file: Bytes, Warnings(warnings): Warnings) -> Result<Answer> {
+        // A listen server may share this folder, and the file holds no more than the replica does.
+        let private = !hidden_ids(self.world.scene(), &self.world, &[]).is_empty();
+        let provenance = Provenance { private, ..Provenance::default() };
         if !self.options.append {
-            return self.write(&[file], Provenance::default(), None, warnings);
+            return self.write(&[file], provenance, None, warnings);
         }
         self.check_write()?;
         // The server has rounded it already, and twice could double the error.
         self.options.contents.precision = None;
         let scene = EventAuthors::Unknown.restore(&self.open(file)?);
-        let (mut file, provenance, scene) = self.render(scene, Provenance::default())?;
+        let (mut file, provenance, scene) = self.render(scene, provenance)?;
         // What the server left out is not in its file, so only its own warnings tell of that.
         file.warnings.retain(|warning| !warnings.contains(warning));
         self.write(&file.pieces, provenance, Some(&scene), [warnings, file.warnings].concat())
     }
 
-    fn check_write(&self) -> Result<Option<PlayerId>> {
+    fn check_write(&self) -> Result<SaveRecord> {
         let Self { vault, name, options, saver, .. } = self;
         vault.check_write(name, options.contents.format, saver, options.overwrite || options.append)
     }
 
-    /// A save that is shared for writing stays its owner's, who can always open it.
-    fn check_known_to(&self, owner: PlayerId, scene: &Scene) -> Result<()> {
-        let present = self.audience.iter().find(|actor| actor.id == owner);
-        let owner = present.cloned().unwrap_or_else(|| Actor::new(owner));
-        let is_known = scene.iter().all(|(id, _)| self.world.permit(&owner, id).is_ok());
-        ensure!(
-            is_known,
-            Denied,
-            "{} belongs to {}, from whom some of these entities are hidden",
-            self.name,
-            owner.name
-        );
+    /// Who may read a save is its owner's choice, so another writer must not give anything away by it.
+    fn check_known_to(&self, reader: &PlayerId, scene: &Scene) -> Result<()> {
+        let is_known_to = |actor: &Actor| scene.iter().all(|(id, _)| self.world.permit(actor, id).is_ok());
+        let (is_known, who) = match self.audience.iter().find(|actor| actor.id == *reader) {
+            Some(actor) => (is_known_to(actor), actor.name.to_string()),
+            None if &**reader == PlayerId::EVERYONE => {
+                (hidden_ids(scene, &self.world, &self.audience).is_empty(), "everyone".to_owned())
+            }
+            None => (is_known_to(&Actor::new(reader.clone())), reader.to_string()),
+        };
+        ensure!(is_known, Denied, "{who} can open {}, and some of these entities are hidden", self.name);
         Ok(())
     }
 
@@ -146,8 +164,8 @@ impl Saving {
     fn render(&self, mut scene: Scene, mut provenance: Provenance) -> Result<(Rendered, Provenance, Scene)> {
         if let Some(old) = self.appended_to()? {
             let kept = self.open(old.bytes).map_err(|e| e.context(old.path))?;
+            provenance.include(&old.provenance, &scene);
             scene = format::append(&old.provenance.authors.restore(&kept), &scene, self.world.scene());
-            provenance.include(&old.provenance);
             provenance.authors = EventAuthors::of(&scene);
         }
         let Contents { format, precision, .. } = self.options.contents;
@@ -155,7 +173,13 @@ impl Saving {
     }
 
     fn appended_to(&self) -> Result<Option<Stored>> {
-        let read = || self.vault.read(&self.name, &opener(&self.world, &self.actor), self.limits.max_memory);
+        let read = || {
+            self.vault.read(
+                &self.name,
+                &opener(&self.vault, &self.world, &self.actor)?,
+                self.limits.max_memory,
+            )
+        };
         match self.options.append.then(read) {
             Some(Err(missing)) if missing.code == Code::NotFound => Ok(None),
             old => old.transpose(),

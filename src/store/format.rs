@@ -79,7 +79,8 @@ pub fn render(
 /// A file's scene with more entities. Each replaces any of its name, and adopts that one's children.
 ///
 /// The scenes' ids have nothing to do with each other. `new` was taken from `live`, and one of its entities whose
-/// parent there was not taken with it gets the file's entity of that name, if there is one.
+/// parent there was not taken with it gets the file's entity of that name, if there is one. One with no parent
+/// keeps the file's if `live` lacks that.
 pub fn append(old: &Scene, new: &Scene, live: &Scene) -> Scene {
     let new_ids: BTreeMap<_, _> = new.iter().map(|(id, _)| id).zip((1..).map(EntityId)).collect();
     let mut spare = new.len() as u64;
@@ -92,7 +93,10 @@ pub fn append(old: &Scene, new: &Scene, live: &Scene) -> Scene {
     let mut joined: Scene = renumbered(old, &old_ids).chain(renumbered(new, &new_ids)).collect();
     for (id, entity) in new.iter().filter(|(id, _)| new.parent(*id).is_none()) {
         let live_parent = live.find(&entity.name).and_then(|id| live.get(live.parent(id)?));
-        if let Some(parent) = live_parent.and_then(|parent| joined.find(&parent.name)) {
+        // A parent that was never loaded cannot have been taken away on purpose.
+        let old_parent = old.find(&entity.name).and_then(|id| old.get(old.parent(id)?));
+        let parent = live_parent.or(old_parent.filter(|parent| live.find(&parent.name).is_none()));
+        if let Some(parent) = parent.and_then(|parent| joined.find(&parent.name)) {
             adopt(&mut joined, new_ids[&id], parent);
         }
     }
@@ -163,7 +167,7 @@ mod tests {
         let new = scene(&[(1, "sword", Some(3), 2), (3, "hero", None, 2), (4, "stray", Some(2), 2)]);
         let expected = scene(&[
             (1, "cart", None, 1),
-            (2, "hero", None, 2),
+            (2, "hero", Some(1), 2),
             (3, "hat", Some(2), 1),
             (4, "sword", Some(2), 2),
             (5, "stray", None, 2),

@@ -19,5 +19,6 @@ pub use self::format::Format;
 pub use self::journal::{Journal, Previous, Recovered};
 pub use self::save_name::SaveName;
 pub use self::vault::{
-    EventAuthors, Listed, Listing, Opener, Provenance, SaveRecord, Saved, Saver, Share, Source, Stored, Vault,
+    EventAuthors, HiddenEntities, Listed, Listing, Opener, Provenance, SaveRecord, Saved, Saver, Share,
+    Source, Stored, Vault,
 };

@@ -160,3 +160,84 @@ t.case("both formats of a name have one owner, and the newer loads", function()
   assert(stage:await(stage.server:host(), "save", "film", {}))
   t.eq(t.pluck(stage:await(eve, "list_saves", ""), "owner"), { "@host", "@host" })
 end)
+
+t.case("a name is taken, and deleted, in both formats at once", function()
+  local stage, ada = studio()
+  assert(stage:await(ada, "save", "film", { format = "smh" }))
+  t.refused("exists", stage:await(ada, "save", "film", { overwrite = false }))
+  assert(stage:await(ada, "save", "film", {}))
+  t.eq(stage:await(ada, "delete_save", "film").path, "film.dat")
+  t.eq(stage:await(ada, "list_saves", ""), {})
+end)
+
+t.case("what a grant hid is hidden again when it is loaded", function()
+  for way = 1, 2 do
+    local dir = harness.tempdir()
+    local stage, ada, hero = studio(dir)
+    ada:spawn({ name = "prop" })
+    HIDE[way](stage.server, ada, hero)
+    ada:grant(hero, "bo", {})
+    assert(stage:await(ada, "save", "wip", {}))
+    assert(stage.server:close())
+
+    stage = new_stage({ dir = dir })
+    local bo, eve = stage:player("bo"), stage:player("eve")
+    ada = stage:player("ada")
+    ada:set_defaults({ allowlist = { "eve" } })
+    for loader, name in pairs({ [ada] = "wip", [stage.server:host()] = "autosave/scene-000001" }) do
+      local loaded = stage:await(loader, "load", name, {}).entities
+      t.eq({ eve:can("view", loaded.prop), (eve:can("view", loaded.hero)) }, { true, false })
+      assert(ada:can("view", loaded.hero) and bo:can("view", loaded.hero))
+    end
+  end
+end)
+
+t.case("a save stays closed once the entity that was hidden after it has left the scene", function()
+  for _, restarts in ipairs({ true, false }) do
+    local dir = harness.tempdir()
+    local stage, ada, hero, eve = studio(dir)
+    assert(stage:await(ada, "save", "wip", {}))
+    HIDE[2](stage.server, ada, hero)
+    if restarts then
+      assert(stage.server:close())
+      stage = new_stage({ dir = dir })
+      eve = stage:player("eve")
+    else
+      stage.server:configure({ grace = 0 })
+      stage.server:remove_player("ada")
+      stage:wait(function()
+        return not stage.server:entity(hero)
+      end)
+    end
+    assert(not opens(stage, eve, "wip.dat"))
+    t.eq(stage:await(eve, "versions", {}), {})
+  end
+end)
+
+t.case("set_visible makes a save private though that player is away", function()
+  local stage, ada, hero = studio()
+  HIDE[4](stage.server, ada, hero)
+  stage.server:remove_player("eve")
+  assert(stage:await(ada, "save", "wip", {}))
+  assert(not opens(stage, stage:player("eve"), "wip.dat"))
+end)
+
+t.case("a writer gives nothing hidden away through another's shares", function()
+  local stage, ada, _, eve = studio()
+  assert(stage:await(ada, "save", "team", {}))
+  assert(stage:await(ada, "share_save", "team", "*", { read = true, write = true }))
+  eve:grant(eve:spawn(), "bo", { view = false })
+  t.contains(t.refused("denied", stage:await(eve, "save", "team", { append = true })), "everyone")
+end)
+
+t.case("a private save whose record is damaged stays closed", function()
+  local dir = harness.tempdir()
+  local stage, ada, hero, eve = studio(dir)
+  HIDE[1](stage.server, ada, hero)
+  assert(stage:await(ada, "save", "wip", {}))
+  local path = dir .. "/.keystage/owners.jsonl"
+  assert(harness.write(path, harness.read(path):sub(1, -4)))
+  eve:spawn()
+  assert(stage:await(eve, "save", "own", {}))
+  assert(not opens(stage, eve, "wip.dat"))
+end)

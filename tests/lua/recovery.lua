@@ -6,15 +6,18 @@ local t = require("t")
 
 local JOURNAL = "/.keystage/journal/"
 
-local function run(dir, name)
+local function run(dir, name, props)
   local server = new_stage({ dir = dir }).server
   server:host():set_key(server:host():spawn({ name = name }), "a", 0, 1)
+  for _ = 1, props or 0 do
+    server:host():spawn()
+  end
   assert(server:close())
 end
 
 -- The file of a run that crashed differs only in its name.
-local function crash(dir, name)
-  run(dir, name)
+local function crash(dir, name, props)
+  run(dir, name, props)
   local files = harness.list(dir .. JOURNAL)
   table.sort(files)
   local last = files[#files - (files[#files - 1] == "last-id" and 2 or 1)]
@@ -82,4 +85,24 @@ t.case("a folder that vanishes is told of, and written again", function()
   stage:wait(function()
     return harness.stat(dir .. JOURNAL .. "000001.open")
   end)
+end)
+
+t.case("the host can hide what it has recovered before any client gets it", function()
+  local dir = harness.tempdir()
+  crash(dir, "secret", 300)
+  local stage = start(dir)
+  stage.server:host():spawn()
+  local client = stage:join("eve")
+  local spawned, secret = t.record(client, "spawned"), nil
+  stage.server:on("spawned", function() end)
+  stage.server:configure({ tick_budget = 0 })
+  stage.server:recover(function(result)
+    secret = result.entities.secret
+    stage.server:set_visible(secret, "eve", false)
+  end)
+  stage:wait(function()
+    return secret
+  end)
+  stage:settle()
+  t.eq({ #spawned, (client:entity(secret)) }, { 300 })
 end)

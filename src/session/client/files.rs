@@ -20,6 +20,13 @@ pub(super) struct Destinations {
     uploads: BTreeMap<StreamId, RequestId>,
 }
 
+impl Destinations {
+    /// The saves that the server has not answered.
+    pub fn saves(&self) -> impl Iterator<Item = &SaveName> {
+        self.asked.values().flatten().map(|(name, _)| name)
+    }
+}
+
 impl Client {
     /// Saves all that the client shows, pending edits included, with or without a server. Ends in a `done` event.
     pub fn save_local(&mut self, name: SaveName, options: SaveOptions) -> Result<RequestId> {

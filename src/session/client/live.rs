@@ -95,13 +95,13 @@ impl Client {
         let authority =
             new.authority.clone().or(slot.authority.clone().filter(|_| subject.entity().is_none()));
         let old = std::mem::replace(slot, Slot { authority: authority.clone(), ..new });
-        let is_new_state =
-            old.state != slot.state || (subject == Subject::PLAYBACK && old.epoch != slot.epoch);
-        let is_correction =
-            is_ours || (old.epoch != slot.epoch && old.authority == authority && old.state.is_some());
+        let is_new_epoch = old.epoch != slot.epoch;
+        let is_new_state = old.state != slot.state || (subject == Subject::PLAYBACK && is_new_epoch);
+        let is_correction = is_ours || (is_new_epoch && old.authority == authority && old.state.is_some());
         self.outbox.forget(subject);
         match subject.entity() {
-            _ if !is_new_state => {}
+            // The holder's host may have moved on from the value that it last sent.
+            _ if !is_new_state && !(is_ours && old.authority == authority && is_new_epoch) => {}
             Some(_) if is_correction => self.announce(subject, None, Cause::Correction),
             _ => self.announce(subject, authority.as_ref(), Cause::Set),
         }

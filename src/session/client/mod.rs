@@ -217,10 +217,11 @@ impl Core for Client {
     }
 
     fn finish_close(&mut self) -> Vec<Error> {
-        let unanswered = match self.requests.changes() {
-            0 => None,
-            count => Some(error!(Timeout, "the server has not answered {count} of this client's edits")),
-        };
+        let count = Some(self.requests.changes()).filter(|&count| count > 0);
+        let edits = count.map(|count| format!("{count} of this client's edits"));
+        let missing = edits.into_iter().chain(self.files.saves().map(|name| format!("the save {name}")));
+        let unanswered: Vec<_> =
+            missing.map(|what| error!(Timeout, "the server has not answered {what}")).collect();
         let closed = error!(Closed, "the session closed before the server answered");
         self.refuse_pending(&closed);
         self.stage = Stage::Ended(closed);

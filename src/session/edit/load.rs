@@ -9,6 +9,7 @@ use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, Name, PlayerId};
 use crate::scene::{Blend, Entity, Scene, Track};
 use crate::session::{LoadOptions, Onto, Warnings};
+use crate::store::HiddenEntities;
 use crate::value::Transform;
 
 #[derive(Default)]
@@ -24,6 +25,8 @@ pub struct Load {
     pub trust: bool,
     /// How many of the file's event keys are not the loader's.
     pub silent: usize,
+    /// Entities that were hidden when they were saved come back hidden.
+    pub hidden: HiddenEntities,
     /// A recovered world, whose owners and grants come with its entities.
     pub claims: Option<World>,
     pub warnings: Vec<String>,
@@ -56,7 +59,8 @@ impl Load {
             scene = scene.iter().map(|(id, entity)| (id, cropped(entity, frames))).collect();
         }
         if options.shift != 0 || options.transform.is_some() {
-            let offset = |(id, entity)| Ok((id, offset(entity, options.shift, options.transform.as_ref())?));
+            let offset =
+                |(id, entity)| Ok((id, offset(entity, options.shift, options.transform.as_ref(), loader)?));
             scene = scene.iter().map(offset).collect::<Result<_>>()?;
         }
         let last_id = scene.iter().last().map_or(0, |(id, _)| id.0);
@@ -114,7 +118,12 @@ fn cropped(source: &Arc<Entity>, (from, to): (Frame, Frame)) -> Arc<Entity> {
     Arc::new(entity)
 }
 
-fn offset(source: &Arc<Entity>, shift: Frame, transform: Option<&Transform>) -> Result<Arc<Entity>> {
+fn offset(
+    source: &Arc<Entity>,
+    shift: Frame,
+    transform: Option<&Transform>,
+    loader: &PlayerId,
+) -> Result<Arc<Entity>> {
     let mut entity = Entity::clone(source);
     for (name, track) in source.tracks() {
         let fits = track
@@ -124,8 +133,7 @@ fn offset(source: &Arc<Entity>, shift: Frame, transform: Option<&Transform>) -> 
         ensure!(fits, Limit, "the offset would put keys of {} outside the 32-bit frame range", source.name);
         let moved = |key: &Key| Key {
             frame: key.frame + shift,
-            value: transform.map_or_else(|| key.value.clone(), |transform| transform.apply(&key.value)),
-            ..key.clone()
+            ..transform.map_or_else(|| key.clone(), |transform| track.transformed(key, transform, loader))
         };
         entity.set_track(
             name,

@@ -127,8 +127,10 @@ pub(super) fn roll_back(world: &mut World, changes: Vec<(EntityId, Change)>) {
 
 /// Whether these changes, which must be a world's latest, leave its scene as it was.
 pub(super) fn cancel_out(world: &World, changes: &[(EntityId, Change)]) -> bool {
-    let mut restored = BTreeSet::new();
+    let (mut restored, mut fleeting) = (BTreeSet::new(), BTreeSet::new());
     changes.iter().all(|(id, change)| match change {
+        _ if fleeting.contains(id) => true,
+        Change::Spawned(_) => world.claim(*id).is_none() && fleeting.insert(*id),
         Change::Write { before, .. } => {
             // Only the first write to a cell knows what it held before the edit.
             let cell = (*id, before.cell());
@@ -137,6 +139,6 @@ pub(super) fn cancel_out(world: &World, changes: &[(EntityId, Change)]) -> bool 
             restored.contains(&cell) || (is_as_before() && restored.insert(cell))
         }
         Change::Claimed(_) => true,
-        Change::Spawned(_) | Change::Despawned(_) => false,
+        Change::Despawned(_) => false,
     })
 }

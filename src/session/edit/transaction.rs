@@ -202,9 +202,7 @@ impl Transaction<'_> {
         self.fuel.burn(1)?;
         let scene = self.world.scene();
         match (change, scene.get(id)) {
-            (Change::Write { before, after }, Some(entity))
-                if entity.fingerprint(&before.cell()) == *after =>
-            {
+            (Change::Write { before, after }, Some(entity)) if entity.fingerprint(before) == *after => {
                 if matches!(before, Write::Parent(Some(parent)) if scene.check_parent(id, *parent).is_err()) {
                     return Ok(());
                 }
@@ -242,7 +240,11 @@ impl Transaction<'_> {
                 let mut entity = Entity::clone(source);
                 entity.parent = load.scene.parent(old_id).map(place);
                 let recovered = load.claims.as_ref().and_then(|world| world.claim(old_id)).cloned();
-                t.insert(id, Arc::new(entity), recovered.unwrap_or_else(|| t.new_claim()))
+                let claim = recovered.unwrap_or_else(|| match load.hidden.viewers(&source.name) {
+                    Some(viewers) => Arc::new(Arc::unwrap_or_clone(t.new_claim()).seen_only_by(&viewers)),
+                    None => t.new_claim(),
+                });
+                t.insert(id, Arc::new(entity), claim)
             })?;
         }
         Ok(())
@@ -331,9 +333,9 @@ impl Transaction<'_> {
         if after.place().is_some() {
             self.claim_if_unowned(id);
         }
-        let fingerprint = after.fingerprint(self.world.scene().require(id)?);
         let before = self.world.write(id, after).expect("the entity has just been permitted");
-        self.changes.push((id, Change::Write { before, after: fingerprint }));
+        let after = self.world.scene().require(id)?.fingerprint(&before);
+        self.changes.push((id, Change::Write { before, after }));
         Ok(())
     }
 

@@ -53,10 +53,11 @@ impl Server {
     /// Returns false if the turn is not over yet.
     pub(super) fn serve_next(&mut self) -> bool {
         let Some(player) = self.to_serve.pop_front() else { return true };
+        let is_paused = self.is_paused_for_recovery();
         let Some(Seat { link: Link::Native(peer), subscriptions, .. }) = self.seats.get_mut(&player) else {
             return true;
         };
-        if peer.client.is_none() {
+        if peer.client.is_none() || is_paused {
             peer.leave_line();
             return true;
         }

@@ -137,7 +137,7 @@ impl Server {
         let authority = slot.and_then(|slot| slot.authority.as_ref());
         let counts = authority.map_or_else(|| permit.require_selection().is_ok(), |holder| holder == player);
         ensure!(counts, Denied, "{} has no authority over {}", permit.actor.name, permit.entity.name);
-        if authority.is_some() && slot.is_some_and(|slot| !self.base.events.has_delivered(slot.heard_at)) {
+        if !player.is_host() && slot.is_some_and(|slot| !self.base.events.has_delivered(slot.heard_at)) {
             return Ok(None);
         }
         let epoch = slot.map_or(0, |slot| slot.epoch);

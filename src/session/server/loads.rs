@@ -14,7 +14,7 @@ use crate::session::memory_budget::MemoryBudget;
 use crate::session::{Lane, LoadOptions, Onto};
 use crate::store::file::{Loaded, ReadOptions};
 use crate::store::history::Version;
-use crate::store::{EventAuthors, Vault, format};
+use crate::store::{Provenance, Vault, format};
 
 /// A file or a version to load.
 pub(super) struct Input {
@@ -22,7 +22,7 @@ pub(super) struct Input {
     pub path: Option<String>,
     pub source: Source,
     /// By the server's own record.
-    pub authors: EventAuthors,
+    pub provenance: Provenance,
 }
 
 pub(super) enum Source {
@@ -62,7 +62,7 @@ impl Server {
         let (player, limits) = (origin.player.clone(), rules.limits);
         let work = move || {
             static LOADS: MemoryBudget = MemoryBudget::new();
-            let Input { path, source, authors } = read()?;
+            let Input { path, source, provenance: Provenance { authors, hidden, .. } } = read()?;
             let name_file = |why: Error| path.iter().fold(why, Error::context);
             let open = |budget: u64| {
                 let plain = read_options(&player, &limits, memory.min(budget));
@@ -75,7 +75,7 @@ impl Server {
             let Loaded { scene: found, warnings, .. } =
                 LOADS.run(limits.max_memory, open, |why| why.code == Code::Limit).map_err(name_file)?;
             let found = if options.trust { found } else { authors.restore(&found) };
-            Ok(Request::place(Load { warnings, ..Load::new(found, &options, &scene, &player)? }))
+            Ok(Request::place(Load { warnings, hidden, ..Load::new(found, &options, &scene, &player)? }))
         };
         self.base.jobs.run(lane, work, move |server: &mut Self, request| match request {
             Ok(request) => server.enqueue(origin, request),

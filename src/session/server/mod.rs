@@ -54,6 +54,8 @@ pub struct Server {
     /// The players who are present, and the host.
     seats: PlayerMap<Seat>,
     departures: BTreeMap<PlayerId, Departure>,
+    /// Players who have left, and from whom `set_visible` may have hidden something. The latest is last.
+    past_viewers: VecDeque<Actor>,
     hooks: [bool; Hook::ALL.len()],
     inquiries: VecDeque<Inquiry>,
     edits: Edits,
@@ -114,6 +116,7 @@ impl Server {
             base: Base::new(options, disk, World::new(seed), seed),
             seats: PlayerMap::default(),
             departures: BTreeMap::new(),
+            past_viewers: VecDeque::new(),
             hooks: Default::default(),
             inquiries: VecDeque::new(),
             edits: Edits::default(),
@@ -251,6 +254,7 @@ impl Core for Server {
         if self.to_serve.is_empty() {
             self.updates.clear();
         }
+        self.end_recovery_pause();
         self.tend_links(elapsed);
         self.free_seats();
         self.tend_departures();

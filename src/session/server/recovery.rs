@@ -20,6 +20,8 @@ pub(super) struct Recovery {
     /// The last run that there was to recover has been.
     is_spent: bool,
     attempt: Option<Attempt>,
+    /// How many events the host must have been given before clients get what has been recovered.
+    heard_at: Option<u64>,
 }
 
 /// A recovery or a dismissal that has not ended.
@@ -107,12 +109,13 @@ impl Server {
     /// Hears of every task that has ended. A recovery that failed, in the reading or in joining the scene, can be
     /// tried again.
     pub(super) fn end_recovery(&mut self, task: RequestId, has_succeeded: bool) {
+        let heard_at = Some(self.base.events.raised());
         let Ok(recovery) = self.recovery() else { return };
         let attempt = recovery.attempt.take_if(|attempt| attempt.task == task);
         let Some(has_more) = attempt.and_then(|attempt| attempt.has_more).filter(|_| has_succeeded) else {
             return;
         };
-        (recovery.is_offered, recovery.is_spent) = (false, !has_more);
+        (recovery.is_offered, recovery.is_spent, recovery.heard_at) = (false, !has_more, heard_at);
         self.record_journal();
         let confirm = |journal: &mut Journal| {
             journal.confirm_recovery();
@@ -120,6 +123,23 @@ impl Server {
         };
         self.with_journal(confirm, |_, _| ());
         self.offer_recovery(has_more);
+        // If it joined another scene, their own is gone for good.
+        self.reset_links(Peer::is_stranded, "the server has recovered an earlier scene");
+    }
+
+    /// No entity goes out from the landing of a recovery until the tick after its `done`, so that the host can
+    /// hide entities again first.
+    pub(super) fn is_paused_for_recovery(&self) -> bool {
+        self.journal.as_ref().is_some_and(|journaling| {
+            let Recovery { attempt, heard_at, .. } = &journaling.recovery;
+            heard_at.is_some() || attempt.as_ref().is_some_and(|attempt| attempt.has_more.is_some())
+        })
+    }
+
+    pub(super) fn end_recovery_pause(&mut self) {
+        if let Some(journaling) = &mut self.journal {
+            journaling.recovery.heard_at.take_if(|count| self.base.events.has_delivered(*count));
+        }
     }
 
     fn recovery(&mut self) -> Result<&mut Recovery> {

@@ -102,6 +102,7 @@ impl Server {
     pub(super) fn seat_player(&mut self, actor: Actor) {
         let (id, serial) = (actor.id.clone(), self.serial());
         let history = self.departures.remove(&id).map(|departure| departure.end(&mut self.base.jobs));
+        self.past_viewers.retain(|past| past.id != id);
         let new = || Seat { serial, history: history.unwrap_or_default(), ..Seat::default() };
         let seat = self.seats.entry(id.clone()).or_insert_with(new);
         (seat.arrival, seat.leaving, seat.has_left) = (serial, None, false);
@@ -134,7 +135,8 @@ impl Server {
         let (Some(seat), Some(profile)) = (self.seats.get_mut(id), self.base.roster.remove(id)) else {
             return Ok(());
         };
-        seat.leaving = Some(profile.actor);
+        seat.leaving = Some(profile.actor.clone());
+        self.remember_sight(&profile.actor);
         self.base.live.remove(&profile.presence);
         self.each_peer(|peer| peer.roster.add(id.clone()));
         self.base.events.player(EventKind::Roster, id);

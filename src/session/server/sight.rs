@@ -15,6 +15,9 @@ use crate::sync::{Note, Notes};
 /// The most rooms that an entity or a player may be in.
 const MAX_ROOMS: usize = 256;
 
+/// The most players who have left whose `set_visible` is remembered.
+const MAX_PAST_VIEWERS: usize = 1024;
+
 /// The entities that a player has asked not to be sent.
 #[derive(Default)]
 pub(super) struct Subscriptions {
@@ -88,11 +91,21 @@ impl Server {
     }
 
     pub(super) fn audience(&self) -> Audience {
-        self.base.roster.values().map(|profile| profile.actor.clone()).collect()
+        self.base.roster.values().map(|profile| &profile.actor).chain(&self.past_viewers).cloned().collect()
+    }
+
+    /// What `set_visible` hid from a player who is leaving still makes a save private, since they may come back.
+    pub(super) fn remember_sight(&mut self, actor: &Actor) {
+        if actor.sight.as_ref().is_some_and(|sight| !sight.overrides.is_empty()) {
+            self.past_viewers.push_back(actor.clone());
+            let oldest = (self.past_viewers.len() > MAX_PAST_VIEWERS).then(|| self.past_viewers.pop_front());
+            self.base.jobs.discard(oldest);
+        }
     }
 
     /// For when another scene takes this one's place, and ids come to mean other entities.
     pub(super) fn forget_sight_of_entities(&mut self) {
+        self.past_viewers.clear();
         self.seats.values_mut().for_each(|seat| seat.subscriptions = Subscriptions::default());
         let sights = self.base.roster.values_mut().filter_map(|profile| profile.actor.sight.as_mut());
         sights.for_each(|sight| Arc::make_mut(sight).overrides.clear());

@@ -12,7 +12,7 @@ use crate::progress::Progress;
 use crate::session::files::{opener, read_options};
 use crate::session::protocol::{self, Down};
 use crate::session::{Answer, FileOp, Hook, Lane, Question, RequestId, SaveTo, Warnings};
-use crate::store::{EventAuthors, Listing, SaveName, Saved, Stored, format};
+use crate::store::{Listing, Provenance, SaveName, Saved, Stored, Vault, format};
 
 /// The most pieces of work on files that one player may have in hand.
 const MAX_TASKS: usize = 8;
@@ -94,7 +94,7 @@ impl Server {
         let (limits, world, actor) =
             (self.base.options.limits, self.base.world.clone(), self.actor(&origin)?.clone());
         let saver = self.saver(&actor);
-        let opener = move || opener(&world, &actor);
+        let opener = move |vault: &Vault| opener(vault, &world, &actor);
         match op {
             FileOp::Save(name, options) => return self.save(origin, name, options),
             FileOp::Export(contents) => return self.export(origin, contents),
@@ -102,8 +102,8 @@ impl Server {
                 let vault = self.base.vault()?;
                 let read = move || {
                     let Stored { path, bytes, provenance, .. } =
-                        vault.read(&name, &opener(), limits.max_memory)?;
-                    Ok(Input { path: Some(path), source: Source::File(bytes), authors: provenance.authors })
+                        vault.read(&name, &opener(&vault)?, limits.max_memory)?;
+                    Ok(Input { path: Some(path), source: Source::File(bytes), provenance })
                 };
                 return self.load(origin, Lane::Disk, read, options);
             }
@@ -113,7 +113,7 @@ impl Server {
                     Ok(Input {
                         path: None,
                         source: Source::File(bytes.into_owned()?),
-                        authors: EventAuthors::Unknown,
+                        provenance: Provenance::default(),
                     })
                 };
                 return self.load(origin, lane, read, options);
@@ -121,7 +121,7 @@ impl Server {
             FileOp::List(folder) => {
                 let vault = self.base.vault()?;
                 self.run_task(origin, Lane::Disk, move |_| {
-                    let Listing { entries, warnings } = vault.list(folder.as_ref(), &opener())?;
+                    let Listing { entries, warnings } = vault.list(folder.as_ref(), &opener(&vault)?)?;
                     Ok(if warnings.is_empty() {
                         Answer::Listing(entries)
                     } else {
@@ -134,7 +134,7 @@ impl Server {
                     (self.base.vault()?, read_options(&origin.player, &limits, limits.player_memory()));
                 self.run_task(origin, Lane::Disk, move |progress| {
                     let Stored { path, bytes, owner, .. } =
-                        vault.read(&name, &opener(), limits.max_memory)?;
+                        vault.read(&name, &opener(&vault)?, limits.max_memory)?;
                     let length = bytes.len() as u64;
                     let info = format::describe(bytes, &options, progress).map_err(|e| e.context(&path))?;
                     Ok(Answer::Info { file: Saved { path, bytes: length }, owner, info })

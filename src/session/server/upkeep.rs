@@ -95,6 +95,7 @@ impl Server {
             let file = format::render(&scene, Format::Native, None, &progress)?;
             let provenance = files::provenance(&scene, &world, &audience);
             let saved = vault.exit_save(&actor.id, (&file.pieces, provenance), keep)?;
+            vault.note_hidden(world.id, &scene, &files::hidden_ids(&scene, &world, &audience))?;
             vault.add_version(&saved, Some(&actor.id), &file.pieces, Some((&scene, &world)));
             Ok(Some((saved, scene)))
         };

@@ -10,20 +10,21 @@ use crate::session::{
     Activity, Answer, FileOp, Hook, Lane, LoadOptions, Question, VersionFilter, Warnings, files,
 };
 use crate::store::journal::Run;
-use crate::store::{Opener, SaveRecord};
+use crate::store::{Opener, SaveRecord, Vault};
 
 impl Server {
     /// Gives work for a worker, which says who is asking and what is hidden from them.
-    fn opener(&self, origin: &Origin) -> Result<impl FnOnce() -> Opener + use<>> {
+    fn opener(&self, origin: &Origin) -> Result<impl FnOnce(&Vault) -> Result<Opener> + use<>> {
         let (world, actor) = (self.base.world.clone(), self.actor(origin)?.clone());
-        Ok(move || files::opener(&world, &actor))
+        Ok(move |vault: &Vault| files::opener(vault, &world, &actor))
     }
 
     pub(super) fn list_versions(&mut self, origin: Origin, filter: VersionFilter) -> Result<()> {
         let (vault, opener) = (self.base.vault()?, self.opener(&origin)?);
         self.run_task(origin, Lane::Disk, move |_| {
             let limit = filter.limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-            let found = vault.versions(&opener(), |it| filter.admits(it), filter.entity.as_ref(), limit)?;
+            let found =
+                vault.versions(&opener(&vault)?, |it| filter.admits(it), filter.entity.as_ref(), limit)?;
             Ok(Answer::Versions(found.iter().map(|version| version.as_ref().into()).collect()))
         });
         Ok(())
@@ -45,7 +46,7 @@ impl Server {
     pub(super) fn ask_about_version(&mut self, origin: Origin, number: u64, op: Box<FileOp>) -> Result<()> {
         let (vault, opener) = (self.base.vault()?, self.opener(&origin)?);
         let origin = Origin { stage: Stage::Aside, ..origin };
-        let find = move || Ok(vault.version(number, &opener())?.save().map(|name| name.canonical()));
+        let find = move || Ok(vault.version(number, &opener(&vault)?)?.save().map(|name| name.canonical()));
         self.base.jobs.run(Lane::Disk, find, move |server: &mut Self, name| match name {
             Ok(name) => {
                 let question = Question { name, ..Question::new(Hook::CanLoad, &origin.player) };
@@ -59,9 +60,9 @@ impl Server {
     pub(super) fn load_version(&mut self, origin: Origin, number: u64, options: LoadOptions) -> Result<()> {
         let (vault, opener) = (self.base.vault()?, self.opener(&origin)?);
         let read = move || {
-            let version = vault.version(number, &opener())?;
-            let authors = SaveRecord::of(&version).provenance.authors;
-            Ok(Input { path: None, source: Source::Version(vault, version), authors })
+            let version = vault.version(number, &opener(&vault)?)?;
+            let provenance = SaveRecord::of(&version).provenance;
+            Ok(Input { path: None, source: Source::Version(vault, version), provenance })
         };
         self.load(origin, Lane::Disk, read, options)
     }

@@ -137,3 +137,14 @@ fn a_recovery_that_would_pass_a_limit_can_be_tried_again() {
         assert_eq!((code(recovered), count), (None, needed));
     }
 }
+
+#[test]
+fn a_client_stops_waiting_once_its_scene_has_joined_another() {
+    let (mut stage, hero) = journalled();
+    stage.crash();
+    stage.spawn(HOST, "newcomer");
+    let pending = stage.ask("ada", key(hero, 1, 2.0)).unwrap();
+    stage.pass(20.0);
+    recover(&mut stage).unwrap();
+    assert_eq!(code(stage.wait("ada", pending)), Some(Code::DifferentScene));
+}

@@ -28,6 +28,8 @@ pub struct Ledger<'a> {
     records: BTreeMap<String, SaveRecord>,
     /// A save whose writing was interrupted. That must be settled before the save changes again.
     unsettled: Option<SaveName>,
+    /// Lines that could not be read. They stay until somebody mends or removes them.
+    damaged: Vec<Bytes>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,15 +43,18 @@ struct Line<Record> {
 }
 
 impl<'a> Ledger<'a> {
-    /// A damaged line is passed over. Its save is then the server's, which protects it and blocks no other.
+    /// The save of a damaged line is the server's, which protects it and blocks no other.
     pub fn load(disk: &'a dyn Disk) -> Result<Self> {
         let text = match disk.read(PATH, MAX_BYTES) {
             Err(error) if error.code == Code::NotFound => Bytes::new(),
             text => text?,
         };
-        let mut ledger = Self { disk, records: BTreeMap::new(), unsettled: None };
-        for line in text.split(|&byte| byte == b'\n') {
-            let Ok(Line { path, record, condition }) = serde_json::from_slice(line) else { continue };
+        let mut ledger = Self { disk, records: BTreeMap::new(), unsettled: None, damaged: Vec::new() };
+        for line in text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
+            let Ok(Line { path, record, condition }) = serde_json::from_slice(line) else {
+                ledger.damaged.push(text.slice_ref(line));
+                continue;
+            };
             let Ok(path) = SaveName::parse(&path) else { continue };
             if condition.is_some() {
                 ledger.unsettled = Some(path.clone());
@@ -62,11 +67,12 @@ impl<'a> Ledger<'a> {
     }
 
     /// With no note of the content, as from release 0.1.0, an automatic save is private and event keys are the
-    /// owner's.
+    /// owner's. A save with no line is private while a damaged line may be its own.
     pub fn record(&self, path: &str) -> SaveRecord {
         let mut record = self.records.get(&fold(path)).cloned().unwrap_or_default();
         if record.content.is_none() {
-            record.provenance.private = is_reserved(path);
+            record.provenance.private =
+                is_reserved(path) || (record.owner.is_none() && !self.damaged.is_empty());
             record.provenance.authors =
                 record.owner.clone().map_or(EventAuthors::Unknown, EventAuthors::Sole);
         }
@@ -95,7 +101,7 @@ impl<'a> Ledger<'a> {
             // An older line has no authors but its owner, who is about to change.
             other.content =
                 other.content.take().or((other.owner != record.owner).then(|| Fingerprint::of(&[])));
-            (other.owner, other.shares) = (record.owner.clone(), record.shares.clone());
+            (other.owner, other.shares, other.outdates) = (record.owner.clone(), record.shares.clone(), None);
         }
         self.records.insert(fold(path), record);
         // The save is durable and its record known. Settling only spares later readers the fingerprint.
@@ -139,7 +145,7 @@ impl<'a> Ledger<'a> {
         }
         let settled =
             self.records.iter().map(|(path, record)| Line { path: path.clone(), record, condition: None });
-        let mut text = Vec::new();
+        let mut text: Vec<_> = self.damaged.iter().flat_map(|line| [line, &b"\n"[..]].concat()).collect();
         for line in settled.chain(pending) {
             serde_json::to_writer(&mut text, &line).expect("a line is strings and numbers");
             text.push(b'\n');

@@ -5,6 +5,7 @@
 
 mod authors;
 mod find;
+mod hiding;
 mod ledger;
 mod listing;
 mod pair;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::authors::EventAuthors;
 use self::find::{locate, resolve};
+pub use self::hiding::HiddenEntities;
 use self::ledger::Ledger;
 pub use self::listing::{Listed, Listing};
 use self::pair::SaveFile;
@@ -83,7 +85,7 @@ struct Admission {
     path: String,
     /// The name's file in the other format, if that is to have the same owner.
     other: Option<String>,
-    /// With its owner, shares and serial number.
+    /// With its owner and shares.
     record: SaveRecord,
 }
 
@@ -111,15 +113,16 @@ impl Vault {
         self.put(&mut ledger, admission, pieces)
     }
 
-    /// Refuses what [`Self::write`] would refuse at any size, and changes nothing. Gives who would own the save.
+    /// Refuses what [`Self::write`] would refuse at any size, and changes nothing. Gives the owner and the shares
+    /// that the save would have.
     pub fn check_write(
         &self,
         name: &SaveName,
         format: Format,
         saver: &Saver,
         overwrite: bool,
-    ) -> Result<Option<PlayerId>> {
-        Ok(self.admit(&Ledger::load(&*self.disk)?, name, format, 0, saver, overwrite)?.record.owner())
+    ) -> Result<SaveRecord> {
+        Ok(self.admit(&Ledger::load(&*self.disk)?, name, format, 0, saver, overwrite)?.record)
     }
 
     /// Reads the file that has exactly this name, or else the newer of `name.dat` and `name.txt`.
@@ -151,9 +154,10 @@ impl Vault {
         Ok(Stored { path, bytes, owner: record.owner(), provenance: record.provenance })
     }
 
-    /// Whether the file that a [`Saved`] names is still there.
-    pub fn holds(&self, path: &str) -> bool {
-        matches!(self.disk.stat(path), Ok(Some(_)))
+    /// Whether the file that a [`Saved`] names is still there, with this provenance.
+    pub fn holds(&self, path: &str, provenance: &Provenance) -> bool {
+        let is_as_recorded = |ledger: Ledger| ledger.record(path).provenance == *provenance;
+        matches!(self.disk.stat(path), Ok(Some(_))) && Ledger::load(&*self.disk).is_ok_and(is_as_recorded)
     }
 
     /// Says what a player, or [`PlayerId::EVERYONE`], may do with both files of a save.
@@ -169,17 +173,19 @@ impl Vault {
         ledger.update(files.into_iter().map(|file| (file.path, file.record))).map(|()| saved)
     }
 
-    /// Deletes the file that `name` gives with its extension, or else the one that [`Self::read`] would, along
-    /// with any folders that this leaves empty.
+    /// Deletes the file that `name` gives with its extension, or else both of the save's, along with any folders
+    /// that this leaves empty. Gives the one that [`Self::read`] would have read.
     pub fn delete(&self, name: &SaveName, saver: &Saver) -> Result<Saved> {
         let _turn = self.take_turn()?;
         let name = &resolve(&*self.disk, name)?;
         let mut ledger = Ledger::load(&*self.disk)?;
-        let file = pair::find(&*self.disk, &ledger, name, &saver.player)?.remove(0);
-        let is_named = strip_extension(name.as_str()).is_none() || file.is_called(name);
-        ensure!(is_named, NotFound, "there is no save called {name}");
+        let mut files = pair::find(&*self.disk, &ledger, name, &saver.player)?;
+        let (file, has_extension) = (files.remove(0), strip_extension(name.as_str()).is_some());
+        ensure!(!has_extension || file.is_called(name), NotFound, "there is no save called {name}");
         file.record.require_ownership(&file.path, saver, "delete")?;
-        self.archive(&ledger, &file.path)?;
+        let older = files.pop().filter(|older| !has_extension && older.record.owner == file.record.owner);
+        older.iter().chain([&file]).try_for_each(|file| self.archive(&ledger, &file.path).map(drop))?;
+        older.map(|older| self.remove(&mut ledger, older)).transpose()?;
         self.remove(&mut ledger, file)
     }
 
@@ -219,12 +225,12 @@ impl Vault {
             } else {
                 old.require_ownership(path, saver, "overwrite")?;
             }
+            ensure!(overwrite, Exists, "{path} exists already");
         }
-        ensure!(overwrite || same.is_none(), Exists, "{path} exists already");
         if let Some(quota) = saver.quota {
             quota::check(ledger, record.owner().as_ref().unwrap_or(&saver.player), &path, bytes, quota)?;
         }
-        record.serial = other.as_ref().map_or(0, |other| other.record.serial.saturating_add(1));
+        record.outdates = other.as_ref().map(SaveFile::stamp);
         let owner_before = same.as_ref().or(other.as_ref()).map(|file| file.record.owner.clone());
         let other = other.filter(|other| owner_before.as_ref() == Some(&other.record.owner));
         Ok(Admission { path, other: other.map(|other| other.path), record })

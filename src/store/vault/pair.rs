@@ -30,8 +30,15 @@ impl SaveFile {
     ///
     /// That is the newer. But release 0.1.0 let the two have different owners, and then each gets their own.
     pub fn is_preferred_to(&self, other: &Self, player: &PlayerId) -> bool {
-        let rank = |file: &Self| (file.record.belongs_to(player), file.stat.modified, file.record.serial);
-        rank(self) > rank(other)
+        let rank = |file: &Self, rival: &Self| {
+            (file.record.belongs_to(player), file.record.outdates == Some(rival.stamp()), file.stat.modified)
+        };
+        rank(self, other) > rank(other, self)
+    }
+
+    /// Its length and its time in milliseconds, which tell whether it has changed.
+    pub fn stamp(&self) -> (u64, i64) {
+        (self.stat.bytes, (self.stat.modified * 1000.0) as i64)
     }
 }
 

@@ -6,9 +6,10 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{EventAuthors, Saver};
+use super::{EventAuthors, HiddenEntities, Saver};
 use crate::error::{Result, ensure, error};
 use crate::name::{EntityId, PlayerId};
+use crate::scene::Scene;
 use crate::store::disk::total_len;
 
 /// The most players that one save may be shared with by name.
@@ -32,8 +33,10 @@ pub struct SaveRecord {
     /// The file that Keystage wrote. Release 0.1.0 did not note it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) content: Option<Fingerprint>,
-    /// Of a name's two files, the one that was written later has the higher. A clock may be too coarse to tell.
-    pub(super) serial: u64,
+    /// The stamp of the name's file in the other format, as this one was written. That file is the older for as
+    /// long as it keeps that stamp, whatever the clock has done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) outdates: Option<(u64, i64)>,
 }
 
 /// What was true of a save's entities when it was made.
@@ -47,12 +50,14 @@ pub struct Provenance {
     pub source: Option<Source>,
     #[serde(skip_serializing_if = "EventAuthors::is_unknown")]
     pub authors: EventAuthors,
+    #[serde(skip_serializing_if = "HiddenEntities::is_empty")]
+    pub hidden: HiddenEntities,
 }
 
 /// Some entities of one scene.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Source {
-    scene: u64,
+    pub scene: u64,
     /// Each range's first id and its last, ascending.
     ids: Vec<(u64, u64)>,
 }
@@ -70,9 +75,8 @@ pub struct Opener {
     pub player: PlayerId,
     /// May open any save.
     pub privileged: bool,
-    /// The live scene, and its entities that are hidden from the player, ascending.
-    pub scene: u64,
-    pub hidden: Vec<EntityId>,
+    /// The entities, of this scene or an earlier one, that must not reach the player.
+    pub hidden: Vec<Source>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,12 +96,19 @@ impl SaveRecord {
 
     pub fn opens_for(&self, opener: &Opener) -> bool {
         let Provenance { private, source, .. } = &self.provenance;
-        let hides_nothing =
-            || !private && !source.as_ref().is_some_and(|it| it.has_any(opener.scene, &opener.hidden));
+        let hides_nothing = || {
+            !private && !source.as_ref().is_some_and(|ours| opener.hidden.iter().any(|it| ours.overlaps(it)))
+        };
         opener.privileged
             || self.belongs_to(&opener.player)
             || self.is_shared(&opener.player, |share| share.read)
             || hides_nothing()
+    }
+
+    /// Its owner, and the players whom it is shared with for reading.
+    pub fn readers(&self) -> impl Iterator<Item = PlayerId> {
+        let shared = self.shares.iter().filter(|(_, share)| share.read).map(|(id, _)| id);
+        self.owner.iter().chain(shared).filter_map(|id| PlayerId::new(id).ok())
     }
 
     pub(super) fn is_shared(&self, player: &PlayerId, allows: fn(&Share) -> bool) -> bool {
@@ -127,15 +138,16 @@ impl SaveRecord {
 }
 
 impl Provenance {
-    /// For a save that keeps some of an earlier one.
-    pub fn include(&mut self, earlier: &Self) {
+    /// For a save of `newer` that keeps the other entities of an earlier one.
+    pub fn include(&mut self, earlier: &Self, newer: &Scene) {
+        self.hidden.include(&earlier.hidden, newer);
         self.private |= earlier.private;
         if let (Some(ours), Some(theirs)) = (&mut self.source, &earlier.source)
             && ours.scene == theirs.scene
         {
             let mut ranges = [&ours.ids[..], &theirs.ids].concat();
             ranges.sort_unstable();
-            ours.ids = joined(ranges);
+            ours.ids = joined(ranges, MAX_RANGES);
         }
     }
 }
@@ -143,22 +155,32 @@ impl Provenance {
 impl Source {
     /// `ids` ascend.
     pub fn new(scene: u64, ids: impl Iterator<Item = EntityId>) -> Self {
-        Self { scene, ids: joined(ids.map(|EntityId(id)| (id, id))) }
+        Self { scene, ids: joined(ids.map(|EntityId(id)| (id, id)), MAX_RANGES) }
     }
 
-    fn has_any(&self, scene: u64, ascending: &[EntityId]) -> bool {
-        let holds_one = |&(first, last): &(u64, u64)| {
-            ascending.get(ascending.partition_point(|id| id.0 < first)).is_some_and(|id| id.0 <= last)
+    /// As [`Self::new`], with no limit on the ranges.
+    pub fn exact(scene: u64, ids: impl Iterator<Item = EntityId>) -> Self {
+        Self { scene, ids: joined(ids.map(|EntityId(id)| (id, id)), usize::MAX) }
+    }
+
+    /// A file that was changed by hand could list more ids than any scene has, and the rest are left out.
+    pub fn into_ids(self) -> impl Iterator<Item = EntityId> {
+        self.ids.into_iter().flat_map(|(first, last)| first..=last).take(1 << 24).map(EntityId)
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        let meets_one = |&(first, last): &(u64, u64)| {
+            other.ids.get(other.ids.partition_point(|it| it.1 < first)).is_some_and(|it| it.0 <= last)
         };
-        self.scene == scene && self.ids.iter().any(holds_one)
+        self.scene == other.scene && self.ids.iter().any(meets_one)
     }
 }
 
 /// Joins the ranges that touch. They ascend by their first ids.
-fn joined(ranges: impl IntoIterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
+fn joined(ranges: impl IntoIterator<Item = (u64, u64)>, most: usize) -> Vec<(u64, u64)> {
     let mut joined: Vec<(u64, u64)> = Vec::new();
     for (first, last) in ranges {
-        let is_full = joined.len() == MAX_RANGES;
+        let is_full = joined.len() == most;
         match joined.last_mut() {
             Some((_, end)) if is_full || first <= end.saturating_add(1) => *end = last.max(*end),
             _ => joined.push((first, last)),

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::versions::{about, any_file};
-use super::{EventAuthors, Provenance, SaveRecord, Vault};
+use super::{EventAuthors, HiddenEntities, Provenance, SaveRecord, Vault};
 use crate::access::World;
 use crate::error::{Code, Result};
 use crate::limits::Limits;
@@ -46,8 +46,8 @@ impl Vault {
     fn archive_run(&self, run: Run, is_surplus: bool, limits: &Limits) -> Result<()> {
         let (run, file) = self.read_run(run)?;
         // Nothing records whom the host was hiding entities from.
-        let private = |authors| Provenance { private: true, source: None, authors };
-        let unknown = about_run(Some(&file), private(EventAuthors::Unknown));
+        let private = Provenance { private: true, ..Provenance::default() };
+        let unknown = about_run(Some(&file), private.clone());
         if self.history().holds(|version| version.about.file == unknown.file)? {
             return Ok(());
         }
@@ -58,7 +58,9 @@ impl Vault {
         {
             Ok(world) if world.scene().is_empty() => return Ok(()),
             Ok(world) => {
-                let about = about_run(Some(&file), private(EventAuthors::of(world.scene())));
+                let (authors, hidden) =
+                    (EventAuthors::of(world.scene()), HiddenEntities::of(world.scene(), &world));
+                let about = about_run(Some(&file), Provenance { authors, hidden, ..private });
                 self.add(|history| history.add(about, world.scene(), Some(&world), progress))
             }
             Err(why) if why.code == Code::Cancelled => Err(why),

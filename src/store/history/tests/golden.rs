@@ -47,7 +47,7 @@ fn version_1_opens_whole() {
         format!("{} {} {}", version.time, what.as_str(), texts.map(|text| text.unwrap_or("-")).join(" "))
     };
     let listed = |id: &str, privileged| {
-        let opener = Opener { player: player(id), privileged, scene: 0, hidden: Vec::new() };
+        let opener = Opener { player: player(id), privileged, hidden: Vec::new() };
         let versions = Vault::new(Arc::new(disk.clone())).versions(&opener, |_| true, None, 9).unwrap();
         Vec::from_iter(versions.iter().map(describe))
     };

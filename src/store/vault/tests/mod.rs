@@ -29,7 +29,7 @@ fn admin() -> Saver {
 }
 
 fn visitor(id: &str) -> Opener {
-    Opener { player: player(id), privileged: false, scene: 1, hidden: Vec::new() }
+    Opener { player: player(id), privileged: false, hidden: Vec::new() }
 }
 
 fn host() -> Opener {
@@ -96,7 +96,10 @@ fn looking_changes_nothing() {
     assert_eq!(disk.operations(), 0);
     assert_eq!(vault.list(None, &host()), Ok(Listing::default()));
     assert_eq!(vault.list(Some(&name("no/such")), &host()), Ok(Listing::default()));
-    assert_eq!(vault.check_write(&name("a/b"), SMH, &user("ada"), false), Ok(Some(player("ada"))));
+    assert_eq!(
+        vault.check_write(&name("a/b"), SMH, &user("ada"), false).unwrap().owner(),
+        Some(player("ada"))
+    );
     assert_eq!(found(&disk, "take"), "missing");
     assert_eq!(disk.steps(), 0);
 }

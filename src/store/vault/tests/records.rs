@@ -1,6 +1,7 @@
 //! The record of each save, in both of its formats.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
 use super::*;
 use crate::name::EntityId;
@@ -48,8 +49,15 @@ fn the_golden_record_of_version_2_is_written_and_read() {
         private: false,
         source: Some(Source::new(1, [2, 3, 7].map(EntityId).into_iter())),
         authors,
+        ..Provenance::default()
     };
-    let private = Provenance { private: true, source: None, authors: EventAuthors::Sole("ada".into()) };
+    let hidden = serde_json::from_str(r#"{"plot":{"*":false,"ada":true}}"#).unwrap();
+    let private = Provenance {
+        private: true,
+        authors: EventAuthors::Sole("ada".into()),
+        hidden,
+        ..Provenance::default()
+    };
     let disk = SimDisk::default();
     for (text, format, provenance) in
         [("film", SMH, &open_one), ("wip", SMH, &private), ("wip", Format::Native, &private)]
@@ -62,14 +70,24 @@ fn the_golden_record_of_version_2_is_written_and_read() {
         .share(&name("wip"), &user("ada"), &player("bo"), Share { read: true, write: false })
         .unwrap();
     let golden = include_str!("../../../../tests/golden/owners-v2.jsonl");
-    assert_eq!(String::from_utf8_lossy(&disk.read(LEDGER, ANY_SIZE).unwrap()), golden);
+    let time = (disk.stat("wip.txt").unwrap().unwrap().modified * 1000.0).to_string();
+    assert_eq!(
+        String::from_utf8_lossy(&disk.read(LEDGER, ANY_SIZE).unwrap()),
+        golden.replace("21000", &time)
+    );
 
     let disk = disk_with(golden, &[("film.txt", "film"), ("wip.dat", "wip"), ("wip.txt", "wip")]);
     assert_eq!(open(&disk, "film", &visitor("cy")).unwrap().provenance, open_one);
     assert_eq!(open(&disk, "wip", &visitor("bo")).unwrap().provenance, private);
     assert_eq!(code(open(&disk, "wip", &visitor("cy"))), Code::Denied);
-    let opens_without =
-        |hidden| open(&disk, "film", &Opener { hidden: vec![EntityId(hidden)], ..visitor("cy") }).is_ok();
+    let opens_without = |hidden| {
+        open(
+            &disk,
+            "film",
+            &Opener { hidden: vec![Source::exact(1, [EntityId(hidden)].into_iter())], ..visitor("cy") },
+        )
+        .is_ok()
+    };
     assert_eq!([1, 2, 3, 4, 7, 8].map(opens_without), [true, false, false, true, false, true]);
 }
 
@@ -94,4 +112,31 @@ fn a_power_cut_never_leaves_private_bytes_under_an_open_record() {
         );
         assert_eq!(seen.len(), 2);
     }
+}
+
+#[test]
+fn the_file_that_was_written_last_is_the_newer_whatever_the_clock_says() {
+    let folder = tempfile::tempdir().unwrap();
+    let vault = Vault::new(Arc::new(RealDisk::new(folder.path().into())));
+    let put_by_hand = |hours_ahead: u64| {
+        let file = std::fs::File::create(folder.path().join("film.txt")).unwrap();
+        file.set_modified(SystemTime::now() + Duration::from_secs(3600 * hours_ahead)).unwrap();
+    };
+    let meant = || vault.read(&name("film"), &host(), ANY_SIZE).unwrap().path;
+    put_by_hand(1);
+    vault
+        .write(&name("film"), Format::Native, (&pieces("new"), Provenance::default()), &admin(), true)
+        .unwrap();
+    assert_eq!(meant(), "film.dat");
+    put_by_hand(2);
+    assert_eq!(meant(), "film.txt");
+}
+
+#[test]
+fn the_golden_note_of_hidden_entities_is_written_and_read() {
+    let (disk, ids) = (SimDisk::default(), [2, 3, 7].map(EntityId));
+    vault(&disk).note_hidden(9, &Default::default(), &ids).unwrap();
+    let golden = include_str!("../../../../tests/golden/hidden-v1.jsonl");
+    assert_eq!(disk.read(".keystage/hidden.jsonl", ANY_SIZE).unwrap(), golden);
+    assert_eq!(vault(&disk).formerly_hidden(), Ok(vec![Source::exact(9, ids.into_iter())]));
 }

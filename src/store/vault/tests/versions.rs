@@ -10,7 +10,7 @@ use crate::store::testing::entity;
 use crate::store::{Journal, journal};
 
 fn server() -> Opener {
-    Opener { player: PlayerId::host(), privileged: true, scene: 0, hidden: Vec::new() }
+    Opener { player: PlayerId::host(), privileged: true, hidden: Vec::new() }
 }
 
 /// The content of each file that was kept byte for byte, from the oldest.
