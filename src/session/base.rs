@@ -12,7 +12,7 @@ use super::event::Events;
 use super::job::Jobs;
 use super::{Activity, Answer, Core, Event, Lane, Options, ProgressReport, Reader, RequestId, Setting};
 use crate::access::{Actor, World};
-use crate::error::{Error, Result, error};
+use crate::error::{Code, Error, Result, error};
 use crate::link::{Channel, Hub, HubEvent, LinkStats, Role, Rope, StreamId, StreamOptions};
 use crate::name::{EntityId, Name, PlayerId};
 use crate::progress::Progress;
@@ -76,6 +76,14 @@ pub(super) struct Task {
     reported: (u64, u64),
     /// The scene's weight, and [`Base::displaced`], as the task began and took its snapshot.
     began_at: (u64, u64),
+}
+
+impl Task {
+    /// What is lost if a close cuts this short. A load is no loss, since its file stays.
+    fn loss(&self) -> Option<(Activity, Error)> {
+        let what = self.unsaved.as_deref().or((self.what == Activity::Import).then_some("an import"))?;
+        Some((self.what, error!(Timeout, "{what} was not finished in time")))
+    }
 }
 
 /// A session's figures.
@@ -237,8 +245,12 @@ impl Base {
 
     pub(super) fn take_task(&mut self, id: RequestId, failure: Option<&Error>) -> Option<Task> {
         let task = self.tasks.remove(&id)?;
-        if let Some(((failed, what), why)) = self.closing.as_mut().zip(task.unsaved.as_ref()).zip(failure) {
-            failed.push((task.what, error!(Io, "{what} failed: {why}")));
+        if let Some((failed, why)) = self.closing.as_mut().zip(failure) {
+            let is_cut_short = matches!(why.code, Code::Closed | Code::Cancelled);
+            failed.extend(match &task.unsaved {
+                Some(what) => Some((task.what, error!(Io, "{what} failed: {why}"))),
+                None => task.loss().filter(|_| is_cut_short),
+            });
         }
         Some(task)
     }
@@ -319,15 +331,14 @@ impl Base {
         let mut unsaved = self.closing.take().unwrap_or_default();
         for (request, task) in std::mem::take(&mut self.tasks) {
             task.progress.cancel();
-            unsaved.extend(
-                task.unsaved.map(|what| (task.what, error!(Timeout, "{what} was not finished in time"))),
-            );
+            unsaved.extend(task.loss());
             if task.is_awaited {
                 self.events.push(Event::Done { request, result: closed() });
             }
         }
         // Whatever no call asked for is only a copy of what the autosave holds.
-        unsaved.retain(|(what, _)| *what == Activity::Save || !self.is_scene_saved());
+        unsaved
+            .retain(|(what, _)| matches!(what, Activity::Save | Activity::Import) || !self.is_scene_saved());
         self.jobs.discard((std::mem::take(&mut self.world), std::mem::take(&mut self.live)));
         unsaved.into_iter().map(|(_, why)| why).collect()
     }

@@ -70,6 +70,13 @@ t.case("a close that cannot land an edit says whose, and saves the rest", functi
   t.eq(autosaved(dir, "hero", "b"), 1)
 end)
 
+t.case("a client's close reports an import that has no answer", function()
+  local stage, link, hero = with_client()
+  local file = stage:await(link.client:player(), "export", { entities = { hero } })
+  assert(link.client:player():import(file, {}, function() end))
+  t.contains(t.refused("timeout", link.client:close()), "an import")
+end)
+
 t.case("edits that were received land though their player is removed", function()
   local dir = harness.tempdir()
   local stage, link, hero = with_client({ dir = dir })

@@ -139,8 +139,9 @@ fn a_close_saves_the_scene_whatever_else_is_stuck() {
     stage.run("ada", recording(film, 2000)).unwrap();
     stage.server.stuck = vec![Lane::Disk, Lane::Journal, PLAYER_LANES];
     (0..3).for_each(|_| _ = stage.ask("ada", shift_all(film, 1)).unwrap());
+    stage.ask("bo", file(FileOp::Import(Default::default(), LoadOptions::default()))).unwrap();
     let unsaved = stage.server.close();
-    assert_eq!(unsaved, ["3 of ada's edits did not land"]);
+    assert_eq!(unsaved, ["an import was not finished in time", "3 of ada's edits did not land"]);
     assert_eq!(saves(&stage.server), ["autosave/scene-000001.dat"]);
 }
 
