@@ -68,7 +68,7 @@ files! {
     once: stand_in host panel;
     beside each SMH:
         editing sharing posing timelines undo recorder gestures
-        saving loading own_disk save_names kept_work world_keys bad_input;
+        saving loading own_disk save_names kept_work history world_keys bad_input;
 }
 
 #[test]

@@ -1,46 +1,10 @@
 -- The page in the spawn menu.
 
 local t = require("t")
+local panel = require("tests.gmod.support.panel")
 local studio = require("tests.gmod.support.studio")
 
--- Notes each list by its first column, and each other control by its label.
-local function open_panel()
-  local form, controls = vgui.Create("DForm"), {}
-  local add_item, add_entry = form.AddItem, form.TextEntry
-  function form.AddItem(_, item, ...)
-    controls[item.Columns and item.Columns[1].Header:GetText() or item] = item
-    return add_item(form, item, ...)
-  end
-  function form.TextEntry(_, label, ...)
-    controls[label] = add_entry(form, label, ...)
-    return controls[label]
-  end
-  stand_in.menus["Utilities/Keystage"](form)
-  stand_in.controls = controls
-end
-
--- Clicks a button, types in a field or chooses a list's line. Gives the cells of a list.
-local function use(label, text)
-  local item, cells = stand_in.controls[label], {}
-  if not item then
-    for _, button in pairs(stand_in.controls) do
-      item = not button.Columns and button:GetText() == label and button or item
-    end
-    return assert(item, "the panel has no " .. label):IsEnabled() and item:DoClick()
-  elseif not item.Columns then
-    return item:SetText(text)
-  end
-  for i, line in ipairs(item:GetLines()) do
-    cells[i] = {}
-    for column in ipairs(item.Columns) do
-      cells[i][column] = line:GetValue(column)
-    end
-    if cells[i][1] == text then
-      item:SelectItem(line)
-    end
-  end
-  return cells
-end
+local use = panel.use
 
 local function scene()
   local world = studio.open()
@@ -49,7 +13,7 @@ local function scene()
     ada:run(use, ...)
     world:pass(1)
   end
-  ada:run(open_panel)
+  ada:run(panel.open)
   ada:key(crate, 0)
   ada:key(crate, 10)
   return world, ada, crate, act

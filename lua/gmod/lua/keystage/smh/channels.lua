@@ -7,6 +7,8 @@ local channels = {
   STATUS = "keystage/smh/status",
   TRUST = "keystage/smh/trust",
   UPLOAD = "keystage/smh/upload",
+  VERSIONS = "keystage/smh/versions",
+  VERSION_CONTENTS = "keystage/smh/contents",
   ---A net message, so that it keeps its place among SMH's own.
   GESTURE = "keystage_smh_gesture",
   ---Likewise. The physics recorder is about to drop the selection and count down.

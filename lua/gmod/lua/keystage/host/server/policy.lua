@@ -31,6 +31,7 @@ local POLICIES = {
   { "autosaves_kept", 5, "Autosaves to keep, or 0 for all" },
   { "exit_saves", true, "Whether work is saved when its owner leaves or the map ends" },
   { "exit_saves_kept", 5, "Exit saves to keep for each player, or 0 for all" },
+  { "history_quota", 1024, "MiB that one player's earlier versions may fill", unit = MIB, auto = true },
   { "undo_steps", 256, "Edits that one player can undo" },
   { "undo_memory", 16, "MiB that one player's undo history may hold", unit = MIB },
   { "max_entities", 4096, "Animated entities on the server", min = 1 },

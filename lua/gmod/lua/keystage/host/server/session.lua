@@ -8,6 +8,7 @@ local links = Keystage.import("host.server.links") --[[@as keystage.gmod.links]]
 local memos = Keystage.import("host.server.memos") --[[@as keystage.gmod.memos]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local policy = Keystage.import("host.server.policy") --[[@as keystage.gmod.policy]]
+local quota = Keystage.import("host.server.quota") --[[@as keystage.gmod.quota]]
 local recovery = Keystage.import("host.server.recovery") --[[@as keystage.gmod.recovery]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local spelling = Keystage.import("host.server.spelling") --[[@as keystage.gmod.spelling]]
@@ -102,6 +103,7 @@ function session.start(folder)
   roster.start()
   links.start(server, options)
   hooks.start(server)
+  quota.start(server)
   recovery.start(server)
   spelling.start(server)
   report_events(server)

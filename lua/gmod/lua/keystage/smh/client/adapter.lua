@@ -4,11 +4,13 @@ local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]
 local disk = Keystage.import("host.client.disk") --[[@as keystage.gmod.disk]]
 local link = Keystage.import("host.client.link") --[[@as keystage.gmod.link]]
 local notices = Keystage.import("host.client.notices") --[[@as keystage.gmod.client.notices]]
+local controls = Keystage.import("smh.client.controls") --[[@as keystage.gmod.controls]]
 local gestures = Keystage.import("smh.client.gestures") --[[@as keystage.gmod.client.gestures]]
 local names = Keystage.import("smh.client.names") --[[@as keystage.gmod.client.names]]
 local panel = Keystage.import("smh.client.panel") --[[@as keystage.gmod.panel]]
 local status = Keystage.import("smh.client.status") --[[@as keystage.gmod.client.status]]
 local timeline = Keystage.import("smh.client.timeline") --[[@as keystage.gmod.client.timeline]]
+local versions = Keystage.import("smh.client.versions") --[[@as keystage.gmod.client.versions]]
 
 Keystage.import("smh.client.trust")
 
@@ -34,12 +36,18 @@ end
 listen(channels.TIMELINE, timeline.read)
 listen(channels.RESET, gestures.reset)
 
-listen(channels.STATUS, function(data)
-  status.read(data)
-  panel.refresh()
-end)
+for channel, read in pairs({
+  [channels.STATUS] = status.read,
+  [channels.VERSIONS] = versions.read_page,
+  [channels.VERSION_CONTENTS] = versions.read_contents,
+}) do
+  listen(channel, function(data)
+    read(data)
+    controls.refresh()
+  end)
+end
 
-hook.Add("KeystageSavedLocally", "KeystageSMH", panel.refresh)
+hook.Add("KeystageSavedLocally", "KeystageSMH", controls.refresh)
 
 hook.Add("KeystageStarted", "KeystageSMH", function(client)
   client:on("progress", function(event)

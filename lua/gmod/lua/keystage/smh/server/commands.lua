@@ -63,14 +63,6 @@ local function player_id(text)
   return matches[1].id
 end
 
----The entities that a player has selected, or else the one that they are looking at.
----@param member keystage.gmod.Member
----@return Entity[]
-local function targets(member)
-  local selected = selection.entities(member)
-  return #selected > 0 and selected or { member.ply:GetEyeTrace().Entity }
-end
-
 ---Calls a method of the player's for each target that is animated.
 ---@param member keystage.gmod.Member
 ---@param news string With a `%s` for the entity's name.
@@ -78,7 +70,7 @@ end
 ---@param ... any
 local function for_targets(member, news, method, ...)
   local is_animated = false
-  for _, entity in ipairs(targets(member)) do
+  for _, entity in ipairs(selection.targets(member)) do
     local puppet = cast.by_entity[entity]
     is_animated = is_animated or puppet ~= nil
     local is_parting = method == "transfer" or method == "release"
@@ -108,8 +100,11 @@ local function change_defaults(member, change)
   return is_taken
 end
 
----@type table<string, { [1]: string, [2]: fun(member: keystage.gmod.Member, ...: string) }>
-local COMMANDS = {}
+---Its help, and what it does.
+---@alias keystage.gmod.Command { [1]: string, [2]: fun(member: keystage.gmod.Member, ...: string) }
+
+---@type table<string, keystage.gmod.Command>
+local COMMANDS = table.Copy(Keystage.import("smh.server.history_commands"))
 
 COMMANDS.share = {
   "PLAYER|* [play|edit|manage [FIRST LAST]]: shares the selection, or only some frames of it",
@@ -220,7 +215,7 @@ COMMANDS.take = {
   "Brings the selection to your playhead, and drops any pose that another has not keyed",
   function(member)
     local puppets = {}
-    for _, entity in ipairs(targets(member)) do
+    for _, entity in ipairs(selection.targets(member)) do
       local puppet = cast.by_entity[entity]
       puppets[#puppets + 1] = puppet and puppet.viewers[member] and not puppet.is_world and puppet or nil
     end
@@ -255,14 +250,15 @@ COMMANDS.bind = {
   "NAME: gives a waiting animation to the selected entity",
   function(member, name)
     local stray = strays.called(member, need(name, "name the animation; see keystage_list"))[1]
-    strays.bind(member, stray.id, stray.is_world and member.ply or targets(member)[1])
+    strays.bind(member, stray.id, stray.is_world and member.ply or selection.targets(member)[1])
   end,
 }
 
 COMMANDS.unbind = {
   "Takes the selected entity's animation off it, and keeps it waiting",
   function(member)
-    local puppet = need(cast.by_entity[targets(member)[1]], "select an entity that has keys in SMH first")
+    local puppet =
+      need(cast.by_entity[selection.targets(member)[1]], "select an entity that has keys in SMH first")
     if notices.attempt(member, "can", "manage", puppet.id) then
       claims.retire(puppet)
     end

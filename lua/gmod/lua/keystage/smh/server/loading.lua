@@ -30,11 +30,22 @@ local allows_uploads =
 ---Passes on a load's warnings. `world.vet` speaks of silent keys, since it knows whom the player trusts.
 ---@param member keystage.gmod.Member
 ---@param warnings string[]
-local function warn(member, warnings)
+function loading.warn(member, warnings)
   for _, warning in ipairs(warnings) do
     if not warning:find("load with trust", 1, true) then
       notices.tell(member, "%s", warning)
     end
+  end
+end
+
+---Names a puppet after the entity whose keys it has taken, if the player may.
+---@param member keystage.gmod.Member
+---@param puppet keystage.gmod.Puppet
+---@param name string
+function loading.rename(member, puppet, name)
+  if name ~= puppet.name and member.api:can("manage", puppet.id) then
+    claims.vacate(name)
+    notices.attempt(member, "rename", puppet.id, name)
   end
 end
 
@@ -47,7 +58,7 @@ end
 function loading.onto(member, contents, record, puppet, is_new)
   errands.finally(function()
     local options = { only = record.name, onto = puppet.id, replace = true, trust = game.SinglePlayer() }
-    warn(member, errands.await(member.api, "load", contents.file.path, options).warnings)
+    loading.warn(member, errands.await(member.api, "load", contents.file.path, options).warnings)
     if puppet.is_world then
       world.vet(member, puppet.id)
     end
@@ -57,10 +68,7 @@ function loading.onto(member, contents, record, puppet, is_new)
     end
   end)
   errands.ensure(cast.by_id[puppet.id] == puppet, "the entity has gone, or the save has no keys for it")
-  if record.name ~= puppet.name and member.api:can("manage", puppet.id) then
-    claims.vacate(record.name)
-    notices.attempt(member, "rename", puppet.id, record.name)
-  end
+  loading.rename(member, puppet, record.name)
   cast.visit(puppet, member, "edited")
   notices.tell(member, "loaded %s from %s", record.name, contents.file.path)
 end
@@ -130,13 +138,20 @@ end
 ---Finds entities for the animations that a player has just loaded whole.
 ---@param member keystage.gmod.Member
 ---@param loaded keystage.Loaded
-function loading.receive(member, loaded)
-  local ids = loaded.entities
+function loading.admit(member, loaded)
   errands.ensure(roster.members[member.ply] == member, "the player has left")
-  warn(member, loaded.warnings)
-  vet_worlds(member, ids)
-  notices.tell(member, "loaded %d entities. Select them in SMH, or use keystage_respawn", table.Count(ids))
+  loading.warn(member, loaded.warnings)
+  vet_worlds(member, loaded.entities)
   strays.match_by_name(member)
+end
+
+---The same, and tells the player what to do about the rest.
+---@param member keystage.gmod.Member
+---@param loaded keystage.Loaded
+function loading.receive(member, loaded)
+  loading.admit(member, loaded)
+  local count = table.Count(loaded.entities)
+  notices.tell(member, "loaded %d entities. Select them in SMH, or use keystage_respawn", count)
 end
 
 ---@param member keystage.gmod.Member

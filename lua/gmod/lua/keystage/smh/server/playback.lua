@@ -2,6 +2,7 @@
 --
 -- SMH poses everything in a player's table of keyframes, so the rest is taken out of it while SMH runs.
 
+local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local roster = Keystage.import("host.server.roster") --[[@as keystage.gmod.roster]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
 local playheads = Keystage.import("smh.server.playheads") --[[@as keystage.gmod.playheads]]
@@ -130,7 +131,12 @@ function playback.tick()
   end
   for member, puppets in pairs(ready) do
     playheads.take(member, puppets)
-    playback.pose(member, puppets)
+    -- SMH raises on keys that were made for another skeleton.
+    local is_posed, problem = pcall(playback.pose, member, puppets)
+    if not is_posed then
+      local text = "SMH could not pose %s, whose keys may be another model's: %s"
+      notices.refuse(member, text:format(cast.describe(puppets), tostring(problem):match("[^\n]*")))
+    end
   end
 end
 

@@ -36,6 +36,14 @@ function selection.entities(member)
   return present
 end
 
+---What a command acts on: the player's selection, or else the entity that they are looking at.
+---@param member keystage.gmod.Member
+---@return Entity[]
+function selection.targets(member)
+  local selected = selection.entities(member)
+  return #selected > 0 and selected or { member.ply:GetEyeTrace().Entity }
+end
+
 ---@param member keystage.gmod.Member
 ---@param entity Entity
 ---@return string?

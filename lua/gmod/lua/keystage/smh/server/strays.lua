@@ -12,6 +12,8 @@ local server = assert(Keystage.server)
 ---@class keystage.gmod.strays
 local strays = {}
 
+strays.WRONG_KIND = "world keys go with the world, and other keys with an entity"
+
 local BOUND = { one = "%s has its animation back", many = "%d entities have their animations back" }
 
 ---@class keystage.gmod.Stray: keystage.gmod.Record
@@ -64,7 +66,7 @@ end
 ---@return string?
 local function mismatch(member, record, entity)
   if record.is_world ~= (entity == member.ply) then
-    return "world keys go with the world, and other keys with an entity"
+    return strays.WRONG_KIND
   elseif record.is_world and not world.trusts(member, record.animator) then
     return world.DISTRUST
   end
