@@ -16,8 +16,8 @@ stds.gmod = {
 }
 local game_globals = [[
   AddCSLuaFile Angle CAMI CLIENT CPPI CreateClientConVar CreateConVar CurTime Entity ErrorNoHalt FCVAR_ARCHIVE
-  GAMEMODE IsValid NOTIFY_ERROR NOTIFY_GENERIC NULL RunConsoleCommand SysTime Vector concommand cvars
-  duplicator ents file game hook include net notification player spawnmenu system timer undo util vgui
+  GAMEMODE IsValid LocalPlayer NOTIFY_ERROR NOTIFY_GENERIC NULL RunConsoleCommand SysTime Vector concommand
+  cvars duplicator ents file game hook include net notification player spawnmenu system timer undo util vgui
 ]]
 for name in game_globals:gmatch("%S+") do
   table.insert(stds.gmod.read_globals, name)

@@ -259,8 +259,13 @@ local function tolerate_errors()
   end
 end
 
--- Adds listeners that raise. Some are sure to run before Keystage's own.
+-- Adds listeners that raise, and has `hook.Run` come to one of them before Keystage's own.
 local function break_hook(name)
+  local run = hook.Run
+  function hook.Run(event, ...)
+    assert(event ~= name, "broken " .. name)
+    return run(event, ...)
+  end
   for i = 1, 50 do
     hook.Add(name, "broken " .. i, function()
       error("broken " .. name)
@@ -269,6 +274,7 @@ local function break_hook(name)
 end
 
 for _, name in ipairs({
+  "Initialize",
   "KeystageStarted",
   "KeystageTick",
   "KeystagePlayerAdded",
@@ -323,6 +329,26 @@ t.case("an error in a join hook or an admin mod keeps out only the player that i
   local ada = world:join("Ada")
   t.eq({ world:session("players"), world:member(cy) }, { { ada.id } })
   t.contains(world.server:take("raised"), "broken admin mod")
+end)
+
+t.case("an error in another addon's InitPostEntity hook keeps no player from linking", function()
+  local world = studio.open({ smh = false })
+  local ada = world:arrive("Ada", { is_loading = true })
+  ada:run(tolerate_errors)
+  ada:run(break_hook, "InitPostEntity")
+  world.finish_loading(ada)
+  ada:hears("raised", "broken InitPostEntity")
+  world:pass(3)
+  assert(world:member(ada).is_linked)
+end)
+
+t.case("an error in another addon's Think hook leaves no timeline stale", function()
+  local _, ada, bo = studio.pair()
+  bo:run(tolerate_errors)
+  bo:run(break_hook, "Think")
+  ada:control("Move", { 10 }, 15)
+  bo:hears("raised", "broken Think")
+  t.eq(bo:frames(), { 0, 15, 20 })
 end)
 
 t.case("an error on a player's side does not end their link", function()

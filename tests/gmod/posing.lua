@@ -241,3 +241,40 @@ t.case("a lone animator can pose first and select after", function()
   ada:control("Record")
   t.eq(ada:scrub(10, crate), 777)
 end)
+
+t.case("whatever three players do short of posing, each key holds its own frame", function()
+  local world = studio.open()
+  local players = { world:join("Ada"), world:join("Bo"), world:join("Cy") }
+  local crates = { world:spawn(studio.CRATE), world:spawn(studio.CRATE) }
+  for _, crate in ipairs(crates) do
+    players[1]:key(crate, 0)
+    players[1]:key(crate, 40)
+    players[1]:say("keystage_share", "Bo")
+    players[1]:say("keystage_share", "*")
+  end
+  players[1]:control("SetFrame", 0)
+  local selections = { {}, { crates[1] }, { crates[2] }, crates }
+  local commands = { "keystage_let_go", "keystage_take", "keystage_resync", "keystage_undo" }
+  math.randomseed(1)
+  for _ = 1, 200 do
+    local player, action, choice = players[math.random(3)], math.random(7), math.random(4)
+    if action <= 2 then
+      player:select(unpack(selections[choice]))
+    elseif action <= 4 then
+      player:control("Record")
+    elseif action <= 6 then
+      player:control("SetFrame", math.random(0, 40))
+    else
+      player:say(commands[choice])
+      player:say("keystage_redo")
+    end
+    for _, id in ipairs(world:session("entities")) do
+      for _, key in ipairs(world:session("keys", id, { tracks = { "position" } })) do
+        local x = world.server:run(function(entity, frame)
+          return Keystage.server:sample(entity, "position", frame).Pos.x
+        end, id, key.frame)
+        t.near(x, key.frame, 0.01)
+      end
+    end
+  end
+end)

@@ -127,7 +127,7 @@ t.case("an owner who is back in time has everything, and one who is not has an e
   local world, ada, bo, ragdoll = scene()
   world:disconnect(ada)
   bo:select(ragdoll)
-  bo:hears("refusals", "a player who is away")
+  bo:hears("refusals", "belongs to Ada, who is away")
   ada = world:join("Ada")
   t.eq(ada:scrub(5, ragdoll), 5)
   world.server:command("keystage_grace", 1)

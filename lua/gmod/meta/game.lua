@@ -65,6 +65,8 @@ Entity = nil
 CurTime = nil
 ---@type fun(object: any): boolean
 IsValid = nil
+---@type fun(): Player
+LocalPlayer = nil
 ---@type fun(...: string)
 ErrorNoHalt = nil
 ---@type fun(command: string, ...: string)

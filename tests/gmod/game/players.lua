@@ -32,8 +32,9 @@ function stand_in.remove_player(ply)
   stand_in.guard(ply.Remove, ply)
 end
 
+-- A client has no player until it has loaded.
 function LocalPlayer()
-  return Entity(config.profile.index)
+  return stand_in.has_loaded and Entity(config.profile.index) or NULL
 end
 
 local FIELDS = { Nick = "nick", SteamID64 = "steam_id", UserID = "index", AccountID = "index" }

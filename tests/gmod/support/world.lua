@@ -192,7 +192,8 @@ end
 function World.finish_loading(client)
   client:run(function()
     hook.Run("PopulateToolMenu")
-    hook.Run("InitPostEntity")
+    stand_in.has_loaded = true
+    stand_in.guard(hook.Run, "InitPostEntity")
     stand_in.hands = SMH and require("tests.gmod.support.hands")
   end)
 end

@@ -41,10 +41,16 @@ end
 local session = Keystage.import("host.server.session") --[[@as keystage.gmod.session]]
 local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flavour]]
 
--- By now every addon has loaded, whatever the order of their names.
-hook.Add("Initialize", "Keystage", function()
+local function start()
+  hook.Remove("Initialize", "Keystage")
+  timer.Remove("KeystageStart")
   local has_smh = flavour.detect()
   if session.start(has_smh and "smh" or "keystage") and has_smh then
     Keystage.import("smh.server.adapter")
   end
-end)
+end
+
+-- By then every addon has loaded, whatever the order of their names.
+hook.Add("Initialize", "Keystage", start)
+-- Another addon's listener that raises or returns a value keeps the rest from running.
+timer.Create("KeystageStart", 0, 1, start)

@@ -44,10 +44,12 @@ function transport.read(bits)
   return nil
 end
 
----Calls `tick` once a frame. `Think` stops on an empty server and in the pause menu, and this does not.
+---Calls `tick` once a frame. `Think` stops on an empty server, in the pause menu and at another addon's
+---error, and this does not.
+---@param name string
 ---@param tick fun()
-function transport.every_frame(tick)
-  timer.Create("Keystage", 0, 0, function()
+function transport.every_frame(name, tick)
+  timer.Create(name, 0, 0, function()
     -- The game removes a timer that raises.
     guard.call(tick)
   end)

@@ -74,8 +74,11 @@ net.Receive(transport.LINK, function(bits)
   end
 end)
 
-hook.Add("InitPostEntity", "Keystage", function()
-  transport.every_frame(tick)
+-- A client has no player until it has loaded. Another addon's listener could keep `InitPostEntity` from here.
+transport.every_frame("Keystage", function()
+  if IsValid(LocalPlayer()) then
+    tick()
+  end
 end)
 
 return link

@@ -107,7 +107,7 @@ function session.start(folder)
   recovery.start(server)
   spelling.start(server)
   report_events(server)
-  transport.every_frame(tick)
+  transport.every_frame("Keystage", tick)
   hook.Add("ShutDown", "Keystage", shut_down)
   guard.announce("KeystageStarted", server)
   return true

@@ -1,6 +1,7 @@
 -- What the player does with SMH's pointers. The timeline stands still while one is in their hand.
 
 local channels = Keystage.import("smh.channels") --[[@as keystage.gmod.channels]]
+local transport = Keystage.import("host.transport") --[[@as keystage.gmod.transport]]
 local timeline = Keystage.import("smh.client.timeline") --[[@as keystage.gmod.client.timeline]]
 
 ---@class keystage.gmod.client.gestures
@@ -183,7 +184,7 @@ function gestures.install()
     end
     return toggle()
   end)
-  hook.Add("Think", "KeystageSMH", think)
+  transport.every_frame("KeystageSMH", think)
 end
 
 return gestures

@@ -48,6 +48,9 @@ end
 ---Undoing a claim despawns its entity, and redoing it must find the game's again.
 ---@type table<Entity, integer>
 local undone = {}
+---The despawned animations that have had an entity. One that comes back to none is a removed entity's.
+---@type table<integer, true>
+local had_entity = {}
 
 server:on("keys", function(event)
   local puppet, member = cast.by_id[event.entity], roster.by_id[event.player]
@@ -66,10 +69,15 @@ server:on("spawned", function(event)
       cast.tie(id, entity)
     end
   end
+  if had_entity[event.entity] and event.reason ~= "recover" and not cast.by_id[event.entity] then
+    claims.keep(event.entity)
+  end
+  had_entity[event.entity] = nil
 end)
 
 server:on("despawned", function(event)
   local puppet = cast.by_id[event.entity]
+  had_entity[event.entity] = (puppet or claims.removed(event.entity)) and true or nil
   claims.forget(event.entity)
   if puppet and not server:entity(puppet.id) then
     undone[puppet.entity] = puppet.id

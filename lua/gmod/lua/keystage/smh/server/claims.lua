@@ -15,6 +15,10 @@ local KEPT = {
   one = '%s has no entity now, and is kept. keystage_respawn "%s" spawns one',
   many = "%d animations have no entity now, and are kept. keystage_respawn * spawns them",
 }
+local KEPT_FOR_OWNER = {
+  one = "%s has no entity now, and is kept for its owner",
+  many = "%d animations have no entity now, and are kept for their owners",
+}
 -- Seconds between looks for entities that went unreported.
 local SWEEP_INTERVAL = 1
 
@@ -53,6 +57,18 @@ end
 local function note_removed(id)
   local info = server:entity(id)
   removed[id], unowned[id] = info and props.read(info), info and not info.owner or nil
+end
+
+---Keeps an animation that has lost its entity, and tells whoever can give it one.
+---@param id integer
+function claims.keep(id)
+  note_removed(id)
+  local info = server:entity(id)
+  for _, member in pairs(roster.members) do
+    if info and member.id == (info.owner or member.id) then
+      notices.gather(member, KEPT, info.name)
+    end
+  end
 end
 
 ---Why a player may not take up an entity, if they may not. Once it has an owner, their grants decide.
@@ -129,13 +145,13 @@ function claims.retire(puppet)
   if claims.drop_if_empty(puppet) then
     return
   end
-  cast.untie(puppet)
-  note_removed(puppet.id)
-  for _, member in pairs(roster.members) do
-    if member.id == (puppet.owner or member.id) then
-      notices.gather(member, KEPT, puppet.name)
+  for member in pairs(puppet.viewers) do
+    if member.id ~= (puppet.owner or member.id) then
+      notices.gather(member, KEPT_FOR_OWNER, puppet.name)
     end
   end
+  cast.untie(puppet)
+  claims.keep(puppet.id)
 end
 
 local sweep_at = 0
@@ -152,10 +168,10 @@ hook.Add("KeystageTick", "KeystageClaims", function()
   end
 end)
 
-for _, name in ipairs({ "changed", "owner" }) do
+for name, note in pairs({ changed = note_removed, owner = claims.keep }) do
   server:on(name, function(event)
     if removed[event.entity] then
-      note_removed(event.entity)
+      note(event.entity)
     end
   end)
 end

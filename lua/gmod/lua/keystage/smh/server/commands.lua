@@ -285,9 +285,12 @@ COMMANDS.discard = {
         api:despawn(stray.id)
       end
     end
-    if notices.attempt(member, "batch", despawn) then
-      notices.tell(member, "discarded %s", found[2] and #found .. " animations" or found[1].name)
-    end
+    local described = found[2] and #found .. " animations" or found[1].name
+    steps.make(member, "the discarding of " .. described, function()
+      if notices.attempt(member, "batch", despawn) then
+        notices.tell(member, "discarded %s", described)
+      end
+    end)
   end,
 }
 

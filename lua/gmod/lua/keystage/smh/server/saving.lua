@@ -10,6 +10,7 @@ local flavour = Keystage.import("smh.server.flavour") --[[@as keystage.gmod.flav
 local library = Keystage.import("smh.server.library") --[[@as keystage.gmod.library]]
 local messages = Keystage.import("smh.server.messages") --[[@as keystage.gmod.messages]]
 local props = Keystage.import("smh.server.props") --[[@as keystage.gmod.props]]
+local strays = Keystage.import("smh.server.strays") --[[@as keystage.gmod.strays]]
 
 local server = assert(Keystage.server)
 
@@ -85,11 +86,34 @@ local function write(member, name, options)
   end
 end
 
+---A save holds only what SMH lists, and may have replaced the last one that held the rest.
+---@param member keystage.gmod.Member
+local function warn_of_strays(member)
+  local lacking = {}
+  for _, stray in ipairs(strays.of(member)) do
+    lacking[#lacking + 1] = not stray.is_unowned and stray.name or nil
+  end
+  if lacking[1] then
+    local others = lacking[2] and (" and %d more"):format(#lacking - 1) or ""
+    notices.tell(member, "the save lacks %s%s, for want of an entity; see keystage_list", lacking[1], others)
+  end
+end
+
+---Saves all that a player may.
+---@param member keystage.gmod.Member
+---@param name string
+---@param options table
+local function write_all(member, name, options)
+  options.entities = saveable(member)
+  write(member, name, options)
+  warn_of_strays(member)
+end
+
 ---@param member keystage.gmod.Member
 ---@param name string
 function saving.to_player(member, name)
   errands.start(member, function()
-    write(member, name, { entities = saveable(member), to = "player" })
+    write_all(member, name, { to = "player" })
   end)
 end
 
@@ -126,7 +150,7 @@ local function on_save(member, bits)
     if name:find("^quicksave_") then
       full = quicksave_name(member, name)
     end
-    write(member, full, { entities = saveable(member) })
+    write_all(member, full, {})
   end)
 end
 
@@ -135,7 +159,7 @@ end
 ---@param name string
 local function save_new(member, name)
   if #library.files(member, name) == 0 then
-    return write(member, name, { entities = saveable(member), overwrite = false })
+    return write_all(member, name, { overwrite = false })
   end
   local is_kept, lost = {}, {}
   for _, puppet in ipairs(cast.of(member)) do

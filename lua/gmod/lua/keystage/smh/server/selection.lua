@@ -1,5 +1,6 @@
 -- What each player has selected in SMH. Selecting another's entity takes a grant.
 
+local nicknames = Keystage.import("host.server.nicknames") --[[@as keystage.gmod.nicknames]]
 local notices = Keystage.import("host.server.notices") --[[@as keystage.gmod.notices]]
 local throttle = Keystage.import("host.server.throttle") --[[@as keystage.gmod.throttle]]
 local cast = Keystage.import("smh.server.cast") --[[@as keystage.gmod.cast]]
@@ -50,8 +51,8 @@ end
 local function objection(member, entity)
   local puppet = cast.by_entity[entity]
   if puppet and not (member.api:can("play", puppet.id) or member.api:can("record", puppet.id)) then
-    local owner = server:player_info(puppet.owner or member.id)
-    local whose = owner and owner.name or "a player who is away"
+    local owner = puppet.owner or member.id
+    local whose = nicknames.of(owner) .. (server:player_info(owner) and "" or ", who is away")
     return ("%s belongs to %s. Ask for it to be shared, or use keystage_request"):format(puppet.name, whose)
   end
   return claims.objection(member, entity)
