@@ -47,6 +47,9 @@ const TEMPORARY: &str = ".keystage/history/new.tmp";
 /// The seconds between one thinning and the next, while every quota has room.
 const THINNING_INTERVAL: f64 = 3600.0;
 
+/// A disk can spoil a pack without a trace. So a file goes only if its version's packs were read this recently.
+const MAX_CHECK_AGE: f64 = 60.0;
+
 /// A BLAKE3 hash.
 pub type Hash = [u8; 32];
 
@@ -68,6 +71,8 @@ pub struct History {
     objects: Objects,
     stored: Stored,
     last_thinning: Option<Thinning>,
+    /// No pack that counts as checked was read before this time.
+    checked_since: f64,
 }
 
 /// What is known to be on the disk intact.
@@ -99,7 +104,7 @@ pub struct Checked {
 impl History {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
         let (catalog, objects) = (Catalog::new(disk.clone()), Objects::new(disk.clone()));
-        Self { disk, catalog, objects, stored: Stored::default(), last_thinning: None }
+        Self { disk, catalog, objects, stored: Stored::default(), last_thinning: None, checked_since: 0.0 }
     }
 
     /// Makes a scene a version, durably. `world` says where each of its entities lives, and whose it is.
@@ -156,6 +161,11 @@ impl History {
     /// Whether a version that `matches` is durable and intact, so that the file it stands for may go.
     pub fn holds(&mut self, matches: impl Fn(&Version) -> bool) -> Result<bool> {
         let _lock = self.lock()?;
+        let now = self.disk.now();
+        if (now - self.checked_since).abs() > MAX_CHECK_AGE {
+            self.objects.distrust();
+            self.checked_since = now;
+        }
         let found: Vec<_> = self.catalog.newest_first().filter(|version| matches(version)).cloned().collect();
         for version in found {
             if self.catalog.is_intact(&version) && self.has_objects_of(&version)? {
@@ -196,6 +206,11 @@ impl History {
     /// Why each version that the last [`Self::list`] had to leave out could not be read.
     pub fn unreadable(&self) -> impl Iterator<Item = Error> {
         self.catalog.unreadable().map(|(number, why)| why.clone().context(format_args!("version {number}")))
+    }
+
+    /// The highest number that any version has had.
+    pub fn last_number(&mut self) -> Result<u64> {
+        self.catalog.refresh().map(|()| self.catalog.last_number())
     }
 
     pub fn get(&mut self, number: u64) -> Result<Arc<Version>> {
@@ -278,13 +293,23 @@ impl History {
         (now - last.time).abs() >= THINNING_INTERVAL || new.any(passes_quota)
     }
 
-    /// The history must be locked.
-    fn remove(&mut self, numbers: &BTreeSet<u64>, progress: &Progress) -> Result<()> {
+    /// Refuses as [`Self::purge`] would if part of the history cannot be read, and changes nothing.
+    pub fn check_purge(&mut self) -> Result<()> {
+        self.refresh().and_then(|()| self.require_readable())
+    }
+
+    fn require_readable(&self) -> Result<()> {
         // There is no telling what a file needs if it is from a newer release, or the disk will not read it.
         let versions = self.unreadable().filter(|fault| fault.code != Code::Damaged);
         if let Some(fault) = versions.chain(self.objects.unreadable().cloned()).next() {
             return Err(fault.context("no version is removed while part of the history cannot be read"));
         }
+        Ok(())
+    }
+
+    /// The history must be locked.
+    fn remove(&mut self, numbers: &BTreeSet<u64>, progress: &Progress) -> Result<()> {
+        self.require_readable()?;
         self.catalog.remove(numbers)?;
         let mut live = Reach::default();
         for version in self.catalog.newest_first() {

@@ -29,6 +29,9 @@ const PERIODS: [(f64, f64); 3] = [(WEEK, HOUR), (90.0 * DAY, DAY), (f64::INFINIT
 /// What a version counts for beyond its objects. This bounds how many a quota can hold.
 pub const VERSION_CHARGE: u64 = 64 << 10;
 
+/// Keys take about this many times less on the disk than they weigh in memory.
+const WEIGHT_PER_BYTE: u64 = 16;
+
 #[derive(Default)]
 pub struct Verdict {
     pub removed: BTreeSet<u64>,
@@ -125,25 +128,27 @@ fn by_age(versions: &[Arc<Version>], now: f64) -> Vec<Age> {
 
 /// Finds each version that is the last to hold some entity, or the last before it lost over half its keys.
 ///
-/// Such a version gets a burden: the weight of all such entities that belong to the same owner, taking the
-/// lightest owner if it has several. The heaviest go first, so that a player who fills the server's autosaves
+/// Such a version gets a burden: about what it and the newer ones cost on behalf of those entities' owner, taking
+/// the least burdened if it has several. The heaviest go first, so that a player who fills the server's autosaves
 /// with rubbish pushes out their own.
 fn last_holders(versions: &[Arc<Version>], objects: &mut Objects) -> Result<Vec<Option<u64>>> {
     let (mut seen_pages, mut later_keys) = (HashSet::default(), HashMap::default());
     let mut burdens = HashMap::<Option<PlayerId>, u64>::default();
-    let mut owners = vec![BTreeSet::new(); versions.len()];
+    let mut found = Vec::new();
     for (place, version) in versions.iter().enumerate() {
+        let mut owners = BTreeSet::new();
         let pages = unless_damaged(version.content.pages.items(objects))?.unwrap_or_default();
         for page in pages.into_iter().filter(|page| seen_pages.insert(*page)) {
             let members = unless_damaged(tree::read::<Vec<Member>>(&page, objects))?.unwrap_or_default();
             for Member { name, origin, owner, keys, weight, .. } in members {
                 let later = later_keys.insert((name, origin), keys);
                 if place > 0 && later.is_none_or(|later| later < keys.div_ceil(2)) {
-                    *burdens.entry(owner.clone()).or_default() += weight;
-                    owners[place].insert(owner);
+                    let charge = if owners.insert(owner.clone()) { VERSION_CHARGE } else { 0 };
+                    *burdens.entry(owner).or_default() += charge + weight / WEIGHT_PER_BYTE;
                 }
             }
         }
+        found.push(owners.iter().map(|owner| burdens[owner]).min());
     }
-    Ok(owners.iter().map(|owners| owners.iter().map(|owner| burdens[owner]).min()).collect())
+    Ok(found)
 }

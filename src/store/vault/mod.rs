@@ -169,7 +169,8 @@ impl Vault {
         record.require_ownership(path, saver, "share")?;
         let (saved, owner) = (Saved { path: path.clone(), bytes: stat.bytes }, record.owner.clone());
         files.retain(|file| file.record.owner == owner);
-        files.iter_mut().try_for_each(|file| file.record.share(player, share))?;
+        let last_version = self.history().last_number()?;
+        files.iter_mut().try_for_each(|file| file.record.share(player, share, last_version))?;
         ledger.update(files.into_iter().map(|file| (file.path, file.record))).map(|()| saved)
     }
 

@@ -27,7 +27,7 @@ pub struct SaveRecord {
     pub(super) owner: Option<String>,
     /// By player, or by [`PlayerId::EVERYONE`].
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) shares: BTreeMap<String, Share>,
+    pub(super) shares: BTreeMap<String, Shared>,
     #[serde(flatten)]
     pub provenance: Provenance,
     /// The file that Keystage wrote. Release 0.1.0 did not note it.
@@ -69,6 +69,15 @@ pub struct Share {
     pub write: bool,
 }
 
+/// A share that a save has.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Shared {
+    #[serde(flatten)]
+    share: Share,
+    /// The history's last version when the player came to have `read`.
+    since: u64,
+}
+
 /// Who is opening or listing saves.
 #[derive(Clone, Debug)]
 pub struct Opener {
@@ -107,12 +116,21 @@ impl SaveRecord {
 
     /// Its owner, and the players whom it is shared with for reading.
     pub fn readers(&self) -> impl Iterator<Item = PlayerId> {
-        let shared = self.shares.iter().filter(|(_, share)| share.read).map(|(id, _)| id);
+        let shared = self.shares.iter().filter(|(_, it)| it.share.read).map(|(id, _)| id);
         self.owner.iter().chain(shared).filter_map(|id| PlayerId::new(id).ok())
     }
 
     pub(super) fn is_shared(&self, player: &PlayerId, allows: fn(&Share) -> bool) -> bool {
-        [player, PlayerId::EVERYONE].into_iter().any(|id: &str| self.shares.get(id).is_some_and(allows))
+        self.shares_of(player).any(|it| allows(&it.share))
+    }
+
+    /// The history's last version when the player came to be able to read the save, if they can.
+    pub(super) fn readable_since(&self, player: &PlayerId) -> Option<u64> {
+        self.shares_of(player).filter(|it| it.share.read).map(|it| it.since).min()
+    }
+
+    fn shares_of(&self, player: &PlayerId) -> impl Iterator<Item = &Shared> {
+        [player, PlayerId::EVERYONE].into_iter().filter_map(|id: &str| self.shares.get(id))
     }
 
     pub(super) fn require_ownership(&self, path: &str, saver: &Saver, verb: &str) -> Result<()> {
@@ -122,11 +140,11 @@ impl SaveRecord {
             .ok_or_else(|| error!(Denied, "{player} may not {verb} {path}, which belongs to {owner}"))
     }
 
-    pub(super) fn share(&mut self, player: &PlayerId, share: Share) -> Result<()> {
-        if share == Share::default() {
-            self.shares.remove(&**player);
-        } else {
-            self.shares.insert(str::to_owned(player), share);
+    pub(super) fn share(&mut self, player: &PlayerId, share: Share, last_version: u64) -> Result<()> {
+        let since =
+            self.shares.remove(&**player).filter(|old| old.share.read).map_or(last_version, |old| old.since);
+        if share != Share::default() {
+            self.shares.insert(str::to_owned(player), Shared { share, since });
         }
         ensure!(
             self.shares.len() <= MAX_SHARES,

@@ -9,7 +9,7 @@ use super::{Admission, Provenance, SaveRecord, Saved, Vault};
 use crate::error::{Result, error};
 use crate::name::PlayerId;
 use crate::store::disk::{join, split};
-use crate::store::history::VersionKind;
+use crate::store::history::{Version, VersionKind};
 use crate::store::save_name::{NATIVE_EXTENSION, SaveName};
 
 const AUTOSAVES: &str = "autosave";
@@ -53,7 +53,8 @@ impl Vault {
             .filter_map(|(name, spelling)| Some((number_in(&name, prefix)?, join(&folder, &spelling))))
             .collect();
         earlier.sort();
-        let number = earlier.last().map_or(Some(1), |(last, _)| last.checked_add(1));
+        let last = earlier.last().map(|(last, _)| *last).max(owner.and_then(|_| self.last_exit_save(prefix)));
+        let number = last.map_or(Some(1), |last| last.checked_add(1));
         let number = number.ok_or_else(|| error!(Limit, "{series} has run out of numbers"))?;
         let path = join(&folder, &format!("{prefix}-{number:06}{NATIVE_EXTENSION}"));
 
@@ -75,6 +76,14 @@ impl Vault {
             ledger.tidy();
         }
         Ok(saved)
+    }
+
+    /// The highest number that the history knows in a series of exit saves. If a deleted one's were used again,
+    /// one purge would take both.
+    fn last_exit_save(&self, prefix: &str) -> Option<u64> {
+        let number = |version: &Version| number_in(split(version.about.save.as_ref()?.as_str()).1, prefix);
+        let is_exit_save = |version: &Version| version.about.what == VersionKind::ExitSave;
+        self.history().list(is_exit_save, None, usize::MAX).ok()?.iter().filter_map(|it| number(it)).max()
     }
 
     /// Those of the first `count` files that are safe in the history.

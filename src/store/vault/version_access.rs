@@ -55,11 +55,10 @@ impl Vault {
 /// if the save still holds just the same, since an earlier one may hold other secrets.
 fn opens(version: &Version, ledger: &Ledger, opener: &Opener) -> bool {
     let mut record = SaveRecord::of(version);
-    let is_shared = |record: &SaveRecord| record.is_shared(&opener.player, |share| share.read);
-    let was_shared = is_shared(&record);
     let is_still_shared = version.about.save.as_ref().is_some_and(|path| {
         let now = ledger.record(path.as_str());
-        now.owner == record.owner && is_shared(&now) && (was_shared || now.content == record.content)
+        let covers = |since| version.number > since || now.content == record.content;
+        now.owner == record.owner && now.readable_since(&opener.player).is_some_and(covers)
     });
     record.shares.clear();
     record.opens_for(opener) || is_still_shared || version.about.player.as_ref() == Some(&opener.player)

@@ -144,11 +144,19 @@ impl Vault {
             }
         };
         let is_theirs = |record: &SaveRecord| saver.privileged || record.belongs_to(&saver.player);
+        self.history().check_purge()?;
         for file in files.into_iter().rev().filter(|file| is_theirs(&file.record)) {
             outcome = Ok(self.remove(&mut ledger, file)?);
         }
-        let purged =
-            self.history().purge(|version| version.is_of(name) && is_theirs(&SaveRecord::of(version)))?;
+        // An old folder may hold another save under a second spelling of the name.
+        let is_of_twin = |version: &Version| {
+            let twin = version.save().filter(|save| save.stem() != name.stem());
+            twin.is_some_and(|twin| pair::find(&*self.disk, &ledger, &twin, &saver.player).is_ok())
+        };
+        let is_doomed = |version: &Version| {
+            version.is_of(name) && is_theirs(&SaveRecord::of(version)) && !is_of_twin(version)
+        };
+        let purged = self.history().purge(is_doomed)?;
         outcome.or_else(|why| {
             (purged > 0).then(|| Saved { path: name.file(Format::Native), bytes: 0 }).ok_or(why)
         })

@@ -92,3 +92,34 @@ fn a_run_is_a_version_before_its_journal_goes() {
         assert_eq!(Vec::from_iter(left), [4, 5, 6, 7, 8, 9]);
     });
 }
+
+#[test]
+fn a_file_is_stored_afresh_before_it_goes_if_its_version_has_rotted() {
+    let folder = tempfile::tempdir().unwrap();
+    let vault = Vault::new(Arc::new(RealDisk::new(folder.path().into())));
+    let write = |text| {
+        let saved = vault.write(&name("take"), SMH, (&pieces(text), Provenance::default()), &admin(), true);
+        vault.add_version(&saved.unwrap(), None, &pieces(text), None);
+    };
+    write("the only copy");
+    let files =
+        std::fs::read_dir(folder.path().join(".keystage/history")).unwrap().map(|it| it.unwrap().path());
+    for pack in files.filter(|path| path.extension().is_some_and(|it| it == "pack")) {
+        let (time, length) = pack.metadata().map(|it| (it.modified().unwrap(), it.len())).unwrap();
+        let file = std::fs::File::create(pack).unwrap();
+        file.set_len(length).and_then(|()| file.set_modified(time)).unwrap();
+    }
+    write("new");
+    let versions = vault.versions(&server(), |_| true, None, usize::MAX).unwrap();
+    let is_whole = |it: &Arc<_>| vault.history().original(it, ANY_SIZE) == Ok(Some("the only copy".into()));
+    assert!(versions.iter().any(is_whole));
+}
+
+#[test]
+fn a_purge_that_is_refused_leaves_the_file() {
+    let disk = SimDisk::default();
+    save(&disk, &admin(), "take", "kept").unwrap();
+    disk.put(&format!(".keystage/history/{}.pack/in the way", "a".repeat(32)), "");
+    assert!(vault(&disk).purge(&name("take"), &admin()).is_err());
+    assert_eq!(found(&disk, "take"), "kept by admin");
+}
