@@ -215,7 +215,11 @@ static void call_to_read(ks_session *s, const char *player) {
     ks_entity e = entity();
     switch (byte() % 22) {
     case 0: try(ks_player_id(s, player, &text)); break;
-    case 1: try(ks_player_history(s, player, &count, &count)); break;
+    case 1:
+        try(ks_player_history(s, player, &count, &count));
+        try(flag() ? ks_player_begin_step(s, player, MAYBE(name())) : ks_player_end_step(s, player));
+        try(ks_player_step_labels(s, player, &(const char *){NULL}, &(const char *){NULL}));
+        break;
     case 2: try(ks_player_can(s, player, choice(1, 16), e)); break;
     case 3: try(ks_session_get_state(s, e, value())); break;
     case 4: try(ks_session_presence(s, player_id(), value())); break;
