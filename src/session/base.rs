@@ -255,11 +255,11 @@ impl Base {
         Some(task)
     }
 
-    /// Calls off the work that leaves nothing on the disk.
+    /// Calls off the work that would be no loss.
     pub(super) fn begin_close(&mut self) {
         self.closing = Some(Vec::new());
         self.vault.iter().for_each(|vault| vault.stop_upkeep());
-        self.tasks.values().filter(|task| task.unsaved.is_none()).for_each(|task| task.progress.cancel());
+        self.tasks.values().filter(|task| task.loss().is_none()).for_each(|task| task.progress.cancel());
     }
 
     /// At most how much the oldest task's snapshot keeps alive that the scene has let go of.

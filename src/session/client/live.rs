@@ -98,10 +98,11 @@ impl Client {
         let is_new_epoch = old.epoch != slot.epoch;
         let is_new_state = old.state != slot.state || (subject == Subject::PLAYBACK && is_new_epoch);
         let is_correction = is_ours || (is_new_epoch && old.authority == authority && old.state.is_some());
+        // The holder's host may have moved on from the value that it last sent.
+        let is_news = is_new_state || (is_ours && is_new_epoch && old.authority == authority);
         self.outbox.forget(subject);
         match subject.entity() {
-            // The holder's host may have moved on from the value that it last sent.
-            _ if !is_new_state && !(is_ours && old.authority == authority && is_new_epoch) => {}
+            _ if !is_news => {}
             Some(_) if is_correction => self.announce(subject, None, Cause::Correction),
             _ => self.announce(subject, authority.as_ref(), Cause::Set),
         }

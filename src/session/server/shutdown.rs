@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use super::Server;
 use crate::error::{Error, error};
 use crate::name::PlayerId;
+use crate::session::Activity;
 
 #[derive(Default)]
 pub(super) struct Shutdown {
@@ -59,7 +60,8 @@ impl Server {
     }
 
     fn has_landed_all(&self) -> bool {
-        self.edits.is_idle() && self.seats.values().all(|seat| seat.is_idle())
+        let is_importing = self.base.tasks.values().any(|task| task.what == Activity::Import);
+        !is_importing && self.edits.is_idle() && self.seats.values().all(|seat| seat.is_idle())
     }
 
     pub(super) fn stop_landing(&mut self) {

@@ -64,8 +64,8 @@ impl Server {
 
     fn check_file_op(&self, origin: &Origin, op: &FileOp) -> Result<()> {
         self.actor(origin)?;
-        let is_wanted =
-            self.base.closing.is_none() || matches!(op, FileOp::Save(..) | FileOp::MarkVersion(_));
+        let is_wanted = self.base.closing.is_none()
+            || matches!(op, FileOp::Save(..) | FileOp::Import(..) | FileOp::MarkVersion(_));
         ensure!(is_wanted, Closed, "the session closed before this was begun");
         match op {
             FileOp::Save(_, options) => self.check_save(origin, options).map(drop),
