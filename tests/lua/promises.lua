@@ -109,14 +109,17 @@ end)
 t.case("a state that is set before a correction is heard does not undo it", function()
   local stage = new_stage()
   local server = stage.server
-  local client, bo = stage:join("bo", { tick_budget = 0 })
+  local client, bo = stage:join("bo")
   local props, position = {}, 0
   for i = 1, 60 do
     props[i] = server:host():spawn()
   end
   local ball = table.remove(props)
   server:set_authority(ball, "bo")
-  stage:converge()
+  stage:wait(function()
+    return client:entity(ball) and client:entity(ball).authority == "bo" and #client:entities() == 60
+  end)
+  client:configure({ tick_budget = 0 })
   client:on("state", function(event)
     position = event.entity == ball and client:get_state(ball) or position
   end)
@@ -130,9 +133,10 @@ t.case("a state that is set before a correction is heard does not undo it", func
     assert(bo:set_state(ball, position))
     stage:step()
   end
-  stage:settle()
   assert(position > 1000)
-  t.eq(server:get_state(ball), position)
+  stage:wait(function()
+    return server:get_state(ball) == position
+  end)
 end)
 
 t.case("a correction is heard before it can be undone, by any player and to any value", function()
