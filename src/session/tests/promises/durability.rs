@@ -83,6 +83,7 @@ impl Studio {
             self.stage.guest(player).node.close();
             self.stage.deliver_from(player);
             self.stage.guests.remove(player);
+            self.corrections.forget(player);
             self.expect_to_land(received, "their client closed");
             self.remove(player);
         }
