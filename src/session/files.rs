@@ -67,9 +67,10 @@ pub fn render(world: &World, actor: &Actor, contents: &Contents, progress: &Prog
 pub fn hidden_ids(scene: &Scene, world: &World, audience: &[Actor]) -> Vec<EntityId> {
     let is_restricted =
         |id: &EntityId| world.claim(*id).is_some_and(|it| it.denies_view() || !it.rooms.is_empty());
-    let invisible = audience.iter().filter_map(|actor| actor.sight.as_ref()).flat_map(|sight| sight.hidden());
-    let restricted = scene.iter().map(|(id, _)| id).filter(is_restricted);
-    let ids: BTreeSet<_> = restricted.chain(invisible.filter(|&id| scene.get(id).is_some())).collect();
+    let mut ids: BTreeSet<_> = scene.iter().map(|(id, _)| id).filter(is_restricted).collect();
+    for sight in audience.iter().filter_map(|actor| actor.sight.as_ref()) {
+        ids.extend(sight.hidden().filter(|&id| scene.get(id).is_some()));
+    }
     ids.into_iter().collect()
 }
 
