@@ -182,6 +182,7 @@ namespace Keystage
         KS_HOOK_CAN_SAVE = 5,
         KS_HOOK_IS_FRIEND = 6,
         KS_HOOK_VALIDATE_STATE = 7,
+        KS_HOOK_CAN_SET_PLAYBACK = 8,
     }
 
     public enum ks_verdict
@@ -1071,6 +1072,12 @@ namespace Keystage
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_session_playback(ks_session* session, ks_value* into, byte** out_player);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_session_time(ks_session* session, double* out_time);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_session_playhead(ks_session* session, double* out_frame);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_session_entities(ks_session* session, ks_entity_filter* filter, ulong** out_entities, UIntPtr* out_count);

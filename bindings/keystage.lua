@@ -142,6 +142,14 @@ function Session:presence(player_id, into) end
 ---@return string? player_id Who set it.
 function Session:playback(into) end
 
+---The server's clock in seconds, as this session best knows it. It never runs backwards.
+---@return number? seconds, string? message, keystage.Code? code
+function Session:time() end
+
+---The frame that the shared playback has reached, or nil if nobody has set one.
+---@return number? frame, string? message, keystage.Code? code
+function Session:playhead() end
+
 ---@return string[]? ids, string? message, keystage.Code? code
 function Session:players() end
 

@@ -380,7 +380,7 @@
 ---@field message string
 ---@field player? string
 
----@alias keystage.HookName "can_join"|"can_select"|"can_keyframe"|"can_load"|"can_save"|"is_friend"|"validate_state"
+---@alias keystage.HookName "can_join"|"can_select"|"can_keyframe"|"can_load"|"can_save"|"is_friend"|"validate_state"|"can_set_playback"
 
 ---@class keystage.Question
 ---@field player string

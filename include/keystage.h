@@ -467,6 +467,8 @@ enum ks_hook
     KS_HOOK_IS_FRIEND = 6,
     // May `player` give `entity` this `state`?
     KS_HOOK_VALIDATE_STATE = 7,
+    // May `player` set the shared playback to `state`?
+    KS_HOOK_CAN_SET_PLAYBACK = 8,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -1762,6 +1764,14 @@ ks_status ks_player_set_playback(ks_session *session,
 
 // The shared playback and who set it, or nil and NULL. `out_player` may be NULL.
 ks_status ks_session_playback(ks_session *session, ks_value *into, const char **out_player);
+
+// The server's clock in seconds, as this session best knows it at its latest tick. It never runs backwards. On a
+// client it is 0 until the server has welcomed it.
+ks_status ks_session_time(ks_session *session, double *out_time);
+
+// The frame that the shared playback has reached. Fails with `KS_ERR_EMPTY` if nobody has set one, and with
+// `KS_ERR_FORMAT` if it is not a table of `playing`, `frame`, `rate`, `from`, `to` and `loop`.
+ks_status ks_session_playhead(ks_session *session, double *out_frame);
 
 // The ids of entities, ascending.
 ks_status ks_session_entities(ks_session *session,

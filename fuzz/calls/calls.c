@@ -247,7 +247,11 @@ static void call_to_read(ks_session *s, const char *player) {
     }
     case 3: try(ks_session_get_state(s, e, value())); break;
     case 4: try(ks_session_presence(s, player_id(), value())); break;
-    case 5: try(ks_session_playback(s, value(), &text)); break;
+    case 5:
+        try(ks_session_playback(s, value(), &text));
+        try(ks_session_time(s, &(double){0}));
+        try(ks_session_playhead(s, &(double){0}));
+        break;
     case 6: {
         const ks_entity_filter *filter = DESC(ks_entity_filter, MAYBE(player_id()), integer(), integer());
         try(ks_session_entities(s, filter, &(const ks_entity *){0}, &count));

@@ -336,9 +336,10 @@ impl Player<'_> {
         self.session.runtime.set_presence(self.id.as_deref(), presence.into())
     }
 
-    /// Sets the one shared play or pause, which each player may follow.
+    /// Sets the one shared play or pause, which each player may follow by [`Session::playhead`].
     pub fn set_playback(&mut self, playback: impl Into<Value>) -> Result<RequestId> {
-        self.submit(|| Ok(Command::SetPlayback(playback.into())))
+        let time = self.session.read_guarded(|reader| Ok(reader.0.server_time));
+        self.submit(|| Ok(Command::SetPlayback(playback.into(), time?)))
     }
 }
 

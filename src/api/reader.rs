@@ -248,8 +248,19 @@ impl<'a> Reader<'a> {
 
     /// The shared playback, and who set it last.
     pub fn playback(self) -> Option<(&'a Value, &'a PlayerId)> {
-        let slot = self.0.live.get(&Subject::PLAYBACK)?;
-        slot.state.as_ref().zip(slot.authority.as_ref())
+        self.0.playback.map(|playback| (&playback.value, &playback.by))
+    }
+
+    /// The server's clock in seconds, as this session best knows it at its latest tick. It never runs backwards. On a
+    /// client it is 0 until the server has welcomed it.
+    pub fn time(self) -> f64 {
+        self.0.time
+    }
+
+    /// The frame that the shared playback has reached, or `None` if nobody has set one. Fails with `Format` if it is
+    /// not a table of `playing`, `frame`, `rate`, `from`, `to` and `loop`.
+    pub fn playhead(self) -> Result<Option<f64>> {
+        self.0.playback.map(|playback| playback.playhead(self.0.server_time)).transpose()
     }
 
     /// The players who are present, ascending by id, without the server's own.

@@ -137,6 +137,16 @@ impl Session {
         self.read_guarded(|reader| reader.sample(entity, track, frame))
     }
 
+    /// Short for [`Reader::time`].
+    pub fn time(&self) -> Result<f64> {
+        self.read_guarded(|reader| Ok(reader.time()))
+    }
+
+    /// Short for [`Reader::playhead`].
+    pub fn playhead(&self) -> Result<Option<f64>> {
+        self.read_guarded(|reader| reader.playhead())
+    }
+
     /// The session's figures.
     pub fn stats(&self) -> Result<Stats> {
         self.runtime.endpoint(|endpoint| {

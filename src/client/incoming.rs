@@ -13,7 +13,11 @@ impl Client {
         while let Some(event) = self.cx.hub.poll_event() {
             is_busy = true;
             match self.streams.handle(&mut self.cx, event, Finished::StreamAssembled) {
-                Some(HubEvent::Up { .. }) => self.send(&Up::Hello(self.identity)),
+                Some(HubEvent::Up { .. }) => {
+                    self.hello_sent = self.cx.now;
+                    self.send(&Up::Hello(self.identity));
+                }
+                Some(HubEvent::Pong { sample, .. }) => self.cx.clock.take(self.cx.now, sample),
                 Some(HubEvent::Down { why, fatal, .. }) => self.link_down(why, fatal),
                 Some(HubEvent::Stream { channel: TRANSFERS, data, .. }) => {
                     let taken = self.take_bundle(data);
@@ -118,11 +122,12 @@ impl Client {
             Down::Live(subject, slot) => self.take_slot(subject, slot)?,
             Down::States(packet) => self.take_states(&packet)?,
             Down::Autosave => self.autosave(),
+            Down::Playback(playback) => self.take_playback(Some(*playback))?,
         }
         Ok(())
     }
 
-    fn welcome(&mut self, welcome: Welcome) -> Result<()> {
+    fn welcome(&mut self, mut welcome: Welcome) -> Result<()> {
         ensure!(matches!(self.phase, Phase::Dialing), Damaged, "a welcome came out of turn");
         let is_other = self.scene.is_some_and(|scene| scene != welcome.scene);
         let must_ask = is_other && !self.world.scene().is_empty() && !self.accepts_any;
@@ -146,6 +151,7 @@ impl Client {
         self.accepts_any = false;
         self.restart_live();
         self.cx.events.player(EventKind::Joining, &own);
+        self.keep_time_with(&mut welcome)?;
         self.take_profile(own, Some(welcome.profile));
         self.begin_round();
         Ok(())

@@ -1,6 +1,7 @@
 //! The client: a replica of what the server has confirmed, with its own pending edits shown on top.
 
 mod catch_up;
+mod clock;
 mod files;
 mod incoming;
 mod job;
@@ -20,7 +21,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::name::{EntityId, PlayerId, named};
 use crate::net::sync::{Live, Outbox, Replica};
 use crate::session::protocol::{self, Up};
-use crate::session::{ChildEvents, Context, Options, Pending, Roster, Storage, Streams, View};
+use crate::session::{ChildEvents, Context, Options, Pending, Playback, Roster, Storage, Streams, View};
 use crate::store::Disk;
 
 named! {
@@ -43,6 +44,7 @@ pub struct Client {
     /// What the host sees: the replica, with the pending edits on top.
     world: World,
     live: Live,
+    playback: Option<Playback>,
     roster: Roster,
     /// Known once the server has welcomed it.
     own: Option<PlayerId>,
@@ -51,6 +53,8 @@ pub struct Client {
     server: PlayerId,
     /// The random number by which the server knows this client across connections.
     identity: u64,
+    /// When it opened the latest connection.
+    hello_sent: f64,
     phase: Phase,
     /// The scene that the replica is of.
     scene: Option<u64>,
@@ -99,11 +103,13 @@ impl Client {
             storage: Storage::new(disk),
             world: World::default(),
             live: Live::default(),
+            playback: None,
             roster: Roster::default(),
             own: None,
             children: ChildEvents::default(),
             server,
             identity: seed,
+            hello_sent: 0.0,
             phase: Phase::Dialing,
             scene: None,
             accepts_any: false,
@@ -160,6 +166,9 @@ impl Client {
 
     pub fn begin_tick(&mut self, host_time: f64) {
         self.cx.begin_tick(host_time);
+        if self.is_welcome() && self.cx.clock.take_ping(self.cx.now) {
+            self.cx.hub.ping(&self.server);
+        }
         self.storage.tasks.report_progress(&mut self.cx.events);
         if self.storage.is_autosave_due(&self.cx) {
             self.autosave();
@@ -229,7 +238,9 @@ impl Client {
     }
 
     pub fn view(&self) -> View<'_> {
-        View { world: &self.world, live: &self.live, roster: &self.roster, own: self.own.as_ref() }
+        let (own, playback) = (self.own.as_ref(), self.playback.as_ref());
+        let (server_time, time) = (self.cx.server_time(), self.cx.clock.time());
+        View { own, playback, server_time, time, ..View::of(&self.world, &self.live, &self.roster) }
     }
 
     pub fn pending(&self) -> Pending {

@@ -9,6 +9,7 @@ mod arena;
 mod builder;
 mod choice;
 mod client;
+mod clock;
 mod edit;
 mod enums;
 mod event;

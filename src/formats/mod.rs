@@ -4,7 +4,7 @@ mod append;
 mod bvh;
 mod figure;
 mod gltf;
-mod motion;
+pub mod motion;
 pub mod native;
 mod reading;
 pub mod smh;

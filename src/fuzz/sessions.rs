@@ -193,7 +193,7 @@ fn topics(entity: EntityId) -> Vec<Vec<Vec<u8>>> {
             vec![
                 command(Command::Select(vec![entity])),
                 command(Command::Subscribe(entity, true)),
-                command(Command::SetPlayback(here.clone())),
+                command(Command::SetPlayback(here.clone(), 0.5)),
                 state(entity, &here),
                 state(entity, &there),
                 state(EntityId(0), &here),

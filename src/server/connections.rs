@@ -14,7 +14,7 @@ use crate::name::PlayerId;
 use crate::net::link::{Channel, HubEvent, Rope, StreamId, Unread};
 use crate::net::sync::StatePacket;
 use crate::session::protocol::{Up, Welcome};
-use crate::session::{EventKind, Hook, Profile, RequestId, Verdict};
+use crate::session::{EventKind, Hook, Playback, Profile, RequestId, Verdict};
 
 /// [`Links`], with all that a client's coming, talking and going touches.
 pub struct Connections<'a> {
@@ -25,6 +25,7 @@ pub struct Connections<'a> {
     pub players: &'a mut Players,
     pub document: &'a mut Document,
     pub requests: &'a Requests,
+    pub playback: Option<&'a Playback>,
     /// Whether a client that is allowed in may come in now.
     pub is_ready: bool,
     /// Whether the scene of a client's replica may yet come back from the journal.
@@ -226,6 +227,9 @@ impl Connections<'_> {
             profile: self.players.guest(player)?.clone(),
             max_pending: self.cx.options.limits.max_pending as u64,
             max_edit: self.cx.options.limits.max_edit as u64,
+            time: self.cx.now,
+            clock_origin: self.cx.clock.origin(),
+            playback: self.playback.cloned(),
         };
         self.replicator.welcome(self.cx, connection, welcome, self.players.roster());
         Ok(())

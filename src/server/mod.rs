@@ -23,6 +23,8 @@ mod replicator;
 
 mod live;
 
+mod playback;
+
 mod connections;
 
 mod files;

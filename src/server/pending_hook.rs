@@ -4,6 +4,7 @@ use super::edits::KeyReview;
 use super::live::Proposal;
 use super::request::Origin;
 use super::succession::FriendSearch;
+use crate::model::value::Value;
 use crate::name::EntityId;
 use crate::session::{FileOp, Question};
 
@@ -21,6 +22,8 @@ pub enum Paused {
     File(Origin, Box<FileOp>),
     /// An absent owner's entities, which wait for an heir.
     Succession(FriendSearch),
+    /// A playback, with the time at which it was set.
+    Playback(Origin, Value, f64),
     /// An update of live state.
     State(Proposal),
 }

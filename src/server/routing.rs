@@ -13,6 +13,7 @@ use super::journal::Journaling;
 use super::links::{Link, LinkState, Links};
 use super::live::{LiveState, LiveWriter, Proposal};
 use super::pending_hook::{Paused, PendingHook};
+use super::playback::SharedPlayback;
 use super::players::{self, PlayerOptions, Players};
 use super::recovery::Recovery;
 use super::replicator::{Halt, Replicator, Turn};
@@ -84,6 +85,7 @@ pub struct Server {
     links: Links,
     replicator: Replicator,
     live: LiveState,
+    playback: SharedPlayback,
     files: Files,
     succession: Succession,
     journal: Option<Journaling>,
@@ -124,6 +126,7 @@ impl Server {
             links: Links::default(),
             replicator: Replicator::new(),
             live: LiveState::default(),
+            playback: SharedPlayback::default(),
             files: Files::new(disk),
             succession: Succession::default(),
             journal,
@@ -141,7 +144,8 @@ impl Server {
 
     pub fn view(&self) -> View<'_> {
         let (world, live, roster) = (self.document.world(), self.live.slots(), self.players.roster());
-        View { world, live, roster, own: Some(&self.host) }
+        let (playback, server_time, time) = (self.playback.get(), self.cx.now, self.cx.clock.time());
+        View { own: Some(&self.host), playback, server_time, time, ..View::of(world, live, roster) }
     }
 
     pub fn pending(&self) -> Pending {
@@ -150,7 +154,7 @@ impl Server {
             edits: self.requests.len(),
             tasks: tasks.iter().len() + self.streams.len(),
             events: self.children.len(),
-            updates: self.replicator.owed(),
+            updates: self.replicator.owed() + self.playback.owed(),
             memory: tasks.retained_bytes() + self.document.undo_bytes() + self.document.deletions().size(),
         }
     }
@@ -162,9 +166,20 @@ impl Server {
 
     fn connections(&mut self) -> Connections<'_> {
         let is_ready = self.is_ready_for_clients();
-        let Self { cx, links, replicator, live, players, document, requests, recovery, .. } = self;
-        let may_recover = recovery.is_possible();
-        Connections { cx, links, replicator, live, players, document, requests, is_ready, may_recover }
+        let Self { cx, links, replicator, live, players, document, requests, recovery, playback, .. } = self;
+        let (may_recover, playback) = (recovery.is_possible(), playback.get());
+        Connections {
+            cx,
+            links,
+            replicator,
+            live,
+            players,
+            document,
+            requests,
+            playback,
+            is_ready,
+            may_recover,
+        }
     }
 
     /// A client that came sooner would be shown a scene that is about to be replaced.
@@ -196,6 +211,7 @@ impl Server {
         self.recovery.begin_tick(&self.cx.events);
         self.links.values_mut().for_each(|link| link.begin_tick(&mut self.cx, elapsed, is_ready));
         self.replicator.begin_tick();
+        self.playback.send(&mut self.cx, &mut self.replicator);
         self.let_leavers_go();
         for search in self.succession.expire(&self.cx, self.document.world(), &self.players) {
             let hook = self.seek_friend(search, None);
@@ -242,7 +258,7 @@ impl Server {
     /// Returns false if the peer's turn is not over yet.
     fn serve_next(&mut self) -> bool {
         let Self { cx, document, players, live, replicator, recovery, .. } = self;
-        let state = View { world: document.world(), live: live.slots(), roster: players.roster(), own: None };
+        let state = View::of(document.world(), live.slots(), players.roster());
         let turn =
             replicator.serve_next(cx, state, Some(&*players).filter(|_| !recovery.pauses_replication()));
         let Some(Turn { player, halt, hidden, result }) = turn else { return true };
@@ -542,10 +558,12 @@ impl Server {
                 self.document.set_defaults(player, defaults);
                 Ok(())
             }
-            Command::SetPlayback(state) => {
-                self.live().set_playback(player, state);
-                Ok(())
+            Command::SetPlayback(value, time) if self.cx.hooks.asks(Hook::CanSetPlayback, player) => {
+                let state = Some(value.clone());
+                let question = Question { state, ..Question::new(Hook::CanSetPlayback, player) };
+                return Ok(Some(PendingHook::new(question, Paused::Playback(origin, value, time))));
             }
+            Command::SetPlayback(value, time) => return self.set_playback(origin, value, time),
         };
         self.conclude(origin, result, entities)
     }
@@ -585,6 +603,12 @@ impl Server {
             self.replicator.notify(&mut self.cx, owner, &Down::Asked(id, origin.player.clone()));
         }
         Ok(())
+    }
+
+    fn set_playback(&mut self, origin: Origin, value: Value, time: f64) -> Flow {
+        self.playback.set(&mut self.cx, self.players.roster(), &origin.player, value, time);
+        self.playback.send(&mut self.cx, &mut self.replicator);
+        self.conclude(origin, Ok(()), Some(Vec::new()))
     }
 
     /// Asks `can_select` about the entity at `at`, or makes the selection if there is nothing more to ask.
@@ -719,10 +743,12 @@ impl Server {
                 self.live().decide(proposal, verdict, refusal).map(|()| None)
             }
             (Paused::Keys(review), refusal) => self.edit(|editor| editor.resume_review(review, refusal)),
-            (Paused::Select { origin, .. } | Paused::File(origin, _), Some(refusal)) => {
-                self.conclude(origin, Err(refusal), Some(Vec::new()))
-            }
+            (
+                Paused::Select { origin, .. } | Paused::File(origin, _) | Paused::Playback(origin, ..),
+                Some(refusal),
+            ) => self.conclude(origin, Err(refusal), Some(Vec::new())),
             (Paused::Select { origin, ids, at }, None) => self.select(origin, ids, at + 1),
+            (Paused::Playback(origin, value, time), None) => self.set_playback(origin, value, time),
             (Paused::File(origin, op), None) => self.start_file_op(origin, *op),
         }
     }

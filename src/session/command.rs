@@ -44,7 +44,8 @@ numbered! {
         SetDefaults(Defaults) = 4,
         Select(#[serde(deserialize_with = "list::<_, _, MAX_SELECTION>")] Vec<EntityId>) = 5,
         Subscribe(EntityId, bool) = 6,
-        SetPlayback(Value) = 7,
+        /// With the server's time at which it was set.
+        SetPlayback(Value, f64) = 7,
         /// Ends in a `done` event.
         File(Box<FileOp>) = 8,
     }
@@ -203,7 +204,7 @@ impl Command {
                 ensure!(fits, Limit, "at most {MAX_SELECTION} entities can be selected");
                 Ok(())
             }
-            Self::SetPlayback(value) => value.check(limits),
+            Self::SetPlayback(value, _) => value.check(limits),
             Self::File(op) => op.validate(limits),
             Self::Undo | Self::Redo | Self::Claim(..) | Self::Subscribe(..) => Ok(()),
         }

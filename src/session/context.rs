@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use super::hook::Hooks;
 use super::{Events, Job, Options, Queue, RequestId};
 use crate::error::{Result, catch};
-use crate::net::link::Hub;
+use crate::net::clock::Clock;
+use crate::net::link::{Hub, Role};
 use crate::trash::Trash;
 
 /// `F` is the enum of results that the owner's jobs can give.
@@ -13,6 +14,7 @@ pub struct Context<F> {
     pub options: Options,
     /// The seconds since the first tick. It never runs backwards.
     pub now: f64,
+    pub clock: Clock,
     pub is_closing: bool,
     /// On a client, the one peer goes by the id of the server's own player.
     pub hub: Hub,
@@ -31,6 +33,7 @@ impl<F: 'static> Context<F> {
             hub: Hub::new(options.link, &options.limits, options.role, seed),
             options,
             now: 0.0,
+            clock: Clock::default(),
             is_closing: false,
             events: Events::default(),
             hooks: Hooks::default(),
@@ -44,12 +47,27 @@ impl<F: 'static> Context<F> {
 
     /// Moves the clock on, and gives the seconds that have passed. The host's time may jump or stand still.
     pub fn begin_tick(&mut self, host_time: f64) -> f64 {
+        if self.host_time.is_none() && self.options.role == Role::Server {
+            self.clock.start_at(host_time);
+        }
         // A clock that leaps by years must not cost `now` its precision.
         let elapsed =
             self.host_time.replace(host_time).map_or(0.0, |last| (host_time - last).clamp(0.0, 1e7));
         self.now += elapsed;
-        self.hub.begin_tick(host_time);
+        self.clock.begin_tick(self.now, elapsed);
+        self.hub.set_rate(self.options.link.bytes_per_second);
+        self.hub.begin_tick(self.now);
         elapsed
+    }
+
+    /// The server's `now`, as this session best knows it.
+    pub fn server_time(&self) -> f64 {
+        self.clock.server_time(self.now)
+    }
+
+    /// On a client, the recent round trip to the server in seconds.
+    pub fn round_trip(&self) -> f64 {
+        self.clock.round_trip()
     }
 
     /// The number by which the host will know its next command, stream or piece of work on files.

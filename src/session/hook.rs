@@ -26,6 +26,8 @@ named! {
         IsFriend = (5, "is_friend"),
         /// May `player` give `entity` this `state`?
         ValidateState = (6, "validate_state"),
+        /// May `player` set the shared playback to `state`?
+        CanSetPlayback = (7, "can_set_playback"),
     }
 }
 
@@ -45,7 +47,7 @@ pub struct Question {
     pub frame: Option<Frame>,
     /// Of a save.
     pub name: Option<SaveName>,
-    /// The live state that they want to set.
+    /// The live state or the playback that they want to set.
     pub state: Option<Value>,
     /// Whom they would inherit from.
     pub owner: Option<PlayerId>,
@@ -85,6 +87,7 @@ impl Verdict {
             Hook::CanSave => "the save",
             Hook::IsFriend => "the heir",
             Hook::ValidateState => "the state",
+            Hook::CanSetPlayback => "the playback",
         };
         match self {
             Self::Allow | Self::Abstain | Self::Replace(_) => None,

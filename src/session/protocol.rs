@@ -8,7 +8,7 @@ use flate2::Compression;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Command, Profile, RequestId};
+use super::{Answer, Command, Playback, Profile, RequestId};
 use crate::document::Attributions;
 use crate::error::{Result, error};
 use crate::name::{EntityId, PlayerId};
@@ -94,6 +94,7 @@ numbered! {
         States(#[serde(deserialize_with = "wire::blob")] Bytes) = 16,
         /// Asks the client to save its replica.
         Autosave = 17,
+        Playback(Box<Playback>) = 18,
     }
 }
 
@@ -106,6 +107,10 @@ pub struct Welcome {
     pub lease: Vec<Range<u64>>,
     pub max_pending: u64,
     pub max_edit: u64,
+    /// The seconds since the server's first tick, and what its host's clock said then.
+    pub time: f64,
+    pub clock_origin: f64,
+    pub playback: Option<Playback>,
 }
 
 pub fn pack(message: &impl Serialize) -> Bytes {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Playback;
 use crate::document::access::{Actor, World};
 use crate::error::{Result, error};
 use crate::model::scene::Scene;
@@ -19,6 +20,11 @@ pub struct View<'a> {
     pub roster: &'a Roster,
     /// The session's own player, which a client learns from the server.
     pub own: Option<&'a PlayerId>,
+    pub playback: Option<&'a Playback>,
+    /// The seconds since the server's first tick, which is what the wire gives times in.
+    pub server_time: f64,
+    /// The same as hosts are told it.
+    pub time: f64,
 }
 
 pub type Roster = BTreeMap<PlayerId, Profile>;
@@ -36,6 +42,12 @@ pub struct Profile {
 }
 
 impl<'a> View<'a> {
+    /// With no player of its own, no playback and no time.
+    #[inline]
+    pub fn of(world: &'a World, live: &'a Live, roster: &'a Roster) -> Self {
+        Self { world, live, roster, own: None, playback: None, server_time: 0.0, time: 0.0 }
+    }
+
     #[inline]
     pub fn scene(self) -> &'a Scene {
         self.world.scene()

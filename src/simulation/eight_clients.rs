@@ -62,6 +62,7 @@ impl Play {
             .for_each(|(player, &tally)| _ = sim.run(player, key(tally, 0, 0.0)).unwrap());
         PLAYERS[TALLIERS..].iter().for_each(|player| sim.connect(player));
         sim.conditions = Conditions {
+            jitter: 0.0,
             delay: rng.f64() * 0.1,
             damage: 0.003,
             loss: 0.25,
@@ -124,7 +125,7 @@ impl Play {
             }
             16..18 => Command::Subscribe(entity, rng.u8(..3) > 0),
             18 => Command::Select(vec![entity]),
-            19 => Command::SetPlayback(random(rng, 1)),
+            19 => Command::SetPlayback(random(rng, 1), 0.0),
             20..24 => return drop(self.sim.set_presence(player, random(rng, 1))),
             24..44 => return drop(self.sim.set_state(player, steered.unwrap_or(entity), random(rng, 2))),
             44 => recording(entity, rng.i32(1..300)),

@@ -155,6 +155,7 @@ fn a_replica_that_has_gone_wrong_is_noticed_and_mended() {
     let mut sim = Sim::new(|_| ());
     let dancers = fill(&mut sim);
     let mut sim = sim.with(&[], &["ada", "bo"]);
+    sim.let_clocks_settle();
     let sent_to_bo = sim.guest("bo").down.bytes;
     for is_edited in [false, true] {
         sim.guest("ada").node.core.tamper(dancers[0]);

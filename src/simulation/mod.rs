@@ -3,6 +3,7 @@
 mod abuse;
 mod access;
 mod access_model;
+mod clock;
 mod edit_model;
 mod eight_clients;
 mod helpers;

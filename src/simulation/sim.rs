@@ -34,6 +34,8 @@ pub struct Node<C: Side> {
 pub struct Conditions {
     /// In seconds, each way.
     pub delay: f64,
+    /// The most that is added to that, at random.
+    pub jitter: f64,
     /// The chance that a reliable message is flipped, cut, dropped or repeated.
     pub damage: f64,
     /// The chance that an unreliable one is lost. The rest are then reordered.
@@ -53,12 +55,19 @@ pub struct Wire {
     /// All that is sent is lost.
     pub is_cut: bool,
     pub bytes: usize,
+    /// Added to that of the [`Conditions`].
+    pub delay: f64,
+    /// What it can carry, if that has a limit, and until when it is busy.
+    pub bytes_per_second: Option<f64>,
+    busy_until: f64,
 }
 
 pub struct Guest {
     pub node: Node<Client>,
     pub up: Wire,
     pub down: Wire,
+    /// What its host's clock starts at, and how fast that runs.
+    pub clock: (f64, f64),
 }
 
 pub struct Sim {
@@ -234,7 +243,10 @@ impl Wire {
         if self.is_cut || (!is_reliable && rng.f64() < conditions.loss) {
             return;
         }
-        let due = now + conditions.delay;
+        self.busy_until =
+            self.busy_until.max(now) + self.bytes_per_second.map_or(0.0, |rate| bytes.len() as f64 / rate);
+        let jitter = if conditions.jitter > 0.0 { conditions.jitter * rng.f64() } else { 0.0 };
+        let due = self.busy_until + conditions.delay + self.delay + jitter;
         if !is_reliable {
             return self.loose.push((due + rng.f64() * conditions.loss, bytes));
         }
@@ -305,7 +317,10 @@ impl Sim {
         _ = self.server.core.add_player(&id(player), PlayerOptions::default());
         let options = Options { link: self.options.link, ..Options::new(End::Client) };
         let node = Node::new(Client::new, options, Arc::default(), self.rng.u64(..));
-        self.guests.insert(id(player), Guest { node, up: Wire::default(), down: Wire::default() });
+        self.guests.insert(
+            id(player),
+            Guest { node, up: Wire::default(), down: Wire::default(), clock: (0.0, 1.0) },
+        );
     }
 
     pub fn guest(&mut self, player: &str) -> &mut Guest {
@@ -380,12 +395,12 @@ impl Sim {
     pub fn tick_after(&mut self, seconds: f64) {
         (self.now, self.ticks) = (self.now + seconds, self.ticks + 1);
         let Self { rng, now, conditions, server, guests, options, .. } = self;
-        for (player, Guest { node, up, down }) in guests.iter_mut() {
+        for (player, Guest { node, up, down, clock: (start, rate) }) in guests.iter_mut() {
             up.arrivals(*now).iter().for_each(|bytes| _ = server.core.cx.hub.receive(player, bytes));
             down.arrivals(*now)
                 .iter()
                 .for_each(|bytes| _ = node.core.cx.hub.receive(&PlayerId::host(), bytes));
-            node.tick(*now, rng, conditions.lag);
+            node.tick(*start + *rate * *now, rng, conditions.lag);
         }
         server.tick(*now, rng, conditions.lag);
         let mut pump = |hub: &mut Hub, wires: &mut Wires<'_>| {
@@ -462,6 +477,12 @@ impl Sim {
             !is_quiet(self)
         } {}
         self.guests.iter().for_each(|(player, guest)| self.check_replica(player, &guest.node));
+    }
+
+    /// Runs until the clients are past the quick pings that follow a first connection.
+    pub fn let_clocks_settle(&mut self) {
+        self.pass(6.0);
+        self.settle();
     }
 
     #[track_caller]

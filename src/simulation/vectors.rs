@@ -88,7 +88,7 @@ fn commands() -> Labelled<Command> {
         ("defaults", Command::SetDefaults(Defaults { successor: Some(id("bo")), ..Defaults::NONE })),
         ("select", Command::Select(vec![HERO])),
         ("subscribe", Command::Subscribe(HERO, false)),
-        ("playback", Command::SetPlayback(number(1.0))),
+        ("playback", Command::SetPlayback(number(1.0), 2.5)),
         ("save", save("take")),
         ("export", file(FileOp::Export(contents))),
         ("export_motion", file(FileOp::Export(bvh))),
@@ -244,6 +244,9 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
         lease,
         max_pending: 16,
         max_edit: 99,
+        time: 2.5,
+        clock_origin: 100.0,
+        playback: None,
     };
     let [_, (subject, slot), _] = slots();
     let mut downs = vec![
@@ -264,6 +267,7 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
         ("live", Down::Live(subject, slot)),
         ("states", Down::States(packet().into())),
         ("autosave", Down::Autosave),
+        ("playback", Down::Playback(Box::new(Playback::new(number(1.0), id("bo"), 2.5, None)))),
     ];
     downs.extend(answers(&world).map(|(label, answer)| (label, Down::Answer(RequestId(9), answer))));
     (ups, downs)
@@ -286,6 +290,9 @@ fn each_message_has_the_bytes_of_its_vector() {
     }
     for (label, bytes) in downs.iter().map(|(label, down)| (label, wire::encode(down))) {
         add("down", label, bytes.clone(), wire::encode(&wire::decode::<Down>(&bytes).unwrap()));
+    }
+    if std::env::var_os("KEYSTAGE_WRITE_GOLDEN").is_some() {
+        std::fs::write(FILE, &text).unwrap();
     }
     let pinned = std::fs::read_to_string(FILE).unwrap_or_default();
     assert!(

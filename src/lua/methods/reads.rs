@@ -87,6 +87,8 @@ pub const METHODS: Methods<fn(&Call<'_>) -> Reply> = &[
             .read(|reader| Ok(reader.playback().map(|(value, by)| [value.into(), by.into()])))?;
         found.map_or_else(|| call.reply(Out::Nil), |found| call.refill(&found))
     }),
+    ("time", |call| call.reply(call.session().time()?)),
+    ("playhead", |call| call.reply(call.session().playhead()?)),
     ("players", |call| call.read(|reader| Ok(Out::list(reader.players().map(|player| player.id))))),
     ("player_info", |call| {
         let id: PlayerId = call.next("id")?;

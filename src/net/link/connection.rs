@@ -10,10 +10,12 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 
+use super::context::Clock;
 use super::fields::{FieldReader, varint};
 use super::lane::{Item, LaneReader, LaneWriter, Span};
 use super::pacer::Pacer;
 use super::packet::{self, ACK_LEN, Ack, Flow, Packet, Profile, SEGMENT_OVERHEAD};
+use super::ping::{MAX_PING, Pings};
 use super::record::MAX_RECORD;
 use super::{LinkOptions, Rope};
 use crate::error::{Result, ensure};
@@ -75,6 +77,7 @@ pub struct Connection {
     pub remote: Profile,
     pub prompt: LaneWriter,
     pub bulk: LaneWriter,
+    pub pings: Pings,
     text_safe: bool,
     window: usize,
     /// The size of the longest packet.
@@ -253,7 +256,7 @@ impl Connection {
         (self.window - reserve(self.window)).saturating_sub(self.in_flight())
     }
 
-    /// Counts a handshake message against the window, if it fits.
+    /// Counts a message that is no flow against the window, if it fits.
     pub fn charge(&mut self, size: usize) -> bool {
         let fits = self.in_flight() + size <= self.window;
         if fits {
@@ -292,6 +295,17 @@ impl Connection {
         let last_resort =
             self.since_ack >= self.slow_keepalive && self.in_flight() + BARE_PACKET <= self.window;
         (last_resort || ((wants_ack || probe) && self.may_ack())).then(|| self.bare_packet())
+    }
+
+    /// The next ping or answer. The caller charges the pacer for it.
+    pub fn poll_ping(&mut self, clock: &Clock, is_reliable: bool) -> Option<Vec<u8>> {
+        let ping = (!is_reliable || self.credit() >= MAX_PING).then(|| self.pings.poll(clock))??;
+        let position = is_reliable.then_some(self.position);
+        let bytes = Packet::Ping { position, ping }.seal(self.tag_out, self.text_safe);
+        if is_reliable {
+            self.charge(bytes.len());
+        }
+        Some(bytes)
     }
 
     fn ack(&self) -> Ack {

@@ -27,6 +27,11 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// The time that the hub was given in this tick, jumps and all.
+    pub fn host_time(&self) -> f64 {
+        self.host_time.unwrap_or(0.0)
+    }
+
     pub fn advance(&mut self, host_time: f64, timeout: f64) {
         let gap = self.host_time.map_or(0.0, |before| host_time - before);
         let gap = if gap.is_finite() { gap.max(0.0) } else { 0.0 };

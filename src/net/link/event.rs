@@ -5,6 +5,7 @@ use bytes::Bytes;
 use super::Rope;
 use crate::error::{Error, Result};
 use crate::name::{Name, PlayerId};
+use crate::net::clock::Sample;
 
 /// A client dials and a server answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +56,8 @@ pub enum HubEvent {
     Progress { stream: Option<StreamId>, peer: PlayerId, channel: Channel, done: u64, total: u64 },
     /// Once for each stream: its size when every target has verified it, or else the first failure.
     Sent { stream: StreamId, result: Result<u64> },
+    /// The answer to a `ping`.
+    Pong { peer: PlayerId, sample: Sample },
     /// Garbage, damage or an abandoned incoming stream. At most one a second for each peer.
     Fault { peer: PlayerId, error: Error },
 }

@@ -47,6 +47,10 @@ impl<'a> FieldReader<'a> {
         self.array().map(u32::from_le_bytes)
     }
 
+    pub fn f64(&mut self) -> Result<f64> {
+        self.array().map(f64::from_le_bytes)
+    }
+
     pub fn varint(&mut self) -> Result<u64> {
         let mut value = 0;
         for i in 0..MAX_VARINT {

@@ -87,6 +87,7 @@ impl Hub {
             | HubEvent::Message { peer: about, .. }
             | HubEvent::Datagram { peer: about, .. }
             | HubEvent::Progress { peer: about, .. }
+            | HubEvent::Pong { peer: about, .. }
             | HubEvent::Fault { peer: about, .. } => about != peer,
         });
         gone.take_unread(true, &mut self.cx)
@@ -166,6 +167,11 @@ impl Hub {
         }
     }
 
+    /// Takes effect in the next `begin_tick`.
+    pub fn set_rate(&mut self, bytes_per_second: f64) {
+        self.cx.options = LinkOptions { bytes_per_second, ..self.cx.options }.clamped();
+    }
+
     /// Does one small piece of work, which yields at most one `Message`. Returns false if there was none.
     pub fn step(&mut self) -> bool {
         let has_freed = self.cx.free_one_chunk();
@@ -235,6 +241,11 @@ impl Hub {
     /// Sends bytes that may be lost, repeated or reordered. More than `datagram_room` is lost at once.
     pub fn send_datagram(&mut self, peer: &PlayerId, payload: Vec<u8>) {
         self.with(peer, |peer, cx| peer.send_datagram(payload, cx));
+    }
+
+    /// Reads the clock of a native peer that is up: the time that it gives `begin_tick`. A `Pong` may follow.
+    pub fn ping(&mut self, peer: &PlayerId) {
+        self.with(peer, |peer, _| peer.ping());
     }
 
     // Streams

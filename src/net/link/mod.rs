@@ -17,6 +17,7 @@ mod outgoing;
 mod pacer;
 mod packet;
 mod peer;
+mod ping;
 mod record;
 mod rope;
 #[cfg(test)]

@@ -18,7 +18,7 @@ options! {
         /// The bytes in one reliable message.
         max_message: usize = 16_384 => Fixed,
         /// The rate to each peer, headers included.
-        bytes_per_second: f64 = 48_000.0 => Fixed,
+        bytes_per_second: f64 = 48_000.0 => Adjustable,
         /// The reliable bytes that may be on their way to one peer. The smaller of the two ends' counts.
         window: usize = 65_536 => Fixed,
         /// Whether every byte sent must be printable ASCII.

@@ -32,6 +32,12 @@ impl Pacer {
     }
 
     pub fn begin_tick(&mut self, options: &LinkOptions, elapsed: f64, tick: u64) {
+        if options.bytes_per_second < self.rate {
+            // A debt that was a moment's at the old rate must not take long to repay at the new.
+            let scale = options.bytes_per_second / self.rate;
+            (self.balance, self.datagram_balance) = (self.balance * scale, self.datagram_balance * scale);
+        }
+        self.rate = options.bytes_per_second;
         let (earned, burst) = (self.rate * elapsed, self.rate * elapsed.max(BURST_SECONDS));
         self.balance = (self.balance + earned).min(burst);
         self.datagram_balance = (self.datagram_balance + earned / 2.0).min(burst / 2.0);

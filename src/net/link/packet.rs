@@ -3,6 +3,7 @@
 use super::checksum::Checksum;
 use super::fields::FieldReader;
 use super::options::{LinkOptions, MAX_MESSAGE, MIN_MESSAGE, MIN_WINDOW};
+use super::ping::{Answer, Ping};
 use super::text;
 use crate::error::{Error, Result, ensure, error};
 
@@ -27,7 +28,11 @@ const CHALLENGE: u8 = 0x82;
 const BYE: u8 = 0x83;
 const STRANGER: u8 = 0x84;
 const DATAGRAM: u8 = 0x85;
+const PING: u8 = 0x88;
 const FLOW: u8 = 0x90;
+
+const HAS_POSITION: u8 = 1;
+const HAS_ANSWER: u8 = 2;
 
 const HAS_SEGMENT: u8 = 1;
 const HAS_ACK: u8 = 2;
@@ -141,6 +146,8 @@ pub enum Packet<'a> {
     Stranger { tag: u32 },
     /// Goes over the host's unreliable channel.
     Datagram(&'a [u8]),
+    /// On the reliable channel it counts against the window, and has a position as a flow does.
+    Ping { position: Option<u32>, ping: Ping },
     /// Carries the lanes and their acknowledgements.
     Flow(Flow<'a>),
 }
@@ -173,7 +180,7 @@ impl<'a> Packet<'a> {
             bytes.split_last_chunk().ok_or_else(|| error!(Damaged, "a message was cut short"))?;
         let tag = u32::from_le_bytes(*check).wrapping_sub(Checksum::of(body));
         let packet = Self::read(&mut FieldReader(body))?;
-        let tagged = matches!(packet, Self::Datagram(_) | Self::Flow(_));
+        let tagged = matches!(packet, Self::Datagram(_) | Self::Ping { .. } | Self::Flow(_));
         ensure!(tagged || tag == 0, Damaged, "a message fails its checksum");
         Ok((packet, tag))
     }
@@ -203,6 +210,15 @@ impl<'a> Packet<'a> {
             Self::Datagram(payload) => {
                 out.push(DATAGRAM);
                 out.extend(payload);
+            }
+            Self::Ping { position, ping: Ping { number, answer } } => {
+                let kind = PING | position.map_or(0, |_| HAS_POSITION) | answer.map_or(0, |_| HAS_ANSWER);
+                put(&[kind], position.as_slice());
+                out.extend(number.to_le_bytes());
+                if let Some(Answer { time, held }) = answer {
+                    out.extend(time.to_le_bytes());
+                    out.extend(held.to_le_bytes());
+                }
             }
             Self::Flow(Flow { position, ack, ask, segment }) => {
                 let kind = FLOW
@@ -239,6 +255,16 @@ impl<'a> Packet<'a> {
             }),
             STRANGER => Self::Stranger { tag: r.u32()? },
             DATAGRAM => Self::Datagram(r.rest()),
+            kind if kind & 0xfc == PING => Self::Ping {
+                position: if kind & HAS_POSITION == 0 { None } else { Some(r.u32()?) },
+                ping: Ping {
+                    number: r.u16()?,
+                    answer: match kind & HAS_ANSWER {
+                        0 => None,
+                        _ => Some(Answer { time: r.f64()?, held: r.u16()? }),
+                    },
+                },
+            },
             kind if kind & 0xf0 == FLOW => Self::Flow(Flow {
                 position: r.u32()?,
                 ack: match kind & HAS_ACK {

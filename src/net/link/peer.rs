@@ -12,7 +12,7 @@ use super::lane::Item;
 use super::options::MAX_MESSAGE;
 use super::outgoing::{Outgoing, Payload};
 use super::pacer::Pacer;
-use super::packet::{self, DATAGRAM_OVERHEAD, Packet};
+use super::packet::{self, DATAGRAM_OVERHEAD, Flow, Packet};
 use super::record::StreamRecord;
 use super::unread::Unread;
 use super::{HubEvent, LinkOptions, Role};
@@ -158,6 +158,7 @@ impl Peer {
         let mut lane = None;
         if let State::Up(connection) = &mut self.state {
             connection.begin_tick(cx.clock.elapsed);
+            connection.pings.begin_tick(&cx.options, cx.clock.elapsed);
             if self.paused || connection.remote_full {
                 self.outgoing.keep_alive(now);
                 self.incoming.keep_alive(now);
@@ -249,12 +250,24 @@ impl Peer {
                     cx.events.push_back(HubEvent::Datagram { peer: self.key.clone(), bytes });
                 }
             }
-            (Packet::Flow(_) | Packet::Datagram(_), State::Up(_)) => {
+            (Packet::Ping { position, ping }, State::Up(connection)) if tag == connection.tag_in => {
+                if let Some(position) = position {
+                    connection.handle(
+                        Flow { position, ack: None, ask: false, segment: None },
+                        message,
+                        size,
+                    )?;
+                }
+                if let Some(sample) = connection.pings.take(ping, &cx.clock) {
+                    cx.events.push_back(HubEvent::Pong { peer: self.key.clone(), sample });
+                }
+            }
+            (Packet::Flow(_) | Packet::Datagram(_) | Packet::Ping { .. }, State::Up(_)) => {
                 if self.old_tag != Some(tag) {
                     self.fault(error!(Damaged, "a message fails its checksum"), cx);
                 }
             }
-            (Packet::Flow(_) | Packet::Datagram(_), _) => self.handle_stranger(tag, cx),
+            (Packet::Flow(_) | Packet::Datagram(_) | Packet::Ping { .. }, _) => self.handle_stranger(tag, cx),
             _ => self.handle_handshake(packet, cx),
         }
         Ok(())
@@ -320,6 +333,12 @@ impl Peer {
         }
     }
 
+    pub fn ping(&mut self) {
+        if let State::Up(connection) = &mut self.state {
+            connection.pings.want();
+        }
+    }
+
     pub fn datagram_room(&self, options: &LinkOptions) -> usize {
         let Some(connection) = self.connection().filter(|c| !c.remote.lite && self.refused.is_empty()) else {
             return 0;
@@ -360,6 +379,9 @@ impl Peer {
             self.pacer.spend(0);
             return self.refused.pop_front();
         }
+        if let Some(ping) = self.poll_ping(cx) {
+            return Some(ping);
+        }
         if let Some(datagram) = self.datagrams.pop_front() {
             return Some((datagram, false));
         }
@@ -369,6 +391,16 @@ impl Peer {
         let bytes = self.poll_notice().or_else(|| self.poll_hello(cx)).or_else(|| self.poll_flow(cx))?;
         self.pacer.spend(bytes.len());
         Some((bytes, true))
+    }
+
+    /// It does not wait for the rate, since it keeps to a small share of that.
+    fn poll_ping(&mut self, cx: &Context) -> Option<(Vec<u8>, bool)> {
+        let State::Up(connection) = &mut self.state else { return None };
+        let is_reliable = cx.options.max_unreliable == 0;
+        let may_send = self.pacer.has_messages() && self.notices.is_empty() && !connection.remote.lite;
+        let bytes = may_send.then(|| connection.poll_ping(&cx.clock, is_reliable))??;
+        self.pacer.spend(bytes.len());
+        Some((bytes, is_reliable))
     }
 
     fn poll_notice(&mut self) -> Option<Vec<u8>> {

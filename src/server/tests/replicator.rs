@@ -7,8 +7,17 @@ use crate::session::protocol::Welcome;
 
 fn welcome_bo(cx: &mut Context, players: &Players) -> Replicator {
     let (mut replicator, profile) = (Replicator::new(), players.roster()[&id("bo")].clone());
-    let welcome =
-        Welcome { scene: 7, recoverable: false, profile, lease: Vec::new(), max_pending: 1, max_edit: 1 };
+    let welcome = Welcome {
+        scene: 7,
+        recoverable: false,
+        profile,
+        lease: Vec::new(),
+        max_pending: 1,
+        max_edit: 1,
+        time: 0.0,
+        clock_origin: 0.0,
+        playback: None,
+    };
     replicator.welcome(cx, 1, welcome, players.roster());
     replicator
 }
@@ -44,8 +53,7 @@ fn a_peer_gets_nothing_while_paused_and_then_loses_what_is_hidden_from_it() {
     let job = compare(&mut cx, &mut replicator, 1, world);
     finish(&mut cx, &mut replicator, job);
     let mut serve = |replicator: &mut Replicator, players: &Players, is_paused: bool| {
-        let (state, mut hidden) =
-            (View { world, live: &live, roster: players.roster(), own: None }, Vec::new());
+        let (state, mut hidden) = (View::of(world, &live, players.roster()), Vec::new());
         while replicator.turns_waiting() > 0 {
             let turn = replicator.serve_next(&mut cx, state, (!is_paused).then_some(players));
             hidden.extend(turn.into_iter().flat_map(|turn| turn.hidden));
