@@ -24,7 +24,7 @@ fn a_crowd_keeps_up_on_shared_updates_when_a_round_of_turns_takes_several_ticks(
     let ragdolls: Vec<_> = players[..4].iter().map(|&player| (player, sim.spawn(player, player))).collect();
     sim.let_clocks_settle();
     // With no worker to pack bundles, a peer that is left behind stays there.
-    (sim.server.steps_per_tick, sim.server.stuck) = (12, vec![Queue::Sync]);
+    (sim.server.steps_per_tick, sim.server.stuck) = (14, vec![Queue::Sync]);
     for frame in 0..60 {
         for &(player, ragdoll) in &ragdolls {
             sim.ask(player, edit(ragdoll, put("x", frame, pose(frame)))).unwrap();
