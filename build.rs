@@ -11,7 +11,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The modules of `src/ffi` that declare the API, in the header's order.
 const MODULES: &str = "mod status builder value options session event server client hook stream player edit rig \
-                       timeline access live clock info keys sampler files history result";
+                       timeline access live authority interest clock info keys sampler files history result";
 
 /// The boundary's safe wrappers, and what goes before the wrapped type in its plain spelling.
 const WRAPPERS: [(&str, &str); 4] =

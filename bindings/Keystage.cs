@@ -113,6 +113,8 @@ namespace Keystage
         KS_CAUSE_LEFT = 27,
         KS_CAUSE_REVERSE = 28,
         KS_CAUSE_REDUCE = 29,
+        KS_CAUSE_OUT_OF_RANGE = 30,
+        KS_CAUSE_DENIED = 31,
     }
 
     public enum ks_activity
@@ -183,6 +185,7 @@ namespace Keystage
         KS_HOOK_IS_FRIEND = 6,
         KS_HOOK_VALIDATE_STATE = 7,
         KS_HOOK_CAN_SET_PLAYBACK = 8,
+        KS_HOOK_CAN_TAKE_AUTHORITY = 9,
     }
 
     public enum ks_verdict
@@ -568,6 +571,7 @@ namespace Keystage
         public byte* owner;
         public ulong after;
         public UIntPtr limit;
+        public ulong parent;
     }
 
     public unsafe struct ks_grant_info
@@ -966,6 +970,9 @@ namespace Keystage
         public static extern ks_status ks_player_despawn(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, ulong* out_edit);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_despawn_subtree(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, ulong* out_edit);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_player_rename(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, ulong* out_edit);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
@@ -1072,6 +1079,18 @@ namespace Keystage
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_session_playback(ks_session* session, ks_value* into, byte** out_player);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_request_authority(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, ulong* out_edit);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_release_authority(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, ulong* out_edit);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_server_set_interest(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, float* center, float radius);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_server_set_location(ks_session* session, ulong entity, float* location);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_session_time(ks_session* session, double* out_time);

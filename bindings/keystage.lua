@@ -260,6 +260,17 @@ function Server:set_player_rooms(player_id, rooms) end
 ---@return true? ok, string? message, keystage.Code? code
 function Server:set_visible(id, player_id, visible) end
 
+---Sends a player only those located entities that are in a sphere. It hides nothing.
+---@param player_id string
+---@param sphere? keystage.Sphere Nil sends them all again.
+---@return true? ok, string? message, keystage.Code? code
+function Server:set_interest(player_id, sphere) end
+
+---@param id integer
+---@param location? keystage.Vector With nil the entity follows its parent, or else reaches everyone.
+---@return true? ok, string? message, keystage.Code? code
+function Server:set_location(id, location) end
+
 ---@param player_id? string Nil is everyone.
 ---@return true? ok, string? message, keystage.Code? code
 function Server:resync(player_id) end
@@ -327,8 +338,9 @@ function Player:id() end
 function Player:spawn(opts) end
 
 ---@param id integer
+---@param opts? { children?: boolean } With `children`, its descendants go too.
 ---@return integer? edit, string? message, keystage.Code? code
-function Player:despawn(id) end
+function Player:despawn(id, opts) end
 
 ---@param id integer
 ---@param name string
@@ -522,6 +534,16 @@ function Player:can(right, id) end
 ---@param value keystage.Value
 ---@return true? ok, string? message, keystage.Code? code
 function Player:set_state(id, value) end
+
+---Asks to be the one who sets the live state. Once it is accepted, `set_state` counts.
+---@param id integer
+---@return integer? edit, string? message, keystage.Code? code
+function Player:request_authority(id) end
+
+---Gives the authority back to the server, with the state that the player last set.
+---@param id integer
+---@return integer? edit, string? message, keystage.Code? code
+function Player:release_authority(id) end
 
 ---@param value keystage.Value
 ---@return true? ok, string? message, keystage.Code? code

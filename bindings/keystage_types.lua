@@ -28,7 +28,7 @@
 ---@alias keystage.Space "local"|"model"
 ---@alias keystage.Right "view"|"play"|"record"|"save"|"manage"
 ---@alias keystage.Disks "server"|"player"|"both"
----@alias keystage.Cause "set"|"ease"|"move"|"copy"|"delete"|"stretch"|"smooth"|"offset"|"batch"|"load"|"undo"|"redo"|"recover"|"sync"|"rollback"|"spawn"|"despawn"|"grant"|"transfer"|"request"|"release"|"succession"|"abandoned"|"hidden"|"host"|"correction"|"left"|"reverse"|"reduce"
+---@alias keystage.Cause "set"|"ease"|"move"|"copy"|"delete"|"stretch"|"smooth"|"offset"|"batch"|"load"|"undo"|"redo"|"recover"|"sync"|"rollback"|"spawn"|"despawn"|"grant"|"transfer"|"request"|"release"|"succession"|"abandoned"|"hidden"|"host"|"correction"|"left"|"reverse"|"reduce"|"out_of_range"|"denied"
 ---@alias keystage.Activity "join"|"stream"|"save"|"load"|"export"|"import"|"list_saves"|"save_info"|"delete_save"|"autosave"|"exit_save"|"recover"|"dismiss_recovery"|"share_save"
 ---@alias keystage.Code "misuse"|"internal"|"closed"|"denied"|"not_found"|"exists"|"limit"|"busy"|"stale"|"conflict"|"empty"|"bad_name"|"no_disk"|"too_soon"|"quota"|"disk_full"|"read_only"|"io"|"locked"|"damaged"|"format"|"version"|"disconnected"|"rejected"|"different_scene"|"timeout"|"cancelled"
 
@@ -159,8 +159,13 @@
 ---@field allowlist? string[] With no `rights`, these players may play, record and save.
 ---@field successor? string The first choice of heir.
 
+---@class keystage.Sphere
+---@field center keystage.Vector
+---@field radius number
+
 ---@class keystage.EntityFilter
 ---@field owner? string
+---@field parent? integer Only this entity's children.
 ---@field after? integer Only higher ids.
 ---@field limit? integer
 
@@ -380,7 +385,7 @@
 ---@field message string
 ---@field player? string
 
----@alias keystage.HookName "can_join"|"can_select"|"can_keyframe"|"can_load"|"can_save"|"is_friend"|"validate_state"|"can_set_playback"
+---@alias keystage.HookName "can_join"|"can_select"|"can_keyframe"|"can_load"|"can_save"|"is_friend"|"validate_state"|"can_set_playback"|"can_take_authority"
 
 ---@class keystage.Question
 ---@field player string

@@ -303,6 +303,10 @@ enum ks_cause
     KS_CAUSE_LEFT = 27,
     KS_CAUSE_REVERSE = 28,
     KS_CAUSE_REDUCE = 29,
+    // It is too far from the player's sphere of interest to reach their client.
+    KS_CAUSE_OUT_OF_RANGE = 30,
+    // The player who had authority lost the right to it.
+    KS_CAUSE_DENIED = 31,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -469,6 +473,8 @@ enum ks_hook
     KS_HOOK_VALIDATE_STATE = 7,
     // May `player` set the shared playback to `state`?
     KS_HOOK_CAN_SET_PLAYBACK = 8,
+    // May `player` take the authority over `entity`?
+    KS_HOOK_CAN_TAKE_AUTHORITY = 9,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -1061,6 +1067,8 @@ typedef struct {
     // Only higher ids. For the next page, pass the last id of this one.
     ks_entity after;
     size_t limit;
+    // Only this entity's children.
+    ks_entity parent;
 } ks_entity_filter;
 
 // A grant on an entity.
@@ -1424,7 +1432,7 @@ ks_status ks_server_set_rooms(ks_session *session, ks_entity entity, const char 
 // Says which rooms a player is in.
 ks_status ks_server_set_player_rooms(ks_session *session, const char *player, const char *const *rooms, size_t count);
 
-// Shows or hides an entity for one player, whatever the rooms. Build rules of distance on this.
+// Shows or hides an entity for one player, whatever the rooms.
 ks_status ks_server_set_visible(ks_session *session, ks_entity entity, const char *player, ks_visibility visibility);
 
 // Checks a player's replica against the scene, or everyone's with NULL, and sends what differs.
@@ -1531,6 +1539,10 @@ ks_status ks_player_spawn(ks_session *session,
 
 // Removes an entity with all its keys.
 ks_status ks_player_despawn(ks_session *session, const char *player, ks_entity entity, ks_request *out_edit);
+
+// Removes an entity and its descendants as one edit, unless the player may not despawn one of them. Any that is hidden
+// from the player stays, with its own descendants.
+ks_status ks_player_despawn_subtree(ks_session *session, const char *player, ks_entity entity, ks_request *out_edit);
 
 // A name that is taken gains a counter.
 ks_status ks_player_rename(ks_session *session,
@@ -1764,6 +1776,21 @@ ks_status ks_player_set_playback(ks_session *session,
 
 // The shared playback and who set it, or nil and NULL. `out_player` may be NULL.
 ks_status ks_session_playback(ks_session *session, ks_value *into, const char **out_player);
+
+// Asks to be the one who sets an entity's live state. It takes the right to play or record the entity, and is refused
+// with `KS_ERR_CONFLICT` while another player has it. Once it is accepted, `ks_player_set_state` counts.
+ks_status ks_player_request_authority(ks_session *session, const char *player, ks_entity entity, ks_request *out_edit);
+
+// Gives the authority over an entity back to the server, with the state that the player last set.
+ks_status ks_player_release_authority(ks_session *session, const char *player, ks_entity entity, ks_request *out_edit);
+
+// Sends a player only those located entities that are in a sphere. This saves bandwidth, and hides nothing. `center`
+// is x, y and z, or NULL to send them all again.
+ks_status ks_server_set_interest(ks_session *session, const char *player, const float *center, float radius);
+
+// Says where an entity is, for `ks_server_set_interest`. `location` is x, y and z. With NULL the entity follows its
+// parent, or else reaches everyone.
+ks_status ks_server_set_location(ks_session *session, ks_entity entity, const float *location);
 
 // The server's clock in seconds, as this session best knows it at its latest tick. It never runs backwards. On a
 // client it is 0 until the server has welcomed it.

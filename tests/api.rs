@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use keystage::file::{self, Folder, Progress, ReadOptions};
 use keystage::{
-    Answer, Callbacks, Client, ClientState, Code, Destination, Ease, Event, EventKind, Format, Grant, Hook,
-    KeyOp, Options, Outbox, Player, PlayerId, Question, RequestId, Right, Rights, Rotation, Scene, Selection,
-    Server, SmhVersion, StreamOptions, Tolerance, Value, Verdict, VersionFilter,
+    Answer, Callbacks, Client, ClientState, Code, Destination, Ease, EntityFilter, Event, EventKind, Format,
+    Grant, Hook, KeyOp, Options, Outbox, Player, PlayerId, Question, RequestId, Right, Rights, Rotation,
+    Scene, Selection, Server, SmhVersion, Spawn, Sphere, StreamOptions, Tolerance, Value, Verdict,
+    VersionFilter,
 };
 
 fn server() -> Server {
@@ -118,6 +119,47 @@ fn a_dir_need_not_be_utf_8() {
     server.host().spawn("hero").unwrap();
     finish(&server, server.host().save("take", Default::default()).unwrap());
     assert!(dir.join("take.dat").is_file());
+}
+
+#[test]
+fn a_client_gets_the_tree_that_is_near_and_takes_authority_over_it() {
+    let (server, client) = (server(), Client::new(&Options::new()).unwrap());
+    server.add_player("bo", Default::default()).unwrap();
+    let mut host = server.host();
+    let [cart, tower] = ["cart", "tower"].map(|name| host.spawn(name).unwrap());
+    let wheel = host.spawn_with(Spawn { parent: Some(cart), ..Spawn::default() }).unwrap().0;
+    host.release(cart).unwrap();
+    server.set_location(cart, Some([3.0, 4.0, 0.0])).unwrap();
+    server.set_location(tower, Some([30.0, 0.0, 0.0])).unwrap();
+    server.set_interest("bo", Some(Sphere { center: [0.0; 3], radius: 5.0 })).unwrap();
+    let mut now = 0.0;
+    let mut run_until = |kind| {
+        let tick = |_| {
+            let (mut down, mut up) = (Outbox::default(), Outbox::default());
+            now += 0.01;
+            server.tick(now, &mut down).unwrap();
+            down.messages.iter().for_each(|message| client.receive(&message.bytes).unwrap());
+            client.tick(now, &mut up).unwrap();
+            up.messages.iter().for_each(|message| server.receive("bo", &message.bytes).unwrap());
+            up.events
+        };
+        client.listen(kind, true).unwrap();
+        wait(tick, |event| (event.kind() == kind).then_some(()));
+    };
+    let list = |parent| {
+        client.read(|reader| Ok(reader.entities(&EntityFilter { parent, ..Default::default() }))).unwrap()
+    };
+    run_until(EventKind::Joined);
+    assert_eq!((list(None), list(Some(cart))), (vec![cart, wheel], vec![wheel]));
+
+    client.player().request_authority(cart).unwrap();
+    run_until(EventKind::Accepted);
+    client.player().set_state(cart, 1.0).unwrap();
+    client.player().release_authority(cart).unwrap();
+    run_until(EventKind::Accepted);
+    assert_eq!(server.read(|reader| Ok(reader.state(cart)?.cloned())).unwrap(), Some(1.0.into()));
+    host.despawn_subtree(cart).unwrap();
+    assert_eq!(server.scene().unwrap().len(), 1);
 }
 
 #[test]

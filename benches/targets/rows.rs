@@ -9,6 +9,7 @@ pub fn all() -> Vec<Line> {
         .flatten()
         .chain(playback())
         .chain(bvh())
+        .chain(interest())
         .collect()
 }
 
@@ -199,6 +200,27 @@ fn heavy() -> Vec<Line> {
     ];
     // A tick with work to do runs until its budget of 0.5 ms is spent, and then ends the step that it is in.
     edits.map(|(what, edit)| stall("heavy", what, &format!("heavy/{edit}")).target(AtMost(0.001))).into()
+}
+
+fn interest() -> Vec<Line> {
+    let frame = |what, case: &str, label, base: &str, times| {
+        Line::new("interest", what, format!("interest/{case}"))
+            .against(label, format!("interest/{base}"))
+            .target(AtMostTimes(times))
+    };
+    vec![
+        frame(
+            "A frame in which 100 of 100,000 props and 8 spheres move",
+            "large.100",
+            "100 of 10,000",
+            "small.100",
+            1.5,
+        ),
+        frame("The same with 1,000 props moving", "large.1000", "100 moving", "large.100", 15.0),
+        stall("interest", "A sphere grows to hold 100,000 props", "interest/grow").target(AtMost(0.001)),
+        stall("interest", "It teleports away from them", "interest/teleport").target(AtMost(0.001)),
+        stall("interest", "Despawning them as one subtree", "interest/subtree").target(AtMost(0.001)),
+    ]
 }
 
 fn lite() -> Vec<Line> {

@@ -166,7 +166,7 @@ static void call_to_edit(ks_session *s, const char *player) {
     ks_entity e = entity();
     switch (byte() % 25) {
     case 0: try(ks_player_spawn(s, player, DESC(ks_spawn_desc, name(), MAYBE(value()), flag() ? e : 0), &newest, out)); break;
-    case 1: try(ks_player_despawn(s, player, e, out)); break;
+    case 1: try(flag() ? ks_player_despawn(s, player, e, out) : ks_player_despawn_subtree(s, player, e, out)); break;
     case 2: try(ks_player_rename(s, player, e, name(), out)); break;
     case 3: try(ks_player_set_props(s, player, e, value(), out)); break;
     case 4: try(ks_player_set_parent(s, player, e, entity(), out)); break;
@@ -200,7 +200,7 @@ static void call_to_edit(ks_session *s, const char *player) {
 static void call_to_share(ks_session *s, const char *player) {
     ks_request *out = &request;
     ks_entity e = entity();
-    switch (byte() % 12) {
+    switch (byte() % 14) {
     case 0: try(ks_player_grant(s, player, e, player_id(), grant(), out)); break;
     case 1: try(ks_player_revoke(s, player, e, player_id(), out)); break;
     case 2: try(ks_player_transfer(s, player, e, player_id(), out)); break;
@@ -211,6 +211,8 @@ static void call_to_share(ks_session *s, const char *player) {
     case 7: try(ks_player_subscribe(s, player, e, flag(), out)); break;
     case 8: try(ks_player_set_presence(s, player, value())); break;
     case 9: try(ks_player_set_playback(s, player, value(), out)); break;
+    case 10: try(ks_player_request_authority(s, player, e, out)); break;
+    case 11: try(ks_player_release_authority(s, player, e, out)); break;
     default: try(ks_player_set_state(s, player, e, value()));
     }
 }
@@ -253,7 +255,7 @@ static void call_to_read(ks_session *s, const char *player) {
         try(ks_session_playhead(s, &(double){0}));
         break;
     case 6: {
-        const ks_entity_filter *filter = DESC(ks_entity_filter, MAYBE(player_id()), integer(), integer());
+        const ks_entity_filter *filter = DESC(ks_entity_filter, MAYBE(player_id()), integer(), integer(), flag() ? e : 0);
         try(ks_session_entities(s, filter, &(const ks_entity *){0}, &count));
         break;
     }
@@ -310,7 +312,7 @@ static void call_on_files(ks_session *s, const char *player) {
 }
 
 static void call_as_host(ks_session *s, int side) {
-    switch (byte() % 20) {
+    switch (byte() % 22) {
     case 0: try(ks_server_add_player(s, player_id(), player_desc())); break;
     case 1: try(ks_server_set_player(s, player_id(), player_desc())); break;
     case 2: try(ks_server_remove_player(s, player_id())); break;
@@ -334,7 +336,9 @@ static void call_as_host(ks_session *s, int side) {
         stop(side);
         start(side, MAYBE(options()), few());
         break;
-    default: try(ks_server_hook(s, choice(1, 7), rarely() ? NULL : hook, NULL));
+    case 17: try(ks_server_set_interest(s, player_id(), rarely() ? NULL : (float[]){number(), 0, number()}, number())); break;
+    case 18: try(ks_server_set_location(s, entity(), rarely() ? NULL : (float[]){number(), number(), 0})); break;
+    default: try(ks_server_hook(s, choice(1, 9), rarely() ? NULL : hook, NULL));
     }
 }
 

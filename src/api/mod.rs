@@ -49,7 +49,7 @@ pub use crate::model::value::{Builder, Entries, Field, Item, Kind, Rotation, Tra
 pub use crate::name::{EntityId, Name, PlayerId, Printable};
 pub use crate::net::link::{Role as Side, StreamOptions};
 pub use crate::runtime::Callbacks;
-pub use crate::server::PlayerOptions;
+pub use crate::server::{PlayerOptions, Sphere};
 pub use crate::session::{
     Activity, Answer, Contents, Event, EventKind, Hook, ListedVersion, ProgressReport, Question, RequestId,
     SaveOptions, SaveTo, Setting, Verdict, VersionFilter,

@@ -112,6 +112,12 @@ impl Player<'_> {
         self.edit(entity, || Ok(Op::Despawn))
     }
 
+    /// Removes an entity and its descendants as one edit, unless the player may not despawn one of them. Any that is
+    /// hidden from the player stays, with its own descendants.
+    pub fn despawn_subtree(&mut self, entity: EntityId) -> Result<RequestId> {
+        self.edit(entity, || Ok(Op::DespawnSubtree))
+    }
+
     /// A name that is taken gains a counter.
     pub fn rename(&mut self, entity: EntityId, name: impl IntoName) -> Result<RequestId> {
         self.edit(entity, || name::name(name, "name").map(Op::Rename))
@@ -329,6 +335,17 @@ impl Player<'_> {
     /// server, the host may set it, and so may a player on the server who may play or record the entity.
     pub fn set_state(&mut self, entity: EntityId, state: impl Into<Value>) -> Result<()> {
         self.call(|session, player, callbacks| session.set_state(player, entity, state.into(), callbacks))
+    }
+
+    /// Asks to be the one who sets an entity's live state. It takes the right to play or record the entity, and is
+    /// refused with `Conflict` while another player has it. Once it is accepted, [`Self::set_state`] counts.
+    pub fn request_authority(&mut self, entity: EntityId) -> Result<RequestId> {
+        self.submit(|| Ok(Command::RequestAuthority(entity)))
+    }
+
+    /// Gives the authority over an entity back to the server, with the state that the player last set.
+    pub fn release_authority(&mut self, entity: EntityId) -> Result<RequestId> {
+        self.submit(|| Ok(Command::ReleaseAuthority(entity, None)))
     }
 
     /// Sets what everyone sees of the player, such as their playhead.

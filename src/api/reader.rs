@@ -76,11 +76,7 @@ impl<'a> Reader<'a> {
 
     /// The ids of entities, ascending.
     pub fn entities(self, filter: &EntityFilter) -> Vec<EntityId> {
-        let (world, limit) = (self.0.world, filter.limit.unwrap_or(usize::MAX));
-        match &filter.owner {
-            Some(owner) => world.owned_by(owner, filter.after).take(limit).collect(),
-            None => world.scene().after(filter.after).map(|(id, _)| id).take(limit).collect(),
-        }
+        filter.apply(self.0.world)
     }
 
     /// The entity that has a name.

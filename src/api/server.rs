@@ -6,7 +6,7 @@ use std::ops::Deref;
 use super::name::{self, name, names};
 use super::{
     Bytes, Callbacks, EntityId, Hook, IntoName, Options, Player, PlayerOptions, RequestId, Result, Session,
-    Side, StreamOptions, Value, Verdict,
+    Side, Sphere, StreamOptions, Value, Verdict,
 };
 use crate::error::ensure;
 
@@ -120,6 +120,18 @@ impl Server {
     pub fn set_visible(&self, entity: EntityId, player: impl IntoName, visible: Option<bool>) -> Result<()> {
         let player = name::player(player)?;
         self.runtime.server(|server| server.set_visible(entity, &player, visible))
+    }
+
+    /// Sends a player only those located entities that are in a sphere, or with `None` all of them again. This saves
+    /// bandwidth, and hides nothing.
+    pub fn set_interest(&self, player: impl IntoName, sphere: Option<Sphere>) -> Result<()> {
+        let player = name::player(player)?;
+        self.runtime.server(|server| server.set_interest(&player, sphere))
+    }
+
+    /// Says where an entity is, for [`Self::set_interest`]. With `None` it follows its parent, or else reaches everyone.
+    pub fn set_location(&self, entity: EntityId, location: Option<[f32; 3]>) -> Result<()> {
+        self.runtime.server(|server| server.set_location(entity, location))
     }
 
     /// Checks a player's replica against the scene, or everyone's with `None`, and sends what differs.

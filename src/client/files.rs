@@ -28,7 +28,8 @@ impl Destinations {
 }
 
 impl Client {
-    /// Saves all that the client shows, pending edits included, with or without a server. Ends in a `done` event.
+    /// Saves all that the client shows, pending edits included, with or without a server. With one, it adds what is out
+    /// of range. Ends in a `done` event.
     pub fn save_local(&mut self, name: SaveName, options: SaveOptions) -> Result<RequestId> {
         options.validate()?;
         let is_local = options.to != Some(SaveTo::Server);
@@ -36,15 +37,14 @@ impl Client {
         let id = self.cx.next_request();
         self.storage.save_dir()?;
         self.storage.tasks.begin(id, Activity::Save, self.own.as_ref(), &self.world).is_awaited = true;
-        self.write(id, name, options, |saving| saving.write_scene());
+        self.start_local_save(Some((id, name, options)));
         Ok(id)
     }
 
     pub(super) fn autosave(&mut self) {
         // Half a scene would only push a whole one out of the rotation.
         if !matches!(self.phase, Phase::Joining) || self.cx.is_closing {
-            let snapshot = (self.world.clone(), Audience::default());
-            self.storage.autosave(&mut self.cx, snapshot, "replica", Finished::Storage);
+            self.start_local_save(None);
         }
     }
 
@@ -86,7 +86,9 @@ impl Client {
     }
 
     pub(super) fn take_answer(&mut self, id: RequestId, result: Result<Answer>) {
-        match (self.files.asked.remove(&id), result) {
+        let asked = self.files.asked.remove(&id);
+        let Some(result) = self.take_fetched(id, result) else { return };
+        match (asked, result) {
             (None, _) => {}
             (Some(Some((name, options))), Ok(Answer::Exported(file, warnings))) => {
                 self.write(id, name, options, |saving| saving.write_file(file, warnings));
@@ -95,7 +97,7 @@ impl Client {
         }
     }
 
-    fn write(
+    pub(super) fn write(
         &mut self,
         id: RequestId,
         name: SaveName,

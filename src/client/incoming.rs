@@ -47,12 +47,15 @@ impl Client {
         if fatal {
             self.refuse_pending(&why);
         } else {
-            self.fail_file_ops(&Error { code: Code::Disconnected, ..why.clone() });
+            let why = Error { code: Code::Disconnected, ..why.clone() };
+            self.fail_file_ops(&why);
+            self.refuse_authority_requests(&why);
         }
         if fatal || why.code == Code::Timeout {
             self.cx.events.error(None, why.clone());
         }
         self.phase = if fatal { Phase::Ended(why) } else { Phase::Dialing };
+        self.stop_fetching();
     }
 
     /// After a failure the connection starts again, unless that could not help.

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use crate::document::access::World;
 use crate::error::Result;
 use crate::net::link::Rope;
 use crate::net::sync::Arrival;
@@ -19,5 +20,7 @@ pub enum Finished {
     BundleUnpacked(u64, u64, Result<Vec<Arrival>>),
     BatchEncoded(RequestId, Result<Bytes>),
     ImportPacked(RequestId, Result<Rope>),
+    /// The view for an autosave, after whether it has what is out of range.
+    ViewCompleted(bool, World),
     Saved(RequestId, Result<Answer>),
 }

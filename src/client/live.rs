@@ -132,6 +132,7 @@ impl Client {
         let is_own = self.own.as_ref() == Some(&id);
         if is_own && let Some(own) = &mut new {
             own.presence = Subject::OWN_PRESENCE;
+            self.local_saves.is_replica_partial = own.has_interest;
         }
         let old = match new.clone() {
             Some(new) => self.roster.insert(id.clone(), new),

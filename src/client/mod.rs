@@ -6,6 +6,7 @@ mod files;
 mod incoming;
 mod job;
 mod live;
+mod local_saves;
 mod prediction;
 mod requests;
 
@@ -66,6 +67,7 @@ pub struct Client {
     catch_up: CatchUp,
     outbox: Outbox,
     files: files::Destinations,
+    local_saves: local_saves::LocalSaves,
     /// Counts connections, so that a worker's result for an earlier one is known for what it is.
     connection: u64,
     /// The kind of work that has the next turn.
@@ -119,6 +121,7 @@ impl Client {
             catch_up: CatchUp::default(),
             outbox: Outbox::default(),
             files: files::Destinations::default(),
+            local_saves: local_saves::LocalSaves::default(),
             connection: 0,
             turn: 0,
             reads_link: true,
@@ -192,6 +195,9 @@ impl Client {
             Finished::BundleUnpacked(round, serial, arrivals) => self.take_unpacked(round, serial, arrivals),
             Finished::BatchEncoded(edit, encoded) => self.take_encoded_batch(edit, encoded),
             Finished::ImportPacked(id, packed) => self.start_upload(id, packed),
+            // The close has made a later autosave.
+            Finished::ViewCompleted(_, world) if self.cx.is_closing => self.cx.trash.discard(world),
+            Finished::ViewCompleted(is_whole, world) => self.write_autosave(world, is_whole),
             Finished::Saved(id, saved) => self.storage.tasks.end(&mut self.cx.events, id, saved),
         }
     }
@@ -210,6 +216,7 @@ impl Client {
 
     pub fn begin_close(&mut self) {
         self.cx.is_closing = true;
+        self.stop_fetching();
         self.storage.begin_close();
         self.autosave();
     }

@@ -47,6 +47,8 @@ enum Kind {
     Edit(Option<(Arc<Log>, Vec<Change>)>),
     /// This is forgotten once it is sent, and its task waits for the answer. An import brings its file.
     File(Option<HostBytes>),
+    /// A request for authority, or its release. Authority ends with the connection, so this is never sent again.
+    Authority,
 }
 
 /// What is settled about a request at the time of its call.
@@ -80,7 +82,7 @@ impl Envelope {
 
 impl Requests {
     pub fn edits(&self) -> usize {
-        self.pending.values().filter(|pending| matches!(pending.kind, Kind::Edit(_))).count()
+        self.pending.values().filter(|pending| !matches!(pending.kind, Kind::File(_))).count()
     }
 
     /// How many of those would change the scene or its owners.
@@ -113,7 +115,7 @@ impl Requests {
     }
 
     pub fn forget_file_ops(&mut self) {
-        self.pending.retain(|_, pending| matches!(pending.kind, Kind::Edit(_)));
+        self.pending.retain(|_, pending| !matches!(pending.kind, Kind::File(_)));
     }
 }
 
@@ -141,6 +143,17 @@ impl Client {
             return self.request_long_batch(envelope, command);
         }
         let file = if let Command::File(op) = &mut command { op.take_bytes() } else { None };
+        if let Command::RequestAuthority(entity) | Command::ReleaseAuthority(entity, _) = command {
+            ensure!(self.is_welcome(), Disconnected, "only a client that is connected can hold authority");
+            if !self.has_unshown_edits() {
+                self.world.scene().require(entity)?;
+            }
+        }
+        if let Command::ReleaseAuthority(entity, last) = &mut command {
+            let slot = self.live.get(&(*entity).into()).filter(|slot| slot.authority == self.own);
+            *last = slot.and_then(|slot| Some((slot.epoch, slot.state.clone()?)));
+            last.take_if(|(_, state)| state.size() as u64 > envelope.max_edit / 2);
+        }
         let is_edit = command.is_edit();
         let (up, message) = envelope.encode(command, &self.world)?;
         let kind = match up {
@@ -150,6 +163,10 @@ impl Client {
             Up::Request(Request { command: Command::File(op), .. }) => {
                 self.begin_file_op(id, *op).map(|()| Kind::File(file))?
             }
+            Up::Request(Request {
+                command: Command::RequestAuthority(_) | Command::ReleaseAuthority(..),
+                ..
+            }) => Kind::Authority,
             _ => Kind::Edit(None),
         };
         self.requests.pending.insert(id, Unanswered { message: Some(message), kind, is_edit });
@@ -226,7 +243,7 @@ impl Client {
         let Some(packed) = next.message.as_deref().map(protocol::wrap_quickly) else { return false };
         *sent = id;
         match &next.kind {
-            Kind::Edit(_) => *in_flight += 1,
+            Kind::Edit(_) | Kind::Authority => *in_flight += 1,
             Kind::File(file) => {
                 let file = file.clone();
                 pending.remove(&id);
@@ -259,6 +276,14 @@ impl Client {
             }
         }
         self.cx.events.push(Event::Settled { request, player, result });
+    }
+
+    pub(super) fn refuse_authority_requests(&mut self, why: &Error) {
+        let asked =
+            self.requests.pending.iter().filter(|(_, pending)| matches!(pending.kind, Kind::Authority));
+        for request in asked.map(|(&request, _)| request).collect::<Vec<_>>() {
+            self.settle(request, Err(why.clone()));
+        }
     }
 
     /// Gives up on every pending edit. They stay in the view, where `save_local` can still reach them, until the

@@ -15,6 +15,8 @@ pub struct Change {
     pub despawned: bool,
     /// The name, props, rig, parent or a track's settings.
     pub changed: bool,
+    /// Whether the parent is among those. Only a server's own edits say.
+    pub reparented: bool,
     /// The new owner, or the lack of one, if the entity changed hands.
     pub owner: Option<Option<PlayerId>>,
     /// The grants or rooms.

@@ -44,7 +44,10 @@ impl LogEntry {
         match self {
             Self::Write { before, .. } => match before.place() {
                 Some((track, frame)) => change.touch(track, frame, frame),
-                None => change.changed = true,
+                None => {
+                    change.changed = true;
+                    change.reparented |= matches!(before, Write::Parent(_));
+                }
             },
             Self::Channels(_) => {}
             Self::Spawned(_) => match world.scene().get(id) {

@@ -20,6 +20,7 @@ mod op;
 mod plan;
 mod reduce;
 mod restored;
+mod subtree;
 #[cfg(test)]
 mod tests;
 mod transaction;

@@ -42,6 +42,7 @@ numbered! {
         Keys(Selection, Box<KeyOp>) = 7,
         SetRig(Option<Arc<Rig>>) = 8,
         SetJoints { frame: Frame, pose: Value, ease: Ease } = 9,
+        DespawnSubtree = 10,
     }
 }
 
@@ -255,7 +256,7 @@ impl Op {
     pub fn cause(&self) -> Cause {
         match self {
             Self::Spawn(_) => Cause::Spawn,
-            Self::Despawn => Cause::Despawn,
+            Self::Despawn | Self::DespawnSubtree => Cause::Despawn,
             Self::Rename(_) | Self::SetProps(_) | Self::SetParent(_) => Cause::Set,
             Self::SetTrack(..) | Self::SetKeys { .. } | Self::SetRig(_) | Self::SetJoints { .. } => {
                 Cause::Set
@@ -354,5 +355,9 @@ named! {
         Left = (26, "left"),
         Reverse = (27, "reverse"),
         Reduce = (28, "reduce"),
+        /// It is too far from the player's sphere of interest to reach their client.
+        OutOfRange = (29, "out_of_range"),
+        /// The player who had authority lost the right to it.
+        Denied = (30, "denied"),
     }
 }

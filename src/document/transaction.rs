@@ -6,7 +6,7 @@ use super::deletions::{self, Deleted};
 use super::joint_keys::Writer;
 use super::joint_undo::{self, Shown, Written};
 use super::log::{cancel_out, roll_back};
-use super::{Load, Log, LogEntry, TrackChange, UndoStep, Work, joint_keys};
+use super::{Load, Log, LogEntry, TrackChange, UndoStep, Work, joint_keys, subtree};
 use crate::document::access::{Actor, Claim, Permit, Record, Right, World};
 use crate::document::{Change, Ease, Fuel, KeyOp, Op, Selection, Spawn, Step};
 use crate::error::{Error, Result, ensure, error};
@@ -189,6 +189,11 @@ impl Transaction<'_> {
                 self.insert(id, Arc::new(entity), self.new_claim())
             }
             Op::Despawn => self.despawn(id),
+            Op::DespawnSubtree => {
+                let entities = subtree::to_despawn(self.world, &self.rules.actor, id, &mut self.fuel)?;
+                entities.into_iter().for_each(|id| self.remove(id));
+                Ok(())
+            }
             Op::Rename(name) => self.write(id, Write::Name(name.clone())),
             Op::SetProps(props) => self.write(id, Write::Props(props.clone())),
             Op::SetParent(parent) => self.write(id, Write::Parent(*parent)),
@@ -471,8 +476,12 @@ impl Transaction<'_> {
     fn despawn(&mut self, id: EntityId) -> Result<()> {
         self.fuel.burn(ENTITY_FUEL)?;
         self.permit(id)?.require_to_despawn()?;
-        self.entries.extend(self.world.put(id, None).map(|record| (id, LogEntry::Despawned(record))));
+        self.remove(id);
         Ok(())
+    }
+
+    fn remove(&mut self, id: EntityId) {
+        self.entries.extend(self.world.put(id, None).map(|record| (id, LogEntry::Despawned(record))));
     }
 
     /// Hanging something on an entity changes what that entity moves, so it takes the right to record on it.

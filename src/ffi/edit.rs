@@ -108,6 +108,18 @@ pub extern "C" fn ks_player_despawn(
     session.submit(player, out_edit, |player| player.despawn(EntityId(entity)))
 }
 
+/// Removes an entity and its descendants as one edit, unless the player may not despawn one of them. Any that is hidden
+/// from the player stays, with its own descendants.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_despawn_subtree(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    out_edit: Out<ks_request>,
+) -> ks_status {
+    session.submit(player, out_edit, |player| player.despawn_subtree(EntityId(entity)))
+}
+
 /// A name that is taken gains a counter.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_player_rename(

@@ -4,6 +4,7 @@ use std::ffi::c_char;
 
 use super::access::ks_grant;
 use super::arena::Arena;
+use super::edit::unless_none;
 use super::enums::{ks_blend, ks_role};
 use super::ks_entity;
 use super::pointer::{Desc, Handle, In, Out};
@@ -23,6 +24,8 @@ pub struct ks_entity_filter {
     /// Only higher ids. For the next page, pass the last id of this one.
     after: ks_entity,
     limit: usize,
+    /// Only this entity's children.
+    parent: ks_entity,
 }
 
 impl Desc for ks_entity_filter {}
@@ -194,9 +197,14 @@ pub extern "C" fn ks_session_entities(
     out_count: Out<usize>,
 ) -> ks_status {
     session.read_list((out_entities, "out_entities"), out_count, |reader, _| {
-        let ks_entity_filter { owner, after, limit, .. } = filter.desc("filter")?;
+        let ks_entity_filter { owner, after, limit, parent, .. } = filter.desc("filter")?;
         let (owner, limit) = (owner.optional_player("owner")?, (limit > 0).then_some(limit));
-        let entities = reader.entities(&EntityFilter { owner, after: EntityId(after), limit });
+        let entities = reader.entities(&EntityFilter {
+            owner,
+            parent: unless_none(parent),
+            after: EntityId(after),
+            limit,
+        });
         Ok(entities.into_iter().map(|entity| entity.0).collect())
     })
 }

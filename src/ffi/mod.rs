@@ -6,6 +6,7 @@
 
 mod access;
 mod arena;
+mod authority;
 mod builder;
 mod choice;
 mod client;
@@ -17,6 +18,7 @@ mod files;
 mod history;
 mod hook;
 mod info;
+mod interest;
 mod keys;
 mod live;
 mod options;

@@ -128,7 +128,7 @@ pub extern "C" fn ks_server_set_player_rooms(
     })
 }
 
-/// Shows or hides an entity for one player, whatever the rooms. Build rules of distance on this.
+/// Shows or hides an entity for one player, whatever the rooms.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_server_set_visible(
     session: Handle<ks_session>,

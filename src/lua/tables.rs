@@ -9,12 +9,12 @@ use crate::{
     Blend, Contents, Defaults, Destination, Ease, EntityFilter, Error, EventKind, Format, Frame, Frames,
     Grant, Hook, Item, JointId, JointPose, KeyFilter, LoadOptions, MotionOptions, Name, Onto, Options,
     PlayerOptions, Printable, Result, Rig, Right, Rights, Role, Rotation, SaveName, SaveOptions, SaveTo,
-    Selection, Share, SmhVersion, Smoothing, Space, Spawn, StreamOptions, TrackChange, Transform, Trust,
-    Value, VersionFilter, ensure, error,
+    Selection, Share, SmhVersion, Smoothing, Space, Spawn, Sphere, StreamOptions, TrackChange, Transform,
+    Trust, Value, VersionFilter, ensure, error,
 };
 
-/// A vector that is given as an option.
-struct Point([f32; 3]);
+/// A vector that is given as an argument or an option.
+pub struct Point(pub [f32; 3]);
 
 /// A joint's name, its parent's name and its rest pose.
 struct NamedJoint((Name, Option<Name>, JointPose));
@@ -55,6 +55,7 @@ from_arg! {
 
     TrackChange = |arg| track_change(arg);
     Rig = |arg| rig(arg);
+    Sphere = |arg| sphere(arg);
     NamedJoint = |arg| joint(arg);
     JointId = |arg| joint_id(arg);
     Selection = |arg| selection(arg);
@@ -80,7 +81,7 @@ macro_rules! same_fields {
 same_fields! {
     Defaults { rights, allowlist, successor }
     Ease { ease_in, ease_out }
-    EntityFilter { owner, after, limit }
+    EntityFilter { owner, after, limit, parent }
     KeyFilter { tracks, joints, from, to, after_track, limit }
     PlayerOptions { name, role }
     Share { read, write }
@@ -134,6 +135,12 @@ pub fn space(arg: &Arg<'_>) -> Result<Space> {
         Some(space) => Ok(space),
         None => Ok(arg.fields(&["space"])?.get("space")?.unwrap_or_default()),
     }
+}
+
+fn sphere(arg: &Arg<'_>) -> Result<Sphere> {
+    let fields = arg.fields(&["center", "radius"])?;
+    let (Point(center), radius) = (fields.arg("center").get()?, fields.arg("radius").get::<f64>()?);
+    Ok(Sphere { center, radius: radius as f32 })
 }
 
 fn track_change(arg: &Arg<'_>) -> Result<TrackChange> {

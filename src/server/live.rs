@@ -98,7 +98,7 @@ impl LiveState {
         self.slots.remove(&presence);
     }
 
-    fn authority(&self, id: EntityId) -> Option<&PlayerId> {
+    pub fn authority(&self, id: EntityId) -> Option<&PlayerId> {
         self.slots.get(&id.into())?.authority.as_ref()
     }
 
@@ -118,13 +118,13 @@ pub struct LiveWriter<'a> {
 
 impl LiveWriter<'_> {
     /// `None` is the server.
-    pub fn set_authority(&mut self, id: EntityId, player: Option<&PlayerId>) {
+    pub fn set_authority(&mut self, id: EntityId, player: Option<&PlayerId>, cause: Cause) {
         if let Some(player) = player {
             self.live.authorities.entry(player.clone()).or_default().insert(id);
             self.live.check_later(id);
         }
         if self.live.authority(id) != player {
-            self.hand_over(id, player, Cause::Host);
+            self.hand_over(id, player, cause);
         }
     }
 
@@ -156,15 +156,15 @@ impl LiveWriter<'_> {
         }
     }
 
-    /// Returns false if there was nothing to check.
-    pub fn check_next_authority(&mut self) -> bool {
-        let Some((id, ())) = self.live.to_check.pop() else { return false };
+    /// Gives the entity that it checked, if any was waiting.
+    pub fn check_next_authority(&mut self) -> Option<EntityId> {
+        let (id, ()) = self.live.to_check.pop()?;
         if let Some(holder) =
             self.live.authority(id).filter(|it| !self.players.shows(self.world, it, id)).cloned()
         {
             self.hide(id, &holder);
         }
-        true
+        Some(id)
     }
 
     /// An undo has brought an entity back, and a peer that never heard it go still has its old live state.
@@ -265,6 +265,7 @@ impl LiveWriter<'_> {
     fn hand_over(&mut self, id: EntityId, player: Option<&PlayerId>, cause: Cause) {
         let old = self.new_epoch(id.into(), |slot| std::mem::replace(&mut slot.authority, player.cloned()));
         self.live.drop_authority(old, id);
+        self.live.check_later(id);
         self.events.entity(EventKind::Authority, id, player, cause);
     }
 

@@ -9,6 +9,8 @@ mod message;
 
 mod job;
 
+mod interest;
+
 mod players;
 
 mod requests;
@@ -22,6 +24,8 @@ mod links;
 mod replicator;
 
 mod live;
+
+mod authority;
 
 mod playback;
 
@@ -44,6 +48,7 @@ mod routing;
 #[cfg(test)]
 mod tests;
 
+pub use self::interest::Sphere;
 pub use self::job::Finished;
 pub use self::pending_hook::PendingHook;
 pub use self::players::PlayerOptions;

@@ -26,6 +26,10 @@ pub enum Paused {
     Playback(Origin, Value, f64),
     /// An update of live state.
     State(Proposal),
+    /// A request for the authority over an entity.
+    TakeAuthority(Origin, EntityId),
+    /// A release of it, with the holder's last update.
+    ReleaseAuthority(Origin, EntityId, Proposal),
 }
 
 impl PendingHook {

@@ -1,16 +1,18 @@
 //! The players who are present, and which entities reach each of them.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::interest::{Interest, Point, Sphere};
 use super::request::Origin;
-use crate::document::access::{Actor, Claim, Right, Role, Visibility, World};
+use crate::document::Cause;
+use crate::document::access::{Actor, Claim, Role, Visibility, World};
 use crate::error::{Result, ensure, error};
 use crate::map::PlayerMap;
 use crate::name::{EntityId, Name, PlayerId};
 use crate::net::sync::Subject;
 use crate::session::files::Audience;
-use crate::session::{Profile, Roster};
+use crate::session::{Profile, Roster, View};
 use crate::trash::Trash;
 
 /// The most rooms that an entity or a player may be in.
@@ -42,9 +44,9 @@ pub struct Players {
     states: PlayerMap<PlayerState>,
     /// Players who have left, and from whom `set_visible` may have hidden something. The latest is last.
     past_viewers: VecDeque<Actor>,
+    pub interest: Interest,
 }
 
-#[derive(Default)]
 struct PlayerState {
     /// Tells this stay on the server from the player's others.
     visit: u64,
@@ -52,8 +54,6 @@ struct PlayerState {
     arrival: u64,
     /// Who they were, once they have been removed.
     leaving: Option<Actor>,
-    /// The entities that they have asked not to be sent.
-    unsubscribed: BTreeSet<EntityId>,
 }
 
 impl Players {
@@ -113,15 +113,17 @@ impl Players {
         let id = actor.id.clone();
         self.past_viewers.retain(|past| past.id != id);
         let visit = self.states.get(&id).map_or(serial, |state| state.visit);
-        self.states.insert(id.clone(), PlayerState { visit, arrival: serial, ..PlayerState::default() });
+        self.states.insert(id.clone(), PlayerState { visit, arrival: serial, leaving: None });
         let presence = Subject::presence(serial);
-        self.roster.insert(id, Profile { actor, linked: false, lite: false, selection: [].into(), presence });
+        let (linked, lite, has_interest, selection) = Default::default();
+        self.roster.insert(id, Profile { actor, linked, lite, has_interest, selection, presence });
         visit
     }
 
     /// Takes a player off the roster. Their commands still count until [`Self::forget`].
     pub fn remove(&mut self, id: &PlayerId, trash: &mut Trash) -> Option<Profile> {
         let profile = self.roster.remove(id)?;
+        self.interest.forget_player(id);
         self.states.get_mut(id)?.leaving = Some(profile.actor.clone());
         // What was hidden from them still makes a save private, since they may come back.
         if profile.actor.visibility.as_ref().is_some_and(|visibility| !visibility.overrides.is_empty()) {
@@ -141,16 +143,47 @@ impl Players {
         ids.iter().try_for_each(|&id| world.permit(actor, id)?.require_selection())
     }
 
-    /// Says whether an entity belongs in a player's replica. `None` if the player is not here.
-    pub fn filter(&self, player: &PlayerId) -> Option<impl Fn(EntityId, &Claim) -> bool> {
-        let (actor, state) = (&self.roster.get(player)?.actor, self.states.get(player)?);
-        Some(move |id, claim: &Claim| {
-            actor.may(Right::View, claim) && actor.is_shown(id, claim) && !state.unsubscribed.contains(&id)
+    /// Replaces a player's selection. What they have selected stays in their range.
+    pub fn select(&mut self, player: &PlayerId, ids: Vec<EntityId>) {
+        let Some(Profile { selection, .. }) = self.roster.get_mut(player) else { return };
+        selection.iter().chain(&ids).for_each(|&id| self.interest.review(Some(player), id));
+        *selection = ids.into();
+    }
+
+    /// Says why an entity is kept out of a player's replica, if it is. `None` if the player is not here.
+    pub fn filter<'a>(
+        &'a self,
+        player: &PlayerId,
+        state: View<'a>,
+    ) -> Option<impl Fn(EntityId, &Claim) -> Option<Cause> + use<'a>> {
+        let Profile { actor, selection, .. } = self.roster.get(player)?;
+        let is_in_use = move |id: EntityId| {
+            let authority = state.live.get(&id.into()).and_then(|slot| slot.authority.as_ref());
+            authority == Some(&actor.id) || selection.contains(&id)
+        };
+        let is_in_range = self.interest.filter(&actor.id, state.scene(), is_in_use);
+        Some(move |id, claim: &Claim| match actor.receives(id, claim) {
+            true => (!is_in_range(id)).then_some(Cause::OutOfRange),
+            false => Some(Cause::Hidden),
         })
     }
 
+    /// Whether an entity reaches a player when it is in their range.
     pub fn shows(&self, world: &World, player: &PlayerId, id: EntityId) -> bool {
-        self.filter(player).zip(world.claim(id)).is_some_and(|(shows, claim)| shows(id, claim))
+        let both = self.roster.get(player).zip(world.claim(id));
+        both.is_some_and(|(profile, claim)| profile.actor.receives(id, claim))
+    }
+
+    /// Returns whether their sphere has gone, and whether their profile has changed.
+    pub fn set_interest(&mut self, player: &PlayerId, sphere: Option<Sphere>) -> Result<(bool, bool)> {
+        self.guest(player)?;
+        let has_gone = self.interest.set_sphere(player, sphere)?;
+        Ok((has_gone, sphere.is_some() && !std::mem::replace(&mut self.guest(player)?.has_interest, true)))
+    }
+
+    pub fn set_location(&mut self, world: &World, id: EntityId, location: Option<Point>) -> Result<()> {
+        world.scene().require(id)?;
+        self.interest.set_location(id, location)
     }
 
     pub fn audience(&self) -> Audience {
@@ -185,10 +218,11 @@ impl Players {
 
     pub fn subscribe(&mut self, world: &World, player: &PlayerId, id: EntityId, on: bool) -> Result<bool> {
         world.scene().require(id)?;
-        let Some(PlayerState { unsubscribed, .. }) = self.states.get_mut(player) else { return Ok(false) };
-        let has_changed = if on { unsubscribed.remove(&id) } else { unsubscribed.insert(id) };
+        let Ok(Visibility { unsubscribed, .. }) = self.visibility(player) else { return Ok(false) };
+        let has_changed =
+            if on { unsubscribed.remove(&id).is_some() } else { unsubscribed.insert(id).is_none() };
         if unsubscribed.len() > most_remembered(world) {
-            unsubscribed.retain(|&id| world.claim(id).is_some());
+            *unsubscribed = unsubscribed.iter().copied().filter(|&id| world.claim(id).is_some()).collect();
         }
         Ok(has_changed)
     }
@@ -196,9 +230,11 @@ impl Players {
     /// For when another scene takes this one's place, and ids come to mean other entities.
     pub fn forget_entities(&mut self) {
         self.past_viewers.clear();
-        self.states.values_mut().for_each(|state| state.unsubscribed.clear());
         let all = self.roster.values_mut().filter_map(|profile| profile.actor.visibility.as_mut());
-        all.for_each(|visibility| Arc::make_mut(visibility).overrides.clear());
+        for Visibility { overrides, unsubscribed, .. } in all.map(Arc::make_mut) {
+            overrides.clear();
+            unsubscribed.clear();
+        }
     }
 
     fn visibility(&mut self, player: &PlayerId) -> Result<&mut Visibility> {

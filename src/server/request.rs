@@ -65,7 +65,7 @@ impl Origin {
 pub struct Request {
     pub action: Action,
     pub epochs: Epochs,
-    /// The entities that the command names, unless they are too many.
+    /// The entities that the command names, unless they are too many, or it reaches beyond them to their descendants.
     pub entities: Option<Vec<EntityId>>,
     pub spawns: Vec<EntityId>,
     /// Why a client's command could work on no scene. It is refused in its turn, since answers keep their order.
@@ -85,10 +85,14 @@ impl Request {
     pub fn new(command: Command, epochs: Epochs) -> Self {
         let (entities, spawns) = match &command {
             Command::Edit(steps) => (
-                tracked(steps.iter().map(|step| step.entity)),
+                tracked(steps.iter().map(|step| step.entity))
+                    .filter(|_| !steps.iter().any(|step| matches!(step.op, Op::DespawnSubtree))),
                 steps.iter().filter(|step| matches!(step.op, Op::Spawn(_))).map(|step| step.entity).collect(),
             ),
-            Command::Claim(id, _) | Command::Subscribe(id, _) => (Some(vec![*id]), Vec::new()),
+            Command::Claim(id, _)
+            | Command::Subscribe(id, _)
+            | Command::RequestAuthority(id)
+            | Command::ReleaseAuthority(id, _) => (Some(vec![*id]), Vec::new()),
             _ => (Some(Vec::new()), Vec::new()),
         };
         Self { action: Action::Command(command), epochs, entities, spawns, flaw: None }

@@ -5,9 +5,11 @@ use std::collections::VecDeque;
 use std::mem::{replace, take};
 use std::sync::Arc;
 
+use super::authority::{Arbiter, Holds};
 use super::connections::{Connections, Incoming};
 use super::edits::{EditState, Editor, Edits};
 use super::files::{AutoSaver, FileOps, Files};
+use super::interest::{Point, Sphere};
 use super::job::{Context, Finished};
 use super::journal::Journaling;
 use super::links::{Link, LinkState, Links};
@@ -52,14 +54,15 @@ const MAX_PENDING_HOOKS: usize = 8;
 /// Each does one small piece of its kind of work, and returns false if there was none.
 type Step = fn(&mut Server) -> bool;
 
-const TICK_WORK: [Step; 8] = [
+const TICK_WORK: [Step; 9] = [
     Server::read_link,
     Server::start_next,
     Server::resume_edit,
     Server::broadcast_next,
     Server::validate_next,
     Server::pass_on_next,
-    |server| server.live().check_next_authority(),
+    Server::check_next_authority,
+    Server::review_range_next,
     |server| server.children.raise_next(&mut server.cx.events, server.document.world().scene()),
 ];
 
@@ -85,6 +88,7 @@ pub struct Server {
     links: Links,
     replicator: Replicator,
     live: LiveState,
+    holds: Holds,
     playback: SharedPlayback,
     files: Files,
     succession: Succession,
@@ -126,6 +130,7 @@ impl Server {
             links: Links::default(),
             replicator: Replicator::new(),
             live: LiveState::default(),
+            holds: Holds::default(),
             playback: SharedPlayback::default(),
             files: Files::new(disk),
             succession: Succession::default(),
@@ -154,7 +159,7 @@ impl Server {
             edits: self.requests.len(),
             tasks: tasks.iter().len() + self.streams.len(),
             events: self.children.len(),
-            updates: self.replicator.owed() + self.playback.owed(),
+            updates: self.replicator.owed() + self.playback.owed() + self.players.interest.pending(),
             memory: tasks.retained_bytes() + self.document.undo_bytes() + self.document.deletions().size(),
         }
     }
@@ -192,6 +197,13 @@ impl Server {
         LiveWriter { live, events: &mut cx.events, replicator, world: document.world(), players }
     }
 
+    fn arbiter(&mut self) -> Arbiter<'_> {
+        let Self { holds, live, cx, replicator, document, players, .. } = self;
+        let writer =
+            LiveWriter { live, events: &mut cx.events, replicator, world: document.world(), players };
+        Arbiter { holds, writer }
+    }
+
     fn files(&mut self) -> FileOps<'_> {
         let Self { files, cx, replicator, document, players, .. } = self;
         FileOps { files, cx, replicator, document, players }
@@ -212,6 +224,9 @@ impl Server {
         self.links.values_mut().for_each(|link| link.begin_tick(&mut self.cx, elapsed, is_ready));
         self.replicator.begin_tick();
         self.playback.send(&mut self.cx, &mut self.replicator);
+        self.players
+            .interest
+            .release_edited(|it| self.replicator.peer(it).is_none_or(|peer| peer.replies.is_empty()));
         self.let_leavers_go();
         for search in self.succession.expire(&self.cx, self.document.world(), &self.players) {
             let hook = self.seek_friend(search, None);
@@ -431,6 +446,29 @@ impl Server {
         }
     }
 
+    pub fn set_interest(&mut self, player: &PlayerId, sphere: Option<Sphere>) -> Result<()> {
+        let (has_gone, has_new_profile) = self.players.set_interest(player, sphere)?;
+        if has_gone {
+            self.replicator.review(player, None);
+        }
+        if has_new_profile {
+            self.replicator.mark_profile(player);
+        }
+        Ok(())
+    }
+
+    pub fn set_location(&mut self, id: EntityId, location: Option<Point>) -> Result<()> {
+        self.players.set_location(self.document.world(), id, location)
+    }
+
+    fn review_range_next(&mut self) -> bool {
+        let Self { players, document, live, replicator, .. } = self;
+        let Some(reviews) = players.interest.step(document.world().scene()) else { return false };
+        let state = View::of(document.world(), live.slots(), players.roster());
+        reviews.into_iter().for_each(|review| replicator.review_range(players, state, review));
+        true
+    }
+
     fn exit_save(&mut self, owner: PlayerId, is_before_freeing: bool) {
         let Self { files, cx, document, players, succession, .. } = self;
         let saver = AutoSaver { storage: &mut files.storage, cx, world: document.world(), players };
@@ -549,6 +587,8 @@ impl Server {
             Command::Redo => return self.edit(|editor| editor.revert(origin, Direction::Redo)),
             Command::Select(ids) => return self.select(origin, ids, 0),
             Command::File(op) => return self.ask_about_file(origin, op),
+            Command::RequestAuthority(id) => return self.request_authority(origin, id),
+            Command::ReleaseAuthority(id, last) => return self.release_authority(origin, id, last),
             Command::Claim(id, op) => self.change_claim(&origin, id, op, epochs),
             Command::Subscribe(id, on) => {
                 let has_changed = self.players.subscribe(self.document.world(), player, id, on);
@@ -623,7 +663,8 @@ impl Server {
             return Ok(Some(PendingHook::new(question, Paused::Select { origin, ids, at })));
         }
         if checked.is_ok() {
-            self.connections().update_profile(&origin.player, |profile| profile.selection = ids.into());
+            self.players.select(&origin.player, ids);
+            self.replicator.mark_profile(&origin.player);
             self.cx.events.player(EventKind::Presence, &origin.player);
         }
         self.conclude(origin, checked, Some(Vec::new()))
@@ -638,6 +679,8 @@ impl Server {
             self.replicator.each_peer(|peer| peer.mark(*id, &by));
             if *despawned && claim.is_none() {
                 self.live.forget(*id);
+                self.holds.forget(*id);
+                self.players.interest.forget_entity(*id);
             }
             // A recovery or an undo can bring an entity back without its owner.
             if let Some(owner) =
@@ -648,6 +691,9 @@ impl Server {
             let is_back = *spawned && matches!(set.by.cause, Cause::Undo | Cause::Redo);
             if is_back {
                 self.live().revive(*id);
+            }
+            if is_back || change.reparented {
+                self.players.interest.review(None, *id);
             }
             if is_back || *despawned {
                 self.children.add(&self.cx.events, self.document.world().scene(), *id, &by);
@@ -677,6 +723,9 @@ impl Server {
         }
         if let Some((names, warnings)) = loaded {
             self.end_task(&origin, Ok(Answer::Loaded(names, warnings)));
+        }
+        if let Some((_, entities)) = origin.resender().zip(entities.as_ref()) {
+            self.players.interest.keep_edited(&origin.player, entities);
         }
         self.conclude(origin, Ok(()), entities)
     }
@@ -743,11 +792,19 @@ impl Server {
                 self.live().decide(proposal, verdict, refusal).map(|()| None)
             }
             (Paused::Keys(review), refusal) => self.edit(|editor| editor.resume_review(review, refusal)),
+            (Paused::ReleaseAuthority(origin, id, last), refusal) => {
+                _ = self.live().decide(last, verdict, refusal);
+                self.release_authority(origin, id, None)
+            }
             (
-                Paused::Select { origin, .. } | Paused::File(origin, _) | Paused::Playback(origin, ..),
+                Paused::Select { origin, .. }
+                | Paused::File(origin, _)
+                | Paused::Playback(origin, ..)
+                | Paused::TakeAuthority(origin, _),
                 Some(refusal),
             ) => self.conclude(origin, Err(refusal), Some(Vec::new())),
             (Paused::Select { origin, ids, at }, None) => self.select(origin, ids, at + 1),
+            (Paused::TakeAuthority(origin, id), None) => self.take_authority(origin, id),
             (Paused::Playback(origin, value, time), None) => self.set_playback(origin, value, time),
             (Paused::File(origin, op), None) => self.start_file_op(origin, *op),
         }
@@ -760,8 +817,46 @@ impl Server {
         let player = self.view().unless_own(player);
         self.document.world().scene().require(id)?;
         player.map(|player| self.players.guest(player)).transpose()?;
-        self.live().set_authority(id, player);
+        self.holds.forget(id);
+        self.live().set_authority(id, player, Cause::Host);
         Ok(())
+    }
+
+    fn request_authority(&mut self, origin: Origin, id: EntityId) -> Flow {
+        if self.cx.hooks.asks(Hook::CanTakeAuthority, &origin.player)
+            && self.arbiter().would_hand_over(&origin, id)
+        {
+            let question =
+                Question { entity: Some(id), ..Question::new(Hook::CanTakeAuthority, &origin.player) };
+            return Ok(Some(PendingHook::new(question, Paused::TakeAuthority(origin, id))));
+        }
+        self.take_authority(origin, id)
+    }
+
+    fn take_authority(&mut self, origin: Origin, id: EntityId) -> Flow {
+        let result = self.arbiter().request(&origin, id);
+        self.conclude(origin, result, Some(vec![id]))
+    }
+
+    fn release_authority(&mut self, origin: Origin, id: EntityId, last: Option<(u64, Value)>) -> Flow {
+        if let Some(last) = last.and_then(|last| self.arbiter().last_update(&origin, id, last)) {
+            if self.cx.hooks.asks(Hook::ValidateState, &origin.player) {
+                return Ok(Some(PendingHook::new(
+                    last.question(),
+                    Paused::ReleaseAuthority(origin, id, last),
+                )));
+            }
+            _ = self.live().decide(last, Verdict::Allow, None);
+        }
+        let result = self.arbiter().release(&origin, id);
+        self.conclude(origin, result, Some(vec![id]))
+    }
+
+    fn check_next_authority(&mut self) -> bool {
+        let Some(id) = self.live().check_next_authority() else { return false };
+        self.arbiter().review(id);
+        self.players.interest.review(None, id);
+        true
     }
 
     pub fn correct_state(&mut self, id: EntityId, state: Option<Value>) -> Result<()> {
@@ -774,6 +869,7 @@ impl Server {
     pub fn set_state(&mut self, player: Option<&PlayerId>, entity: EntityId, state: Value) -> Flow {
         let actor = &self.view().player(player)?.actor;
         let proposal = self.live.propose(&self.cx.events, self.document.world(), actor, entity, state)?;
+        self.holds.check_update(actor, entity)?;
         Ok(proposal.and_then(|proposal| self.validate(proposal)))
     }
 
@@ -1054,7 +1150,8 @@ impl Server {
 #[cfg(test)]
 impl Server {
     pub fn shows(&self, player: &PlayerId, id: EntityId) -> bool {
-        self.players.shows(self.document.world(), player, id)
+        let both = self.players.filter(player, self.view()).zip(self.document.world().claim(id));
+        both.is_some_and(|(withholds, claim)| withholds(id, claim).is_none())
     }
 
     pub fn is_recovering(&self) -> bool {
@@ -1065,8 +1162,10 @@ impl Server {
     pub fn is_vacant(&self) -> bool {
         let hosts_undo = self.document.undo_stack(&self.host).map_or(0, UndoStack::size);
         let is_alone = self.players.count() == 1 && self.document.undo_bytes() == hosts_undo;
-        let are_parts_empty =
-            self.live.is_empty() && self.replicator.is_empty() && self.succession.is_empty();
+        let are_parts_empty = self.live.is_empty()
+            && self.replicator.is_empty()
+            && self.succession.is_empty()
+            && self.players.interest.is_empty();
         is_alone
             && self.document.deletions().size() == 0
             && are_parts_empty

@@ -48,6 +48,9 @@ numbered! {
         SetPlayback(Value, f64) = 7,
         /// Ends in a `done` event.
         File(Box<FileOp>) = 8,
+        RequestAuthority(EntityId) = 9,
+        /// A client adds its last state and that state's epoch, since the datagram that had it may be lost or late.
+        ReleaseAuthority(EntityId, Option<(u64, Value)>) = 10,
     }
 }
 
@@ -69,6 +72,8 @@ numbered! {
         Versions(VersionFilter) = 9,
         LoadVersion(u64, LoadOptions) = 10,
         MarkVersion(Name) = 11,
+        /// All that the player's replica would hold with no sphere of interest.
+        WholeView = 12,
     }
 }
 
@@ -204,9 +209,10 @@ impl Command {
                 ensure!(fits, Limit, "at most {MAX_SELECTION} entities can be selected");
                 Ok(())
             }
-            Self::SetPlayback(value, _) => value.check(limits),
+            Self::SetPlayback(value, _) | Self::ReleaseAuthority(_, Some((_, value))) => value.check(limits),
             Self::File(op) => op.validate(limits),
             Self::Undo | Self::Redo | Self::Claim(..) | Self::Subscribe(..) => Ok(()),
+            Self::RequestAuthority(_) | Self::ReleaseAuthority(_, None) => Ok(()),
         }
     }
 }
@@ -215,7 +221,7 @@ impl FileOp {
     pub fn activity(&self) -> Activity {
         match self {
             Self::Save(..) | Self::MarkVersion(_) => Activity::Save,
-            Self::Export(_) => Activity::Export,
+            Self::Export(_) | Self::WholeView => Activity::Export,
             Self::Load(..) | Self::LoadVersion(..) => Activity::Load,
             Self::Import(..) => Activity::Import,
             Self::List(_) | Self::Versions(_) => Activity::List,
@@ -245,6 +251,7 @@ impl FileOp {
             | Self::Share(..)
             | Self::Purge(_)
             | Self::Versions(_)
+            | Self::WholeView
             | Self::MarkVersion(_) => Ok(()),
         }
     }

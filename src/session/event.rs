@@ -233,7 +233,7 @@ impl Events {
 
     /// Tells of all that happened to one entity.
     pub fn change(&mut self, change: Change, by: &Attributions) {
-        let Change { entity, spawned, despawned, changed, owner, access, keys } = change;
+        let Change { entity, spawned, despawned, changed, owner, access, keys, .. } = change;
         let Attribution { player, cause } = &by.entity.clone().unwrap_or(Attribution::UNKNOWN);
         if spawned {
             self.entity(EventKind::Spawned, entity, player.as_ref(), *cause);

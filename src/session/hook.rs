@@ -28,6 +28,8 @@ named! {
         ValidateState = (6, "validate_state"),
         /// May `player` set the shared playback to `state`?
         CanSetPlayback = (7, "can_set_playback"),
+        /// May `player` take the authority over `entity`?
+        CanTakeAuthority = (8, "can_take_authority"),
     }
 }
 
@@ -88,6 +90,7 @@ impl Verdict {
             Hook::IsFriend => "the heir",
             Hook::ValidateState => "the state",
             Hook::CanSetPlayback => "the playback",
+            Hook::CanTakeAuthority => "the request for authority",
         };
         match self {
             Self::Allow | Self::Abstain | Self::Replace(_) => None,

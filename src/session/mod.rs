@@ -22,6 +22,7 @@ mod streams;
 mod tasks;
 mod versions;
 mod view;
+pub mod whole_view;
 
 pub use self::children::ChildEvents;
 pub use self::command::{Answer, Command, Contents, FileOp, RequestId, SaveOptions, SaveTo};

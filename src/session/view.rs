@@ -37,6 +37,8 @@ pub struct Profile {
     pub linked: bool,
     /// Whether their client, joined or joining, is a lite peer, which holds no scene.
     pub lite: bool,
+    /// Whether they have had a sphere of interest in this stay, so that their replica may lack what is far away.
+    pub has_interest: bool,
     pub selection: Arc<[EntityId]>,
     pub presence: Subject,
 }

@@ -150,6 +150,10 @@ fn commands() -> Labelled<Command> {
             ),
         ),
         ("grant_joints", grant(HERO, "bo", Grant { joints, ..Grant::of(Rights::ANIMATE) })),
+        ("despawn_subtree", edit(HERO, Op::DespawnSubtree)),
+        ("request_authority", Command::RequestAuthority(HERO)),
+        ("release_authority", Command::ReleaseAuthority(HERO, Some((2, number(1.0))))),
+        ("whole_view", file(FileOp::WholeView)),
     ]
 }
 
@@ -233,6 +237,7 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
         actor,
         linked: true,
         lite: false,
+        has_interest: true,
         selection: [HERO].into(),
         presence: Subject::presence(4),
     };

@@ -17,6 +17,7 @@ const RESPELLED: &[(&str, &[&str])] = &[
     ("ks vector", &["ks_builder_vector"]),
     ("ks angle", &["ks_builder_angle"]),
     ("ks quat", &["ks_builder_quat"]),
+    ("player despawn", &["ks_player_despawn", "ks_player_despawn_subtree"]),
     ("player delete_save", &["ks_player_delete_save", "ks_player_purge_save"]),
     (
         "player set_track",

@@ -64,6 +64,12 @@ impl Actor {
         self.visibility.as_ref().is_none_or(|visibility| visibility.shows(id, claim))
     }
 
+    /// Whether an entity is sent to this player's client, if it is near enough.
+    pub fn receives(&self, id: EntityId, claim: &Claim) -> bool {
+        let is_declined = self.visibility.as_ref().is_some_and(|it| it.unsubscribed.contains(&id));
+        self.may(Right::View, claim) && self.is_shown(id, claim) && !is_declined
+    }
+
     /// Whether anything of an entity may reach this player. Their own are never secret from them.
     pub fn may_know(&self, id: EntityId, claim: &Claim) -> bool {
         claim.owner.as_ref() == Some(&self.id) || (self.may(Right::View, claim) && self.is_shown(id, claim))
@@ -100,9 +106,18 @@ impl Permit<'_> {
     }
 
     pub fn require_selection(&self) -> Result<()> {
+        self.require_to_move("select")
+    }
+
+    pub fn require_authority(&self) -> Result<()> {
+        self.require_to_move("take authority over")
+    }
+
+    /// Playing an entity moves it, and so does posing it for a key.
+    fn require_to_move(&self, verb: &str) -> Result<()> {
         let (who, what) = self.names();
         let rights = self.grant().rights;
-        ensure!(rights.has(Right::Play) || rights.has(Right::Record), Denied, "{who} may not select {what}");
+        ensure!(rights.has(Right::Play) || rights.has(Right::Record), Denied, "{who} may not {verb} {what}");
         Ok(())
     }
 

@@ -1,6 +1,6 @@
-//! What the host shows to one player, by rooms and entity by entity.
+//! What the host shows to one player, by rooms and entity by entity, and what of that they have declined.
 
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 
 use super::Claim;
 use crate::name::{EntityId, Name};
@@ -12,6 +12,8 @@ pub struct Visibility {
     pub rooms: Vec<Name>,
     /// What `set_visible` said, which takes the place of the rooms.
     pub overrides: OrdMap<EntityId, bool>,
+    /// The entities that the player has asked not to be sent. Those are not hidden from them.
+    pub unsubscribed: OrdSet<EntityId>,
 }
 
 impl Visibility {

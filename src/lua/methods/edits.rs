@@ -13,7 +13,10 @@ type Edit = fn(&Call<'_>, &mut Player<'_>) -> Result<RequestId>;
 type KeyEdit = fn(&Call<'_>) -> Result<KeyOp>;
 
 pub const EDITS: Methods<Edit> = &[
-    ("despawn", |call, player| player.despawn(call.next("id")?)),
+    ("despawn", |call, player| {
+        let (id, children) = (call.next("id")?, call.arg("opts").fields(&["children"])?.get("children")?);
+        if children == Some(true) { player.despawn_subtree(id) } else { player.despawn(id) }
+    }),
     ("rename", |call, player| player.rename(call.next("id")?, call.name("name")?)),
     ("set_props", |call, player| player.set_props(call.next("id")?, call.next("props")?)),
     ("set_parent", |call, player| player.set_parent(call.next("id")?, call.next("parent")?)),

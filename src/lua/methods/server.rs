@@ -5,7 +5,7 @@ use mlua::{Function, LuaString};
 use super::Methods;
 use crate::lua::call::{Call, Reply};
 use crate::lua::object::Slot;
-use crate::lua::tables::stream_options;
+use crate::lua::tables::{Point, stream_options};
 use crate::{Name, PlayerId, Server};
 
 pub const METHODS: Methods<fn(&Call<'_>, &Server) -> Reply> = &[
@@ -57,6 +57,13 @@ pub const METHODS: Methods<fn(&Call<'_>, &Server) -> Reply> = &[
     }),
     ("set_visible", |call, server| {
         call.confirm(server.set_visible(call.next("id")?, call.name("player_id")?, call.next("visible")?))
+    }),
+    ("set_interest", |call, server| {
+        call.confirm(server.set_interest(call.name("player_id")?, call.next("sphere")?))
+    }),
+    ("set_location", |call, server| {
+        let (id, location) = (call.next("id")?, call.next::<Option<Point>>("location")?);
+        call.confirm(server.set_location(id, location.map(|Point(xyz)| xyz)))
     }),
     ("resync", |call, server| {
         call.confirm(server.resync(call.next::<Option<PlayerId>>("player_id")?.as_deref()))

@@ -105,6 +105,11 @@ impl Barrier {
         Self { entities, clock: None }
     }
 
+    /// Those that it names, unless it is for every one.
+    pub fn entities(&self) -> &[EntityId] {
+        self.entities.as_deref().unwrap_or_default()
+    }
+
     /// For when a new mirror takes the place of the old.
     pub fn reset(&mut self) {
         self.clock = None;
@@ -195,11 +200,11 @@ impl Mirror {
 
     /// Looks at one entity, or closes one bundle. `None` if nothing can be done now.
     ///
-    /// `sees` says what reaches this peer. Without `has_room` on the link, no message is made.
+    /// `withholds` says why an entity does not reach this peer. Without `has_room` on the link, no message is made.
     pub fn poll(
         &mut self,
         world: &World,
-        sees: impl Fn(EntityId, &Claim) -> bool,
+        withholds: impl Fn(EntityId, &Claim) -> Option<Cause>,
         updates: &mut UpdateCache,
         has_room: bool,
         serial: u64,
@@ -208,11 +213,18 @@ impl Mirror {
         let is_full = self.queued.front().is_some_and(QueuedBundle::is_full);
         if has_room && !(can_send && is_full) {
             if let Some((id, mark)) = self.dirty.pop() {
-                return Some(self.visit(id, mark, self.dirty.len() > FEW_CHANGES, world, sees, updates));
+                return Some(self.visit(id, mark, self.dirty.len() > FEW_CHANGES, world, withholds, updates));
             }
             if !is_full && let Some(id) = self.advance_sweep(world) {
                 let mark = Mark::new(self.clock);
-                return Some(self.visit(id, mark, world.scene().size() > SMALL_SCENE, world, sees, updates));
+                return Some(self.visit(
+                    id,
+                    mark,
+                    world.scene().size() > SMALL_SCENE,
+                    world,
+                    withholds,
+                    updates,
+                ));
             }
         }
         self.queued.pop_front_if(|_| can_send).map(|bundle| self.send(bundle, serial))
@@ -232,23 +244,25 @@ impl Mirror {
         mut mark: Mark,
         in_bulk: bool,
         world: &World,
-        sees: impl Fn(EntityId, &Claim) -> bool,
+        withholds: impl Fn(EntityId, &Claim) -> Option<Cause>,
         updates: &mut UpdateCache,
     ) -> SyncAction {
         if let Some(Bundled { later_mark, .. }) = self.bundled.get_mut(&id) {
             later_mark.get_or_insert(Mark::new(mark.since)).by.add(&mark.by);
             return SyncAction::Nothing;
         }
-        let Some(new) = world.record(id).filter(|record| sees(id, &record.claim)) else {
-            if world.claim(id).is_some() {
-                mark.by.entity = Some(Attribution::of(Cause::Hidden));
-            }
+        let withheld = world.claim(id).and_then(|claim| withholds(id, claim));
+        let Some(new) = world.record(id).filter(|_| withheld.is_none()) else {
+            mark.by.entity = withheld.map(Attribution::of).or(mark.by.entity);
             return self.held.remove(id).map_or(SyncAction::Nothing, |held| {
                 let last = if let Held::Exact(last) = held { Some(last) } else { None };
                 SyncAction::Gone { entity: id, by: mark.by, last }
             });
         };
-        let parent = new.entity.parent.filter(|&id| world.claim(id).is_some_and(|claim| sees(id, claim)));
+        let parent = new
+            .entity
+            .parent
+            .filter(|&id| world.claim(id).is_some_and(|claim| withholds(id, claim).is_none()));
         if let Some(parent) = parent.filter(|&parent| !self.holds(parent)) {
             let since = mark.since;
             self.put_first(id, mark);

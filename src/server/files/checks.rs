@@ -19,7 +19,12 @@ pub fn hook_for(op: &FileOp) -> Option<(Hook, Option<SaveName>)> {
         FileOp::Export(_) | FileOp::MarkVersion(_) => (Hook::CanSave, None),
         FileOp::Load(name, _) | FileOp::Info(name) => (Hook::CanLoad, Some(name.canonical())),
         FileOp::Import(..) | FileOp::LoadVersion(..) => (Hook::CanLoad, None),
-        FileOp::List(_) | FileOp::Delete(_) | FileOp::Share(..) | FileOp::Purge(_) | FileOp::Versions(_) => {
+        FileOp::List(_)
+        | FileOp::Delete(_)
+        | FileOp::Share(..)
+        | FileOp::Purge(_)
+        | FileOp::Versions(_)
+        | FileOp::WholeView => {
             return None;
         }
     })
@@ -63,6 +68,7 @@ pub fn check(
             has_dir.and(targets(world, actor, options))
         }
         FileOp::Import(_, options) => targets(world, actor, options),
+        FileOp::WholeView => Ok(()),
         _ => has_dir,
     }
 }

@@ -99,8 +99,11 @@ impl FileOps<'_> {
     pub fn start(&mut self, origin: Origin, op: FileOp) -> Result<()> {
         self.check(&origin, &op)?;
         let job = self.job(self.players.actor(&origin)?, origin.task);
-        let queue =
-            if matches!(op, FileOp::Export(_) | FileOp::Import(..)) { origin.queue() } else { Queue::Disk };
+        let queue = if matches!(op, FileOp::Export(_) | FileOp::Import(..) | FileOp::WholeView) {
+            origin.queue()
+        } else {
+            Queue::Disk
+        };
         let (source, options) = match op {
             FileOp::Load(name, options) => (Source::Save(name), options),
             FileOp::Import(bytes, options) => (Source::Bytes(bytes), options),

@@ -11,7 +11,7 @@ use crate::name::{EntityId, Name};
 use crate::server::request::Request;
 use crate::session::files::{self, FileJob};
 use crate::session::memory_budget::MemoryBudget;
-use crate::session::{Answer, FileOp, HostBytes, ListedVersion};
+use crate::session::{Answer, FileOp, HostBytes, ListedVersion, whole_view};
 use crate::store::{Listing, Provenance, SaveName, SaveRecord, Saved, Stored};
 
 /// For the operations that leave the scene as it is.
@@ -19,6 +19,7 @@ pub fn answer(job: &FileJob, op: FileOp) -> Result<Answer> {
     let FileJob { saver, limits, progress, .. } = job;
     Ok(match op {
         FileOp::Export(contents) => job.render(&contents).map(|(file, lost)| Answer::Exported(file, lost))?,
+        FileOp::WholeView => Answer::Exported(whole_view::pack(&job.world, &job.actor), Warnings::default()),
         FileOp::List(folder) => match job.save_dir()?.list(folder.as_ref(), &job.opener()?)? {
             Listing { entries, warnings } if warnings.is_empty() => Answer::Listing(entries),
             Listing { entries, warnings } => Answer::PartialListing(entries, Warnings(warnings)),

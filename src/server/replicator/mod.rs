@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 use self::peer::Peer;
 use self::sender::PeerSender;
 pub use self::sender::{Halt, Turn};
+use super::interest::Review;
 use super::job::{Context, Replication, Round};
 use super::players::Players;
 use super::request::Remote;
@@ -107,6 +108,17 @@ impl Replicator {
         }
     }
 
+    /// As [`Self::review`], but an entity is marked only if it has to come or go. A needless mark would have its live
+    /// state sent again.
+    pub fn review_range(&mut self, players: &Players, state: View, (player, entity): Review) {
+        let Some(id) = entity else { return self.review(&player, None) };
+        let both = players.filter(&player, state).zip(state.world.claim(id));
+        let belongs = both.is_some_and(|(withholds, claim)| withholds(id, claim).is_none());
+        if self.peer(&player).and_then(Peer::mirror).is_some_and(|mirror| mirror.holds(id) != belongs) {
+            self.review(&player, entity);
+        }
+    }
+
     /// Sends a short message to a player's client, if it has been welcomed.
     pub fn send(&mut self, cx: &mut Context, player: &PlayerId, message: &Down) {
         if self.peer(player).is_some() {
@@ -143,8 +155,8 @@ impl Replicator {
     /// One step of the next peer's turn. `players` is `None` while nothing may be sent, and the turn just passes.
     pub fn serve_next(&mut self, cx: &mut Context, state: View, players: Option<&Players>) -> Option<Turn> {
         let player = self.turns.pop_front()?;
-        let (peer, shows) = (self.peers.get_mut(&player)?, players.and_then(|it| it.filter(&player)));
-        let turn = shows.map(|shows| PeerSender::new(cx, peer, state, &shows, &mut self.updates).take_turn());
+        let (peer, filter) = (self.peers.get_mut(&player)?, players.and_then(|it| it.filter(&player, state)));
+        let turn = filter.map(|it| PeerSender::new(cx, peer, state, &it, &mut self.updates).take_turn());
         match turn.as_ref().map_or(Halt::Drained, |turn| turn.halt) {
             Halt::Yield => self.turns.push_front(player),
             halt => {

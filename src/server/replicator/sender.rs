@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::peer::{Peer, ReplicaState};
+use crate::document::Cause;
 use crate::document::access::Claim;
 use crate::error::{Result, error};
 use crate::name::{EntityId, PlayerId};
@@ -18,15 +19,15 @@ const PASSES_PER_TURN: usize = 16;
 const REPORT_INTERVAL: f64 = 0.1;
 const CHECK_INTERVAL: f64 = 5.0;
 
-/// Says whether an entity belongs in the peer's replica.
-type Filter<'a> = &'a dyn Fn(EntityId, &Claim) -> bool;
+/// Says why an entity is kept out of the peer's replica, if it is.
+type Filter<'a> = &'a dyn Fn(EntityId, &Claim) -> Option<Cause>;
 
 pub struct PeerSender<'a> {
     cx: &'a mut Context,
     player: PlayerId,
     peer: &'a mut Peer,
     state: View<'a>,
-    shows: Filter<'a>,
+    withholds: Filter<'a>,
     updates: &'a mut UpdateCache,
     /// The bytes that may still join the link's queue. Beyond that, changes wait as marks, where they merge.
     room: usize,
@@ -60,12 +61,12 @@ impl<'a> PeerSender<'a> {
         cx: &'a mut Context,
         peer: &'a mut Peer,
         state: View<'a>,
-        shows: Filter<'a>,
+        withholds: Filter<'a>,
         updates: &'a mut UpdateCache,
     ) -> Self {
         let player = peer.round.player.clone();
         let room = cx.options.link.window.saturating_sub(cx.hub.backlog(&player));
-        Self { cx, player, peer, state, shows, updates, room, is_costly: false, hidden: Vec::new() }
+        Self { cx, player, peer, state, withholds, updates, room, is_costly: false, hidden: Vec::new() }
     }
 
     pub fn take_turn(mut self) -> Turn {
@@ -118,7 +119,7 @@ impl<'a> PeerSender<'a> {
     fn send_entity(&mut self) -> bool {
         let ReplicaState::Mirrored(mirror) = &mut self.peer.replica else { return false };
         let serial = self.peer.last_bundle + 1;
-        let Some(next) = mirror.poll(self.state.world, self.shows, self.updates, self.room > 0, serial)
+        let Some(next) = mirror.poll(self.state.world, self.withholds, self.updates, self.room > 0, serial)
         else {
             return false;
         };
@@ -191,10 +192,14 @@ impl<'a> PeerSender<'a> {
     }
 
     fn send_reply(&mut self) -> bool {
-        let Peer { replica: ReplicaState::Mirrored(mirror), replies, .. } = &mut *self.peer else {
+        let Peer { replica: ReplicaState::Mirrored(mirror), replies, slots, .. } = &mut *self.peer else {
             return false;
         };
-        let reply = replies.pop_front_if(|(barrier, _)| self.room > 0 && mirror.is_open(barrier));
+        // The answer to a request for authority must not overtake the handover.
+        let owes_slot = |id: &EntityId| slots.get(&(*id).into()).is_some();
+        let reply = replies.pop_front_if(|(barrier, _)| {
+            self.room > 0 && mirror.is_open(barrier) && !barrier.entities().iter().any(owes_slot)
+        });
         reply.map(|(_, reply)| self.send_packed(reply)).is_some()
     }
 

@@ -13,7 +13,7 @@ fn with_live(test: impl FnOnce(&mut LiveWriter<'_>, EntityId)) {
     let (live, replicator, players) = (&mut LiveState::default(), &mut Replicator::new(), &ada_and_bo());
     let mut writer =
         LiveWriter { live, events: &mut cx.events, replicator, world: document.world(), players };
-    writer.set_authority(entity, Some(&id("bo")));
+    writer.set_authority(entity, Some(&id("bo")), crate::document::Cause::Host);
     test(&mut writer, entity);
 }
 

@@ -1,6 +1,7 @@
 //! Each part by itself. `crate::simulation` runs them together.
 
 mod files;
+mod interest;
 mod links;
 mod live;
 mod players;
