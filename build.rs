@@ -9,8 +9,10 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// The modules of `src/ffi` that declare the API, in the header's order.
-const MODULES: &str = "mod status builder value options session event server client hook stream player edit rig \
+const MODULES: &str = "mod library status builder value options session event server client hook stream player edit rig \
                        timeline access live authority interest clock info keys sampler files history result";
 
 /// The boundary's safe wrappers, and what goes before the wrapped type in its plain spelling.
@@ -78,6 +80,9 @@ fn main() -> Result<()> {
     fs::write(out.join("api.rs"), unwrap(&source))?;
     let mut config = cbindgen::Config::from_file("cbindgen.toml")?;
     config.header = Some(fs::read_to_string("src/ffi/manual.h")?.trim_end().into());
+    let version =
+        format!("\n// The version of Keystage that this header came with.\n#define KS_VERSION {VERSION:?}\n");
+    config.after_includes.get_or_insert_default().insert_str(0, &version);
     let bindings = cbindgen::Builder::new().with_config(config).with_src(out.join("api.rs")).generate()?;
     bindings.write_to_file(out.join("keystage.h"));
     Ok(())

@@ -630,6 +630,10 @@ function Player:share_save(name, player_id, rights, done) end
 ---@field later "later" What `can_join` returns to answer later.
 local ks = {}
 
+---What has been logged since the last call, from the oldest: the failures that no result or event could report.
+---@return { level: "error"|"warning", message: string }[]
+function ks.take_log() end
+
 ---@param options? keystage.ServerOptions
 ---@return keystage.Server
 function ks.server(options) end

@@ -64,7 +64,7 @@
 //
 //     Use each object on one thread at a time. Your `send` and your hooks run only inside your own calls, on your
 //     thread. They may make any call but a tick of their own session, even a close or a free. They must return: no
-//     exception or longjmp may pass through the library.
+//     exception or longjmp may pass through the library. Only a ks_log_fn may run on Keystage's own threads.
 //
 // cbindgen makes this file from src/ffi. To refresh it: KEYSTAGE_WRITE_GOLDEN=1 cargo test --test bindings fresh
 
@@ -74,6 +74,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+// The version of Keystage that this header came with.
+#define KS_VERSION "0.1.0"
 
 // The server's own player, who has every right and no delay or quota.
 #define KS_HOST "@host"
@@ -165,6 +168,25 @@ enum ks_status
 typedef enum ks_status ks_status;
 #else
 typedef int32_t ks_status;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How grave a message is. Later versions may add higher numbers, which are less grave.
+enum ks_log_level
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // A bug in Keystage, or work that was lost with no call left to say so.
+    KS_LOG_ERROR = 1,
+    // A failure that Keystage carried on from.
+    KS_LOG_WARNING = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum ks_log_level ks_log_level;
+#else
+typedef int32_t ks_log_level;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -623,6 +645,10 @@ typedef struct ks_session ks_session;
 // Holds one value, or nil. A call that reads a value refills one of these, and a call that takes one shares
 // its content, so neither copies any and a few can serve a whole program.
 typedef struct ks_value ks_value;
+
+// Runs on any thread, Keystage's own too, and maybe on several at once. It must not call Keystage. The message is
+// one line with no newline, and lasts until the function returns.
+typedef void (*ks_log_fn)(void *user, ks_log_level level, const char *message);
 
 // One part of a value. Parts are numbered in reading order: a table, then its entries under integers
 // ascending, then those under names by their bytes. To visit the entries of `table`:
@@ -1290,6 +1316,13 @@ extern "C" {
 
 // The library's `KS_ABI_VERSION`. A program works with any library whose version is at least its header's.
 uint32_t ks_abi_version(void);
+
+// The library's `KS_VERSION`, to show to people. It is `ks_abi_version` that says whether a program will work.
+const char *ks_version(void);
+
+// Sets the one function in the process that hears what no status or event can report. With NULL, as at the start,
+// errors go to stderr. Once this returns, the earlier function is not running and is never called again.
+ks_status ks_set_log(ks_log_fn function, void *user);
 
 // A sentence about the last call that failed on this thread, fit to show to a player. The pointer is good for
 // as long as the thread is, and the next failure there replaces the text.

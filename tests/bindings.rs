@@ -97,7 +97,8 @@ fn the_c_tests_make_every_call() {
 #[test]
 fn every_call_survives_nulls() {
     let (mut body, header) = ("ks_session *session;\n".to_owned(), Header::read());
-    for function in header.functions.iter().filter(|function| !function.head.name.ends_with("_version")) {
+    let takes_nulls = |name: &str| name.ends_with("_version") || name == "ks_set_log";
+    for function in header.functions.iter().filter(|function| !takes_nulls(&function.head.name)) {
         let (name, zeroes) = (&function.head.name, vec!["0"; function.arguments.len()]);
         let print = |call: String| {
             format!("printf(\"%s %s: %s\\n\", ks_status_name({call}), \"{name}\", ks_last_error());\n")

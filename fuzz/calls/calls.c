@@ -386,7 +386,8 @@ static int remove_entry(const char *path, const struct stat *stat, int kind, str
 }
 
 size_t run_calls(const uint8_t *input, size_t size) {
-    if (ks_abi_version() < KS_ABI_VERSION) abort();
+    if (ks_abi_version() < KS_ABI_VERSION || !ks_version()) abort();
+    ks_set_log(NULL, NULL); // With a function, libFuzzer's hook would not see a panic.
     begin_arguments(input, size);
     setup = byte();
     snprintf(folder, sizeof folder, "%s/keystage-calls-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");

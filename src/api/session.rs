@@ -74,7 +74,7 @@ impl Session {
         self.runtime.close(Some(callbacks))
     }
 
-    /// As [`Self::close`], with no goodbyes. Peers find out by their `timeout`.
+    /// As [`Self::close`], with no goodbyes. Peers find out by their `timeout`. A failure is logged too.
     pub fn close_silently(&self) -> Result<()> {
         self.runtime.close(None)
     }

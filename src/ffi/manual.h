@@ -64,6 +64,6 @@
 //
 //     Use each object on one thread at a time. Your `send` and your hooks run only inside your own calls, on your
 //     thread. They may make any call but a tick of their own session, even a close or a free. They must return: no
-//     exception or longjmp may pass through the library.
+//     exception or longjmp may pass through the library. Only a ks_log_fn may run on Keystage's own threads.
 //
 // cbindgen makes this file from src/ffi. To refresh it: KEYSTAGE_WRITE_GOLDEN=1 cargo test --test bindings fresh

@@ -8,6 +8,7 @@ use super::choice::Choice;
 use super::enums::ks_event_kind;
 use super::event::ks_event;
 use super::hook::Hooks;
+use super::logger;
 use super::options::{ks_option, ks_send_fn, ks_session_desc};
 use super::pin;
 use super::pointer::{Handle, In, Out, UserData};
@@ -66,6 +67,7 @@ impl Callbacks for Host<'_> {
 impl ks_session {
     pub(super) fn start(side: Side, desc: In<ks_session_desc>, out_session: Out<Handle<Self>>) -> ks_status {
         guard(|| {
+            logger::install();
             let (desc, out_session) = (desc.desc("desc")?, out_session.place("out_session")?);
             out_session.put(Handle::new(Self {
                 inner: AnySession::new(side, &desc.read(side)?)?,

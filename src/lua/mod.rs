@@ -86,6 +86,7 @@ pub unsafe extern "C-unwind" fn gmod13_close(state: *mut lua_State) -> Count {
 /// # Safety
 /// `state` is calling a C function of ours that owns nothing, since an error may leave it without unwinding.
 unsafe fn open(state: *mut lua_State, loader: Loader) -> Count {
+    crate::ffi::logger::install();
     // SAFETY: neither this frame nor the caller's owns anything, and the table is used only once it is bound.
     let results = unsafe {
         match symbols::bind(loader) {

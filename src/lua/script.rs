@@ -145,6 +145,10 @@ impl Script<'_> {
             // If this is a callback's error, its listener was removed after it was queued, so `tick` must raise it.
             return match event {
                 Event::Error { error, .. } if error.code == Code::Misuse => Err(error.clone()),
+                Event::Error { error, .. } => {
+                    log::warn!("{error}");
+                    Ok(())
+                }
                 _ => Ok(()),
             };
         };

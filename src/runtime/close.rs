@@ -30,8 +30,10 @@ impl Session {
             state.retired.clone().map_or_else(|| catch(|| state.wind_down(land_by, deadline)), Err);
         let unsaved = wound_down.unwrap_or_else(|bug| vec![bug.context("nothing was saved at the close")]);
         drop(state);
-        if let Some(callbacks) = callbacks {
-            self.transmit(0, None, callbacks);
+        match callbacks {
+            Some(callbacks) => _ = self.transmit(0, None, callbacks),
+            // This is how a session that is dropped closes, and then nobody sees the result.
+            None => unsaved.iter().for_each(|why| log::error!("as a session closed: {why}")),
         }
         let state = &mut *self.state.borrow_mut();
         state.retired.get_or_insert_with(|| error!(Closed, "the session is closed"));

@@ -19,6 +19,7 @@ const MAX_PLAYER_THREADS: usize = 8;
 
 pub struct Workers<F> {
     has_threads: bool,
+    has_lacked_thread: bool,
     threads: Vec<Worker<F>>,
     finished: Receiver<F>,
     /// Each thread holds a clone, so `finished` disconnects once they have all ended and this is dropped.
@@ -53,6 +54,7 @@ impl<F: Send + 'static> Workers<F> {
         let ((finish, finished), (no_hurry, hurry)) = (unbounded(), unbounded());
         Self {
             has_threads,
+            has_lacked_thread: false,
             threads: Vec::new(),
             finished,
             finish: Some(finish),
@@ -116,7 +118,13 @@ impl<F: Send + 'static> Workers<F> {
             Queue::Player(_) => "keystage-edit".to_owned(),
             _ => format!("keystage-{queue:?}").to_lowercase(),
         };
-        let thread = thread::Builder::new().name(name).spawn(serve).ok()?;
+        let started = thread::Builder::new().name(name).spawn(serve);
+        if let Err(why) = &started
+            && !std::mem::replace(&mut self.has_lacked_thread, true)
+        {
+            log::warn!("cannot start a thread, so its work will hold up the host's: {why}");
+        }
+        let thread = started.ok()?;
         self.threads.push(Worker { queues: vec![queue], jobs, load, thread });
         Some(self.threads.len() - 1)
     }

@@ -198,6 +198,8 @@ impl Events {
     pub fn push(&mut self, event: Event) {
         if self.heard[event.kind() as usize] || event.kind() == EventKind::Done {
             self.queue.push_back(event);
+        } else if let Event::Error { error, .. } = event {
+            log::warn!("{error}");
         }
     }
 

@@ -1,6 +1,8 @@
 // Uses Keystage.cs as a game would: a server with a hook, and a client that joins it.
 using System;
+using System.IO;
 using System.Runtime.InteropServices;
+using System.Text;
 using Keystage;
 using static Keystage.Native;
 
@@ -24,9 +26,37 @@ static unsafe class Program
     static ks_verdict EarlyFramesOnly(void* user, ks_question* question) =>
         question->frame < 100 && Text(question->player) == "zoë" ? ks_verdict.KS_ALLOW : ks_verdict.KS_REFUSE;
 
+    static void LostWorkIsLogged()
+    {
+        string error = "", notAFolder = Path.GetTempFileName();
+        ks_log_fn log = (user, level, message) => error = level == ks_log_level.KS_LOG_ERROR ? Text(message) : error;
+        Ok(ks_set_log(log, null));
+        ks_session* doomed;
+        fixed (byte* dir = Encoding.UTF8.GetBytes(notAFolder + "\0"), journal = Encoding.UTF8.GetBytes("journal\0"))
+        {
+            var noJournal = new ks_option { name = journal, kind = ks_kind.KS_KIND_BOOL };
+            var desc = new ks_session_desc
+            {
+                size = (UIntPtr)sizeof(ks_session_desc),
+                dir = dir,
+                options = &noJournal,
+                option_count = (UIntPtr)1,
+            };
+            Ok(ks_server_new(&desc, &doomed));
+        }
+        Ok(ks_player_spawn(doomed, KS_HOST, null, null, null));
+        ks_session_free(doomed);
+        Ok(ks_set_log(null, null));
+        GC.KeepAlive(log);
+        File.Delete(notAFolder);
+        Check(error.Contains("autosave"), "the log tells of the lost scene");
+    }
+
     static void Main()
     {
         Check(ks_abi_version() >= KS_ABI_VERSION, "the library is too old");
+        Check(Text(ks_version()) == KS_VERSION, "the library is the declarations' own");
+        LostWorkIsLogged();
         ks_send_fn send = Send;
         ks_hook_fn hook = EarlyFramesOnly;
         var desc = new ks_session_desc
@@ -60,8 +90,8 @@ static unsafe class Program
         Check(late == ks_status.KS_ERR_DENIED, "the hook refuses");
         Ok(ks_player_can(server, KS_HOST, ks_right.KS_RIGHT_MANAGE, hero));
 
-        string joined = null;
-        for (int frame = 0; joined == null; frame++)
+        string joined = "";
+        for (int frame = 0; joined == ""; frame++)
         {
             Check(frame < 1000000, "the client joins");
             ks_event* events;

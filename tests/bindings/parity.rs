@@ -14,6 +14,7 @@ use crate::tools::passes;
 const RESPELLED: &[(&str, &[&str])] = &[
     ("ks server", &["ks_server_new"]),
     ("ks client", &["ks_client_new"]),
+    ("ks take_log", &["ks_set_log"]),
     ("ks vector", &["ks_builder_vector"]),
     ("ks angle", &["ks_builder_angle"]),
     ("ks quat", &["ks_builder_quat"]),
@@ -46,6 +47,7 @@ const ONLY_IN_C: &[&str] = &[
     "ks_builder_",
     "ks_sampler_",
     "ks_abi_version",
+    "ks_version",
     "ks_last_error",
     "ks_status_name",
     "ks_session_events",

@@ -3,6 +3,7 @@
 mod client;
 mod edits;
 mod files;
+mod library;
 mod player;
 mod reads;
 mod sampler;
@@ -21,7 +22,7 @@ use crate::Side;
 
 type Methods<F> = &'static [(&'static str, F)];
 
-/// Fills in the classes, and gives `ks` the functions that make sessions.
+/// Fills in the classes, and gives `ks` its functions.
 pub fn define(lua: &Lua, module: &Rc<Module>, ks: &Table) -> mlua::Result<()> {
     for class in [Class::Server, Class::Client] {
         for methods in [session::METHODS, reads::METHODS] {
@@ -45,7 +46,8 @@ pub fn define(lua: &Lua, module: &Rc<Module>, ks: &Table) -> mlua::Result<()> {
         let create = move |lua: &Lua, _, [options, ..]: Args| session::create(lua, &shared, side, options);
         ks.raw_set(name, function(lua, name, create)?)?;
     }
-    Ok(())
+    let shared = module.clone();
+    ks.raw_set("take_log", function(lua, "take_log", move |_, _, _| library::take_log(&shared))?)
 }
 
 /// Adds a table of methods to a class. `run` calls one of them with what that table's functions take.

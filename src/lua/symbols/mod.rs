@@ -78,7 +78,7 @@ macro_rules! define {
 list::with_symbols!(define);
 
 extern "C" fn unbound() {
-    eprintln!("keystage: a Lua function was called that is not bound");
+    log::error!("a Lua function was called that is not bound");
     std::process::abort();
 }
 
@@ -128,7 +128,7 @@ impl Unbound {
     }
 
     /// Raises the failure as a Lua error, by two functions that every version of Lua has. Without those it
-    /// is printed.
+    /// is logged.
     ///
     /// # Safety
     /// `state` is calling a C function of ours, in which no frame owns anything.
@@ -138,7 +138,7 @@ impl Unbound {
 
         let symbol = |name| self.library?.symbol(name);
         let (Some(push), Some(raise)) = (symbol("lua_pushstring"), symbol("lua_error")) else {
-            eprintln!("{}", self.message.to_string_lossy());
+            log::error!("{}", self.message.to_string_lossy());
             return 0;
         };
         // SAFETY: these are the signatures of the two functions, and a C function has room for a string.

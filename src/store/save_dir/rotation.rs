@@ -63,7 +63,9 @@ impl SaveDir {
         let surplus = keep.checked_sub(1).map_or(0, |others| own.len().saturating_sub(others));
         let removable = self.archive_oldest(&registry, &own, surplus);
         // The new save is durable, and a file that will not go is tried again next time.
-        removable.iter().for_each(|path| _ = self.disk.remove(path));
+        for why in removable.iter().filter_map(|path| self.disk.remove(path).err()) {
+            log::warn!("an old save stays: {why}");
+        }
         if !removable.is_empty() && self.disk.flush_folder(&folder).is_ok() {
             registry.tidy();
         }
