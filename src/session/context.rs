@@ -65,11 +65,6 @@ impl<F: 'static> Context<F> {
         self.clock.server_time(self.now)
     }
 
-    /// On a client, the recent round trip to the server in seconds.
-    pub fn round_trip(&self) -> f64 {
-        self.clock.round_trip()
-    }
-
     /// The number by which the host will know its next command, stream or piece of work on files.
     pub fn next_request(&mut self) -> RequestId {
         self.last_request += 1;

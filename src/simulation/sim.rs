@@ -481,7 +481,7 @@ impl Sim {
 
     /// Runs until the clients are past the quick pings that follow a first connection.
     pub fn let_clocks_settle(&mut self) {
-        self.pass(6.0);
+        self.pass(7.0);
         self.settle();
     }
 

@@ -36,9 +36,8 @@ pub struct Estimator {
     learns_until: u32,
     /// The variance of one sample's offset on a link with no queue.
     jitter: f64,
-    /// The round trip with no queue, and the latest round's.
+    /// The round trip with no queue.
     usual_round_trip: f64,
-    round_trip: f64,
     /// How much of the latest round's was spent in a queue.
     queue: f64,
     /// A running mean of how far the rounds are from the estimate, in deviations.
@@ -57,7 +56,6 @@ impl Estimator {
             learns_until: LEARNING_ROUNDS,
             jitter: 0.0,
             usual_round_trip: f64::INFINITY,
-            round_trip: first.round_trip,
             queue: 0.0,
             bias: 0.0,
             last_surprise: None,
@@ -70,10 +68,6 @@ impl Estimator {
 
     pub fn drift(&self) -> f64 {
         self.filter.drift
-    }
-
-    pub fn round_trip(&self) -> f64 {
-        self.round_trip
     }
 
     pub fn is_learning(&self) -> bool {
@@ -100,7 +94,7 @@ impl Estimator {
 
     fn take_round(&mut self, now: f64, round: &Round) {
         let elapsed = self.filter.advance(now);
-        (self.rounds, self.round_trip) = (self.rounds + 1, round.round_trip);
+        self.rounds += 1;
         let queue = self.queue_in(round, elapsed);
         if queue == 0.0 {
             let variance =

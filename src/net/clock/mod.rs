@@ -10,7 +10,7 @@ mod tests;
 use self::estimator::Estimator;
 
 /// The seconds between pings while the estimate is being learnt, and afterwards.
-const FAST_INTERVAL: f64 = 0.025;
+const FAST_INTERVAL: f64 = 0.036;
 const SLOW_INTERVAL: f64 = 0.25;
 
 /// An error shrinks by a factor of e in this many seconds.
@@ -64,11 +64,6 @@ impl Clock {
 
     pub fn origin(&self) -> f64 {
         self.origin.unwrap_or(0.0)
-    }
-
-    /// The recent round trip in seconds, with the waits for both ends' ticks.
-    pub fn round_trip(&self) -> f64 {
-        self.estimator.as_ref().map_or(0.0, Estimator::round_trip)
     }
 
     pub fn start_at(&mut self, origin: f64) {

@@ -62,8 +62,8 @@ fn assert_within(most: f64, from: f64, to: f64, conditions: Conditions) {
 
 #[test]
 fn jitter_averages_out_whatever_the_frame_rate() {
-    assert_within(5.0, 1.5, 3.0, PLAIN);
-    assert_within(2.5, 3.0, 200.0, PLAIN);
+    assert_within(5.0, 1.5, 4.0, PLAIN);
+    assert_within(2.5, 4.0, 200.0, PLAIN);
     assert_within(4.0, 5.0, 60.0, Conditions { jitter: 0.04, ..PLAIN });
     for client_tick in [1.0 / 30.0, 1.0 / 144.0] {
         assert_within(3.0, 8.0, 60.0, Conditions { client_tick, ..PLAIN });
