@@ -90,6 +90,18 @@ t.case("a child follows its parent unless it has a location of its own", functio
   cast.holds({ rider, hat, trailer })
 end)
 
+t.case("an entity that changes parents takes its descendants along", function()
+  local _, _, cast = setup()
+  local near, far = cast.place(0), cast.place(500)
+  local rider = cast.place(nil, { parent = far })
+  local hat = cast.place(nil, { parent = rider })
+  cast.holds({ near })
+  assert(cast.host:set_parent(rider, near))
+  cast.holds({ near, rider, hat })
+  assert(cast.host:undo())
+  cast.holds({ near })
+end)
+
 t.case("what a player holds or has selected stays with them", function()
   local stage, server, cast = setup()
   local ball, crate = cast.place(0, nil, server:player("bo")), cast.place(0, nil, server:player("bo"))
