@@ -455,6 +455,7 @@ namespace Keystage
         public byte* name;
         public ks_value* props;
         public ulong parent;
+        public ks_value* state;
     }
 
     public unsafe struct ks_ease
@@ -1077,6 +1078,12 @@ namespace Keystage
         public static extern ks_status ks_player_set_state(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, ks_value* state);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_player_teleport(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ulong entity, ks_value* state);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_session_sample_state(ks_session* session, ulong entity, ks_value* into);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_session_get_state(ks_session* session, ulong entity, ks_value* into);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
@@ -1090,6 +1097,9 @@ namespace Keystage
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_session_presence(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ks_value* into);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_session_sample_presence(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ks_value* into);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_player_set_playback(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, ks_value* playback, ulong* out_edit);

@@ -132,6 +132,18 @@ function Session:events_between(id, from, to) end
 ---@return any state, string? message, keystage.Code? code
 function Session:get_state(id, into) end
 
+---The live state to draw now: blended, and a little behind `time()` unless this session sets it.
+---@param id integer
+---@param into? any Refilled, where it fits.
+---@return any state, string? message, keystage.Code? code
+function Session:sample_state(id, into) end
+
+---A player's presence, blended as `sample_state` blends a state.
+---@param player_id string
+---@param into? any Refilled, where it fits.
+---@return any presence, string? message, keystage.Code? code
+function Session:sample_presence(player_id, into) end
+
 ---@param player_id string
 ---@param into? any Refilled, where it fits.
 ---@return any presence, string? message, keystage.Code? code
@@ -534,6 +546,12 @@ function Player:can(right, id) end
 ---@param value keystage.Value
 ---@return true? ok, string? message, keystage.Code? code
 function Player:set_state(id, value) end
+
+---As `set_state`, but the entity is drawn jumping to this state, however near it is.
+---@param id integer
+---@param value keystage.Value
+---@return true? ok, string? message, keystage.Code? code
+function Player:teleport(id, value) end
 
 ---Asks to be the one who sets the live state. Once it is accepted, `set_state` counts.
 ---@param id integer

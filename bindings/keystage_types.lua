@@ -37,6 +37,7 @@
 ---What either session takes, at the start or through `configure`.
 ---@class keystage.Settings
 ---@field tick_budget? number The seconds after which `tick` starts no more work.
+---@field state_precision? { position: number?, rotation: number? } The most that live state may be off by on the wire.
 ---@field close_timeout? number The seconds that `close` may wait for the disk.
 ---@field autosave_interval? number In seconds, or 0 for none.
 ---@field autosaves_kept? integer 0 keeps all.
@@ -94,6 +95,7 @@
 ---@field name? string A name that is taken gains a counter.
 ---@field props? keystage.Value
 ---@field parent? integer
+---@field state? keystage.Value Its first live state.
 
 ---A side that is left out keeps the key's own.
 ---@class keystage.Ease

@@ -939,6 +939,8 @@ typedef struct {
     // Whatever the host needs to make the object again, such as its model.
     const ks_value *props;
     ks_entity parent;
+    // Its first live state, which peers have by the time they hear of it.
+    const ks_value *state;
 } ks_spawn_desc;
 
 // Each side is from 0 to 1, or `KS_KEEP`. NULL keeps both.
@@ -1785,7 +1787,14 @@ ks_status ks_player_subscribe(ks_session *session, const char *player, ks_entity
 // the host may set it, and so may a player on the server who may play or record the entity.
 ks_status ks_player_set_state(ks_session *session, const char *player, ks_entity entity, const ks_value *state);
 
-// An entity's live state, or nil.
+// As `ks_player_set_state`, but the entity is drawn jumping to this state, however near it is.
+ks_status ks_player_teleport(ks_session *session, const char *player, ks_entity entity, const ks_value *state);
+
+// An entity's live state as it should be drawn now, or nil. It is blended, and as far behind the clock as the link
+// and the sender's rate need. A state that this session sets has no delay.
+ks_status ks_session_sample_state(ks_session *session, ks_entity entity, ks_value *into);
+
+// An entity's latest live state, or nil.
 ks_status ks_session_get_state(ks_session *session, ks_entity entity, ks_value *into);
 
 // Lets one player set an entity's live state, or with NULL takes that back for the server.
@@ -1800,6 +1809,9 @@ ks_status ks_player_set_presence(ks_session *session, const char *player, const 
 
 // A player's presence, or nil.
 ks_status ks_session_presence(ks_session *session, const char *player, ks_value *into);
+
+// A player's presence, blended as `ks_session_sample_state` blends a state, or nil.
+ks_status ks_session_sample_presence(ks_session *session, const char *player, ks_value *into);
 
 // Sets the one shared play or pause, which each player may follow.
 ks_status ks_player_set_playback(ks_session *session,

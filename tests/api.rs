@@ -339,6 +339,44 @@ fn a_stream_reaches_the_server_and_a_close_is_final() {
 }
 
 #[test]
+fn a_live_state_is_spawned_rounded_blended_and_teleported() {
+    let at = |x: f32| {
+        let mut builder = keystage::Builder::new(&Default::default());
+        builder.vector([x, 0.0, 0.0]).and_then(|()| builder.finish()).unwrap()
+    };
+    let server = Server::new(&Options::new().set("state_precision.position", 0.125)).unwrap();
+    let client = Client::new(&Options::new()).unwrap();
+    server.add_player("bo", Default::default()).unwrap();
+    let (ball, _) =
+        server.host().spawn_with(keystage::Spawn { state: Some(at(0.1)), ..Default::default() }).unwrap();
+    let (mut now, mut into) = (0.0, None);
+    let mut draw = || {
+        let (mut down, mut up) = (Outbox::default(), Outbox::default());
+        now += 1.0 / 64.0;
+        server.tick(now, &mut down).and(client.tick(now, &mut up)).unwrap();
+        down.messages.iter().for_each(|message| client.receive(&message.bytes).unwrap());
+        up.messages.iter().for_each(|message| server.receive("bo", &message.bytes).unwrap());
+        client.read(|reader| reader.sample_state_into(ball, &mut into)).ok()?;
+        into.as_ref().expect("it came with its state").scalars().next()
+    };
+    assert_eq!((0..1000).find_map(|_| draw()), Some(0.0));
+
+    let mut drawn = Vec::new();
+    for frame in 1..300_u16 {
+        match frame {
+            200 => server.host().teleport(ball, at(190.0)).unwrap(),
+            ..200 if frame % 4 == 0 => server.host().set_state(ball, at(frame.into())).unwrap(),
+            _ => {}
+        }
+        drawn.extend(draw());
+    }
+    assert!(drawn[100..190].windows(2).all(|pair| (0.5..1.5).contains(&(pair[1] - pair[0]))), "{drawn:?}");
+    let backwards: Vec<_> = drawn.windows(2).filter(|pair| pair[1] < pair[0]).collect();
+    assert_eq!(backwards, [[196.0, 190.0]]);
+    assert_eq!(server.read(|reader| reader.sample_state(ball)), Ok(Some(at(190.0))));
+}
+
+#[test]
 fn a_tool_reads_and_writes_what_a_server_kept() {
     let (dir, progress, options) =
         (tempfile::tempdir().unwrap(), Progress::default(), ReadOptions::default());

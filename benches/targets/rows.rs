@@ -118,6 +118,13 @@ fn links() -> Vec<Line> {
             .against("one prop to a packet", "props/frames.unpacked")
             .target(AtMost(1.0)),
         Line::new("15", "Overhead for each prop", "props/overhead").target(AtMost(3.0)),
+        Line::new("live", "A prop at rest, for each frame", "tumbling/rest").target(AtMost(0.0)),
+        Line::new("live", "A tumbling prop with a quaternion", "tumbling/quat").target(AtMost(7.0)),
+        Line::new("live", "The same with an angle", "tumbling/angle").target(AtMost(7.0)),
+        Line::new("live", "The same at a round trip of 300 ms", "tumbling/far"),
+        Line::new("live", "The same among only 10 props", "tumbling/few"),
+        Line::new("live", "The same with no unreliable channel", "tumbling/reliable"),
+        Line::new("live", "The same with no `state_precision`", "tumbling/exact"),
     ]
 }
 

@@ -213,7 +213,7 @@ static void call_to_share(ks_session *s, const char *player) {
     case 9: try(ks_player_set_playback(s, player, value(), out)); break;
     case 10: try(ks_player_request_authority(s, player, e, out)); break;
     case 11: try(ks_player_release_authority(s, player, e, out)); break;
-    default: try(ks_player_set_state(s, player, e, value()));
+    default: try(flag() ? ks_player_teleport(s, player, e, value()) : ks_player_set_state(s, player, e, value()));
     }
 }
 
@@ -247,8 +247,11 @@ static void call_to_read(ks_session *s, const char *player) {
         try(ks_player_take_back(s, player, is_listed && flag() ? deletions[0].number : byte(), NULL));
         break;
     }
-    case 3: try(ks_session_get_state(s, e, value())); break;
-    case 4: try(ks_session_presence(s, player_id(), value())); break;
+    case 3: try(flag() ? ks_session_sample_state(s, e, value()) : ks_session_get_state(s, e, value())); break;
+    case 4:
+        try(flag() ? ks_session_sample_presence(s, player_id(), value())
+                   : ks_session_presence(s, player_id(), value()));
+        break;
     case 5:
         try(ks_session_playback(s, value(), &text));
         try(ks_session_time(s, &(double){0}));

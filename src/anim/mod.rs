@@ -4,6 +4,7 @@
 //! and edits and exports use that. Playback uses `simd`, the same curves in 32 bits, which `blend` runs over a
 //! whole value and `channel_copy` over joints that have keys of their own.
 
+mod between;
 mod blend;
 mod channel_copy;
 mod channels;

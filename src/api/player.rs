@@ -14,6 +14,7 @@ use super::{
     Share, Spawn, TrackChange, Value, VersionFilter,
 };
 use crate::document::{ClaimOp, Op, Step, with_quaternions};
+use crate::net::sync::Motion;
 use crate::runtime::{self, either};
 use crate::session::{Command, FileOp};
 
@@ -99,7 +100,7 @@ impl Player<'_> {
         Ok(self.spawn_with(Spawn { name: Some(name), ..Spawn::default() })?.0)
     }
 
-    /// As [`Self::spawn`], with props or a parent. It gives the edit's id too.
+    /// As [`Self::spawn`], with props, a parent or a live state. It gives the edit's id too.
     pub fn spawn_with(&mut self, spawn: Spawn) -> Result<(EntityId, RequestId)> {
         let entity =
             self.session.runtime.endpoint(|endpoint| either!(endpoint, |side| side.take_entity_id()));
@@ -334,7 +335,16 @@ impl Player<'_> {
     /// Sets an entity's live state, such as a drag in progress. Only its authority's counts. While that is the
     /// server, the host may set it, and so may a player on the server who may play or record the entity.
     pub fn set_state(&mut self, entity: EntityId, state: impl Into<Value>) -> Result<()> {
-        self.call(|session, player, callbacks| session.set_state(player, entity, state.into(), callbacks))
+        self.put_state(entity, state.into(), Motion::Continuous)
+    }
+
+    /// As [`Self::set_state`], but the entity is drawn jumping to this state, however near it is.
+    pub fn teleport(&mut self, entity: EntityId, state: impl Into<Value>) -> Result<()> {
+        self.put_state(entity, state.into(), Motion::Teleport)
+    }
+
+    fn put_state(&mut self, entity: EntityId, state: Value, motion: Motion) -> Result<()> {
+        self.call(|session, player, callbacks| session.set_state(player, entity, state, motion, callbacks))
     }
 
     /// Asks to be the one who sets an entity's live state. It takes the right to play or record the entity, and is

@@ -237,6 +237,30 @@ impl<'a> Reader<'a> {
         Ok(self.live(entity.into()))
     }
 
+    /// An entity's live state as it should be drawn now: blended, and as far behind [`Self::time`] as the link and the
+    /// sender's rate need. A state that this session sets has no delay.
+    pub fn sample_state(self, entity: EntityId) -> Result<Option<Value>> {
+        let mut state = None;
+        self.sample_state_into(entity, &mut state).map(|()| state)
+    }
+
+    /// As [`Self::sample_state`], in the memory of the last result where that fits.
+    pub fn sample_state_into(self, entity: EntityId, into: &mut Option<Value>) -> Result<()> {
+        self.0.world.scene().require(entity)?;
+        match self.0.live.get(&entity.into()) {
+            Some(slot) => slot.draw(self.0.server_time, into),
+            None => *into = None,
+        }
+        Ok(())
+    }
+
+    /// A player's presence, blended as [`Self::sample_state`] blends a state.
+    pub fn sample_presence(self, player: impl IntoName) -> Option<Value> {
+        let (subject, mut presence) = (self.0.roster.get(&*player.into_name().ok()?)?.presence, None);
+        self.0.live.get(&subject)?.draw(self.0.server_time, &mut presence);
+        presence
+    }
+
     /// What a player shows of themselves.
     pub fn presence(self, player: impl IntoName) -> Option<&'a Value> {
         self.live(self.0.roster.get(&*player.into_name().ok()?)?.presence)

@@ -186,16 +186,16 @@ impl Client {
         let id = change.entity;
         let is_new = change.spawned && self.world.claim(id).is_none();
         let shown = self.world.record(id).filter(|_| may_differ_much);
-        if record.is_none() {
-            self.live.remove(&id.into());
-            self.outbox.forget(id.into());
-        }
+        let comes_or_goes = record.is_none() || change.spawned;
         let old = self.replica.put(id, record);
         self.prediction.refresh(id, old.as_ref(), self.replica.world(), &mut self.world);
         if is_new || change.despawned {
             self.children.add(&self.cx.events, self.world.scene(), id, &by);
         }
         self.cx.events.change(change, &by);
+        if comes_or_goes {
+            self.renew_slot(id);
+        }
         if may_differ_much {
             self.cx.trash.release(old.as_ref().map_or(0, |old| old.entity.size()), (old, shown));
         }

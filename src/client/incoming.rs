@@ -26,7 +26,7 @@ impl Client {
                 Some(HubEvent::Message { bytes: data, .. } | HubEvent::Stream { data, .. }) => {
                     self.decode(data)
                 }
-                Some(HubEvent::Datagram { bytes, .. }) => _ = self.take_states(&bytes),
+                Some(HubEvent::Datagram { bytes, .. }) => self.take_datagram(&bytes),
                 Some(HubEvent::Sent { stream, result }) if !self.upload_ended(stream, &result) => {
                     self.check(result.map(drop));
                 }
@@ -41,6 +41,7 @@ impl Client {
         self.connection += 1;
         self.end_round();
         self.lose_authority();
+        self.end_live_traffic();
         if let Some(own) = self.own.as_ref().filter(|_| was_welcome) {
             self.cx.events.left(own, why.clone());
         }
@@ -107,7 +108,10 @@ impl Client {
         match message {
             Down::Welcome(_) => {}
             Down::Lease(ids) => self.requests.add_lease(ids),
-            Down::Round(round) => self.catch_up.open(round),
+            Down::Round(round) => {
+                self.catch_up.open(round);
+                self.drop_early_slots();
+            }
             Down::Probe { round, entities } => self.list_blocks(round, entities),
             Down::Update(update) => self.take_update(update),
             Down::Gone(id, by) => self.take_removal(id, by),
@@ -122,8 +126,8 @@ impl Client {
             Down::Asked(id, player) => {
                 self.cx.events.entity(EventKind::Request, id, Some(&player), Cause::Request)
             }
-            Down::Live(subject, slot) => self.take_slot(subject, slot)?,
-            Down::States(packet) => self.take_states(&packet)?,
+            Down::Live(subject, slot) => self.take_slot(subject, *slot)?,
+            Down::Forget(subjects) => self.inbox.forget(subjects),
             Down::Autosave => self.autosave(),
             Down::Playback(playback) => self.take_playback(Some(*playback))?,
         }

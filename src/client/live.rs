@@ -1,26 +1,35 @@
 //! Live state on a client, and the other players.
 
-use griddle::hash_map::Entry;
+use std::mem::take;
 
 use super::{Client, Phase};
 use crate::document::Cause;
 use crate::error::{Result, ensure, error};
 use crate::model::value::Value;
 use crate::name::{EntityId, PlayerId};
-use crate::net::sync::{Slot, StatePacket, Subject};
+use crate::net::sync::{BadDatagram, Grid, Motion, Sample, Slot, StatePacket, Subject};
 use crate::session::protocol::Up;
 use crate::session::{EventKind, Profile};
 
 impl Client {
-    pub fn set_state(&mut self, player: Option<&PlayerId>, id: EntityId, state: Value) -> Result<()> {
+    pub fn set_state(
+        &mut self,
+        player: Option<&PlayerId>,
+        id: EntityId,
+        state: Value,
+        motion: Motion,
+    ) -> Result<()> {
         self.check_own(player)?;
         let name = &self.world.scene().require(id)?.name;
         let own = &self.own;
         let slot = self.live.get_mut(&id.into()).filter(|slot| own.is_some() && slot.authority == *own);
         let slot = slot.ok_or_else(|| error!(Denied, "this client has no authority over {name}"))?;
-        if self.cx.events.has_delivered(slot.events_to_await) {
-            (slot.state, slot.seq) = (Some(state), self.outbox.last_seq() + 1);
-            self.outbox.mark(id.into());
+        if self.cx.events.has_delivered(slot.events_to_await) && slot.state.as_ref() != Some(&state) {
+            let sample = slot.stamp(state, motion, self.cx.server_time());
+            if slot.set(sample, self.cx.options.state_precision.into()) {
+                slot.seq = self.outbox.last_seq() + 1;
+                self.outbox.mark(id.into());
+            }
         }
         Ok(())
     }
@@ -30,99 +39,159 @@ impl Client {
     }
 
     fn put_presence(&mut self, state: Value) {
-        self.live.entry(Subject::OWN_PRESENCE).or_default().state = Some(state);
-        self.outbox.mark(Subject::OWN_PRESENCE);
+        let slot = self.live.entry(Subject::OWN_PRESENCE).or_default();
+        if slot.set(slot.stamp(state, Motion::Continuous, self.cx.server_time()), Grid::EXACT) {
+            self.outbox.mark(Subject::OWN_PRESENCE);
+        }
+    }
+
+    /// Shows the state of an entity that this client has spawned, until the server has made it.
+    pub(super) fn predict_state(&mut self, id: EntityId, state: Value) {
+        self.live.insert(id.into(), Slot { state: Some(state), ..Slot::default() });
+    }
+
+    /// A spawn has been answered, and may have come to nothing that this client is sent.
+    pub(super) fn retire_state(&mut self, id: EntityId) {
+        if self.replica.world().claim(id).is_none() {
+            self.live.remove(&id.into());
+        }
     }
 
     pub(super) fn send_states(&mut self) -> bool {
-        if !self.is_welcome() || self.outbox.owed() == 0 {
+        // Until a welcome the server would take nothing, but what it sends must still be acknowledged.
+        if !self.is_welcome() && self.inbox.owed() == 0 {
             return false;
         }
-        let (hub, now, live) = (&mut self.cx.hub, self.cx.now, &self.live);
-        let (room, lossy_at) = (hub.datagram_room(&self.server), hub.has_unreliable().then_some(now));
-        if let Some(packet) = self.outbox.datagram(room, lossy_at, live, |_, _| true) {
-            if !packet.is_empty() {
-                hub.send_datagram(&self.server, packet);
-            }
+        if let Some(subjects) = self.outbox.take_forgotten() {
+            self.send(&Up::Forget(subjects));
             return true;
         }
-        let has_room = hub.backlog(&self.server) < self.cx.options.link.window;
-        let Some(packet) = has_room.then(|| self.outbox.reliable(now, live, |_, _| true)).flatten() else {
-            return false;
-        };
-        if (1..self.cx.options.limits.max_edit).contains(&packet.len()) {
-            self.send(&Up::States(packet.into()));
-        }
-        true
+        let (is_welcome, link) = (self.is_welcome(), (&mut self.cx.hub, &self.server, self.cx.now));
+        self.outbox.send(&mut self.inbox, link, &self.live, |_, _| is_welcome)
     }
 
-    pub(super) fn take_states(&mut self, packet: &[u8]) -> Result<()> {
-        ensure!(self.is_welcome(), Damaged, "live state came out of turn");
-        let StatePacket { seq, items } = StatePacket::read(packet, &self.cx.options.limits)?;
-        for (subject, epoch, state) in items {
-            let slot = match self.live.entry(subject) {
-                Entry::Occupied(slot) => Some(slot.into_mut()),
-                Entry::Vacant(place) => {
-                    let claim = subject.entity().and_then(|id| self.replica.world().claim(id));
-                    claim.map(|_| place.insert(Slot::default()))
-                }
-            };
-            let counts =
-                |slot: &&mut Slot| slot.epoch == epoch && slot.seq < seq && slot.authority != self.own;
-            let Some(slot) = slot.filter(counts) else { continue };
-            slot.seq = seq;
-            if slot.state.as_ref() != Some(&state) {
-                slot.state = Some(state);
-                let by = slot.authority.clone();
-                self.announce(subject, by.as_ref(), Cause::Set);
+    pub(super) fn take_datagram(&mut self, bytes: &[u8]) {
+        let limits = &self.cx.options.limits;
+        self.inbox.allow(self.live.len() + self.early_slots.len());
+        match self.inbox.receive(bytes, &mut self.outbox, self.cx.now, limits) {
+            Ok(Some(StatePacket { seq, items })) if self.is_welcome() => {
+                items.into_iter().for_each(|(subject, sample)| self.take_sample(subject, seq, sample));
             }
+            Ok(_) => {}
+            Err(BadDatagram::Dropped(why)) => self.cx.events.error(None, why),
+            Err(BadDatagram::Fatal(why)) => self.check(Err(why)),
+        }
+    }
+
+    fn take_sample(&mut self, subject: Subject, seq: u64, sample: Sample) {
+        let slot = match self.live.get_mut(&subject) {
+            Some(slot) => slot,
+            None if subject.entity().is_some_and(|id| self.replica.world().claim(id).is_some()) => {
+                self.live.entry(subject).or_default()
+            }
+            None => return,
+        };
+        if !slot.is_in_epoch(&sample) || slot.authority == self.own {
+            return;
+        }
+        if seq <= slot.seq {
+            return slot.smoother.fill_in(&sample, self.cx.server_time());
+        }
+        slot.seq = seq;
+        if slot.state.as_ref() != Some(&sample.value) {
+            slot.receive(sample, Grid::EXACT, self.cx.server_time());
+            let by = slot.authority.clone();
+            self.announce(subject, by.as_ref(), Cause::Set);
+        }
+    }
+
+    /// Takes the samples that overtook the message which has just made a place for them.
+    fn take_early_samples(&mut self, subject: Subject) {
+        let seq = self.live.get(&subject).map_or(0, |slot| slot.seq);
+        self.inbox
+            .after(subject, seq)
+            .into_iter()
+            .for_each(|(seq, sample)| self.take_sample(subject, seq, sample));
+    }
+
+    fn has_entity(&self, subject: Subject) -> bool {
+        subject.entity().is_some_and(|id| self.replica.world().claim(id).is_some())
+    }
+
+    pub(super) fn take_slot(&mut self, subject: Subject, new: Slot) -> Result<()> {
+        let limits = &self.cx.options.limits;
+        new.state.iter().try_for_each(|state| state.check(limits))?;
+        if subject.entity().is_some() && !self.has_entity(subject) {
+            let max = limits.max_entities;
+            ensure!(self.early_slots.len() <= max, Limit, "it has more than max_entities ({max})");
+            self.early_slots.insert(subject, new);
+        } else if subject.entity().is_some() || self.live.contains_key(&subject) {
+            self.put_slot(subject, new);
         }
         Ok(())
     }
 
-    pub(super) fn take_slot(&mut self, subject: Subject, new: Slot) -> Result<()> {
-        new.state.iter().try_for_each(|state| state.check(&self.cx.options.limits))?;
-        let has_place = match subject.entity() {
-            Some(id) => self.replica.world().claim(id).is_some(),
-            None => subject == Subject::PLAYBACK || self.live.contains_key(&subject),
-        };
-        let Some(slot) = has_place.then(|| self.live.entry(subject).or_default()) else { return Ok(()) };
-        let is_ours = slot.authority == self.own;
+    /// An entity has entered the replica or left it. No event is delivered before this has given it its slot.
+    pub(super) fn renew_slot(&mut self, id: EntityId) {
+        let subject = id.into();
+        self.live.remove(&subject);
+        self.outbox.forget(subject);
+        match self.early_slots.remove(&subject) {
+            _ if !self.has_entity(subject) => {}
+            Some(slot) => self.put_slot(subject, slot),
+            None => self.take_early_samples(subject),
+        }
+    }
+
+    /// A new round sends each slot again.
+    pub(super) fn drop_early_slots(&mut self) {
+        if !self.early_slots.is_empty() {
+            self.cx.trash.discard(take(&mut self.early_slots));
+        }
+    }
+
+    fn put_slot(&mut self, subject: Subject, new: Slot) {
+        let (slot, now) = (self.live.entry(subject).or_default(), self.cx.server_time());
+        let was_ours = slot.authority == self.own;
         // A verdict on one of our updates stands only if we have made none since.
         let is_verdict = new.overruled.is_some_and(|heard| heard >= slot.seq);
-        let counts = slot.epoch != new.epoch || if is_ours { is_verdict } else { slot.seq < new.seq };
-        if !counts {
-            return Ok(());
+        let is_new_epoch = slot.epoch != new.epoch;
+        if !(is_new_epoch || if was_ours { is_verdict } else { slot.seq <= new.seq }) {
+            return;
         }
         // A presence keeps its player even when it has no state.
         let authority =
             new.authority.clone().or(slot.authority.clone().filter(|_| subject.entity().is_none()));
-        let old = std::mem::replace(slot, Slot { authority: authority.clone(), ..new });
-        let is_new_epoch = old.epoch != slot.epoch;
-        let is_new_state = old.state != slot.state || (subject == Subject::PLAYBACK && is_new_epoch);
-        let is_correction = is_ours || (is_new_epoch && old.authority == authority && old.state.is_some());
+        let (is_ours, smoother) = (authority == self.own, take(&mut slot.smoother));
+        let old = std::mem::replace(slot, Slot { authority: authority.clone(), smoother, ..new });
+        match slot.sample() {
+            Some(sample) if !is_new_epoch && !is_ours => slot.smoother.follow(&sample, now),
+            _ => slot.redirect(is_ours, now),
+        }
+        let is_correction = was_ours || (is_new_epoch && old.authority == authority && old.state.is_some());
         // The holder's host may have moved on from the value that it last sent.
-        let is_news = is_new_state || (is_ours && is_new_epoch && old.authority == authority);
-        self.outbox.forget(subject);
+        let is_news = old.state != slot.state || (was_ours && is_new_epoch && old.authority == authority);
+        if is_ours {
+            self.outbox.cancel(subject)
+        } else {
+            self.outbox.forget(subject)
+        }
         match subject.entity() {
             _ if !is_news => {}
             Some(_) if is_correction => self.announce(subject, None, Cause::Correction),
             _ => self.announce(subject, authority.as_ref(), Cause::Set),
         }
         self.live.entry(subject).or_default().events_to_await = self.cx.events.state_events_to_await();
-        // This comes last, so that a state which its listener sets counts.
+        // This comes after the state's event, so that a state which its listener sets counts.
         if let Some(id) = subject.entity().filter(|_| old.authority != authority) {
             self.cx.events.entity(EventKind::Authority, id, authority.as_ref(), Cause::Host);
         }
-        Ok(())
+        self.take_early_samples(subject);
     }
 
     fn announce(&mut self, subject: Subject, by: Option<&PlayerId>, cause: Cause) {
         match (subject.entity(), by) {
             (Some(id), _) => self.cx.events.entity(EventKind::State, id, by, cause),
-            (None, Some(player)) if subject == Subject::PLAYBACK => {
-                self.cx.events.player(EventKind::Playback, player)
-            }
             (None, Some(player)) => self.cx.events.player(EventKind::Presence, player),
             (None, None) => {}
         }
@@ -145,6 +214,7 @@ impl Client {
             }
             let slot = Slot { authority: Some(id.clone()), ..Slot::default() };
             self.live.extend(new_presence.map(|subject| (subject, slot)));
+            new_presence.into_iter().for_each(|subject| self.take_early_samples(subject));
         }
         let events = &mut self.cx.events;
         if old.as_ref().map(|it| &it.actor) != new.as_ref().map(|it| &it.actor) && !id.is_host() {
@@ -171,16 +241,20 @@ impl Client {
         for (subject, slot) in ours {
             if let Some(id) = subject.entity() {
                 slot.authority = None;
-                self.outbox.forget(*subject);
                 self.cx.events.entity(EventKind::Authority, id, None, Cause::Left);
             }
         }
     }
 
+    /// Baselines last for one connection.
+    pub(super) fn end_live_traffic(&mut self) {
+        self.cx.trash.discard((take(&mut self.outbox), take(&mut self.inbox), take(&mut self.early_slots)));
+    }
+
     /// A new connection may be to a new server, whose epochs have nothing to do with the old.
     pub(super) fn restart_live(&mut self) {
         let own = self.live.remove(&Subject::OWN_PRESENCE).and_then(|slot| slot.state);
-        self.cx.trash.discard(std::mem::take(&mut self.live));
+        self.cx.trash.discard(take(&mut self.live));
         self.roster.clear();
         if let Some(state) = own {
             self.put_presence(state);

@@ -20,7 +20,7 @@ use self::requests::Requests;
 use crate::document::access::World;
 use crate::error::{Error, Result, ensure, error};
 use crate::name::{EntityId, PlayerId, named};
-use crate::net::sync::{Live, Outbox, Replica};
+use crate::net::sync::{Inbox, Live, Outbox, Replica};
 use crate::session::protocol::{self, Up};
 use crate::session::{ChildEvents, Context, Options, Pending, Playback, Roster, Storage, Streams, View};
 use crate::store::Disk;
@@ -66,6 +66,9 @@ pub struct Client {
     requests: Requests,
     catch_up: CatchUp,
     outbox: Outbox,
+    inbox: Inbox,
+    /// The slots that have come ahead of their entities.
+    early_slots: Live,
     files: files::Destinations,
     local_saves: local_saves::LocalSaves,
     /// Counts connections, so that a worker's result for an earlier one is known for what it is.
@@ -120,6 +123,8 @@ impl Client {
             requests: Requests::default(),
             catch_up: CatchUp::default(),
             outbox: Outbox::default(),
+            inbox: Inbox::default(),
+            early_slots: Live::default(),
             files: files::Destinations::default(),
             local_saves: local_saves::LocalSaves::default(),
             connection: 0,
@@ -241,6 +246,7 @@ impl Client {
         self.streams.close(&mut self.cx);
         let unsaved = self.storage.close(&mut self.cx.events, self.world.scene());
         self.cx.trash.discard((take(&mut self.replica), take(&mut self.world), take(&mut self.live)));
+        self.end_live_traffic();
         [unanswered, unsaved].concat()
     }
 
@@ -252,7 +258,13 @@ impl Client {
 
     pub fn pending(&self) -> Pending {
         let (edits, tasks) = (self.requests.edits(), self.storage.tasks.iter().len() + self.streams.len());
-        Pending { edits, tasks, events: self.children.len(), updates: self.outbox.owed(), memory: 0 }
+        Pending {
+            edits,
+            tasks,
+            events: self.children.len(),
+            updates: self.outbox.owed() + self.inbox.owed(),
+            memory: 0,
+        }
     }
 
     fn is_welcome(&self) -> bool {

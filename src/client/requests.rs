@@ -214,8 +214,10 @@ impl Client {
         let rules =
             Rules { actor, limits, room: u64::MAX, epochs: [].into(), id_base: 0, is_prediction: true };
         let fuel = PREDICTION_FUEL + document::argument_fuel(&steps).unwrap_or(0);
+        let states: Vec<_> = steps.iter().filter_map(Step::first_state).collect();
         match transact(&mut self.world, &rules, &Work::Steps(steps), fuel) {
             Ok(outcome) => {
+                states.into_iter().for_each(|(entity, state)| self.predict_state(entity, state));
                 self.prediction.add(id, &outcome.log, &self.world);
                 Ok(Some((outcome.log, outcome.changes)))
             }
@@ -265,6 +267,7 @@ impl Client {
         if let Kind::Edit(Some((log, changes))) = kind {
             self.prediction.retire(request, &log, self.replica.world(), &mut self.world);
             self.cx.trash.release(log.size(), log);
+            changes.iter().filter(|shown| shown.spawned).for_each(|shown| self.retire_state(shown.entity));
             let rollback = Attribution { player: player.clone(), cause: Cause::Rollback };
             for shown in changes.into_iter().filter(|_| result.is_err()) {
                 let undone = Change { spawned: shown.despawned, despawned: shown.spawned, ..shown };

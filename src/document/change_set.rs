@@ -1,6 +1,7 @@
 //! What one change to a document did. Events and replication follow from this alone.
 
 use super::{Attribution, Change, Warnings};
+use crate::model::value::Value;
 use crate::name::{EntityId, Name};
 
 #[must_use = "the host and the peers learn of a change only from this"]
@@ -14,10 +15,19 @@ pub struct ChangeSet {
     pub displaced: u64,
     /// For a load or a recovery: each entity's name in the file with its id in the scene, and what to warn of.
     pub loaded: Option<(Vec<(Name, EntityId)>, Warnings)>,
+    /// The live states that entities were spawned with, by ascending id.
+    pub states: Vec<(EntityId, Value)>,
 }
 
 impl ChangeSet {
     pub(super) fn new(changes: Vec<Change>, by: Attribution) -> Self {
-        Self { changes: changes.into_iter(), by, entities: None, displaced: 0, loaded: None }
+        Self {
+            changes: changes.into_iter(),
+            by,
+            entities: None,
+            displaced: 0,
+            loaded: None,
+            states: Vec::new(),
+        }
     }
 }

@@ -154,7 +154,11 @@ impl Document {
         match &*edit.work {
             Work::Revert(_, step) => self.deletions.forget_step(step, trash),
             Work::TakeBack(taken) => self.deletions.forget_one(taken, trash),
-            Work::Steps(_) | Work::Load(_) => {}
+            Work::Steps(steps) => {
+                set.states.extend(steps.iter().filter_map(Step::first_state));
+                set.states.sort_by_key(|(id, _)| *id);
+            }
+            Work::Load(_) => {}
         }
         self.deletions.record(deleted, &edit.place, &log, limits.undo_steps, trash);
         let stack = self.undo_stacks.entry(player.clone()).or_default();

@@ -23,6 +23,13 @@ pub struct Step {
     pub op: Op,
 }
 
+impl Step {
+    /// The live state that it spawns its entity with.
+    pub fn first_state(&self) -> Option<(EntityId, Value)> {
+        if let Op::Spawn(spawn) = &self.op { Some((self.entity, spawn.state.clone()?)) } else { None }
+    }
+}
+
 numbered! {
     #[derive(Clone, Debug, Serialize, Deserialize)]
     pub enum Op {
@@ -55,6 +62,8 @@ pub struct Spawn {
     pub props: Option<Value>,
     /// By default it has none.
     pub parent: Option<EntityId>,
+    /// Its first live state, which peers have by the time they hear of it.
+    pub state: Option<Value>,
 }
 
 /// A side that is left out keeps the key's own, or is 0 on a new key.
@@ -227,7 +236,11 @@ impl Op {
     /// Refuses what could not work on any scene.
     pub fn validate(&self, limits: &Limits) -> Result<()> {
         match self {
-            Self::Spawn(Spawn { props: Some(props), .. }) | Self::SetProps(Some(props)) => {
+            Self::Spawn(Spawn { props, state, .. }) => {
+                props.iter().try_for_each(|_| check_room_to_record(limits))?;
+                props.iter().chain(state).try_for_each(|value| value.check(limits))
+            }
+            Self::SetProps(Some(props)) => {
                 check_room_to_record(limits)?;
                 props.check(limits)
             }

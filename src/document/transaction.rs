@@ -182,7 +182,7 @@ impl Transaction<'_> {
     fn step(&mut self, &Step { entity: id, ref op }: &Step) -> Result<()> {
         let author = &self.rules.actor.id;
         match op {
-            Op::Spawn(Spawn { name, props, parent }) => {
+            Op::Spawn(Spawn { name, props, parent, state: _ }) => {
                 let mut entity = Entity::new(name.clone().map_or_else(|| Name::new("entity"), Ok)?);
                 (entity.props, entity.parent) = (props.clone(), *parent);
                 parent.map_or(Ok(()), |parent| self.check_parent(id, parent))?;

@@ -21,6 +21,8 @@ pub struct ks_spawn_desc {
     /// Whatever the host needs to make the object again, such as its model.
     props: In<ks_value>,
     parent: ks_entity,
+    /// Its first live state, which peers have by the time they hear of it.
+    state: In<ks_value>,
 }
 
 impl Desc for ks_spawn_desc {}
@@ -73,11 +75,12 @@ pub(super) fn unless_none(entity: ks_entity) -> Option<EntityId> {
 }
 
 fn spawn(desc: In<ks_spawn_desc>) -> Result<Spawn> {
-    let ks_spawn_desc { name, props, parent, .. } = desc.desc("desc")?;
+    let ks_spawn_desc { name, props, parent, state, .. } = desc.desc("desc")?;
     Ok(Spawn {
         name: name.optional_name("name")?,
         props: props.optional_value(),
         parent: unless_none(parent),
+        state: state.optional_value(),
     })
 }
 

@@ -23,7 +23,34 @@ pub extern "C" fn ks_player_set_state(
     })
 }
 
-/// An entity's live state, or nil.
+/// As `ks_player_set_state`, but the entity is drawn jumping to this state, however near it is.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_player_teleport(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    entity: ks_entity,
+    state: In<ks_value>,
+) -> ks_status {
+    session.submit(player, Out::NULL, |player| {
+        player.teleport(EntityId(entity), state.value("state")?).map(|()| RequestId(0))
+    })
+}
+
+/// An entity's live state as it should be drawn now, or nil. It is blended, and as far behind the clock as the link
+/// and the sender's rate need. A state that this session sets has no delay.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_session_sample_state(
+    session: Handle<ks_session>,
+    entity: ks_entity,
+    into: Handle<ks_value>,
+) -> ks_status {
+    session.call(|session| {
+        let into = into.get("into")?;
+        session.inner.read(|reader| reader.sample_state_into(EntityId(entity), &mut into.borrow_mut()))
+    })
+}
+
+/// An entity's latest live state, or nil.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_session_get_state(
     session: Handle<ks_session>,
@@ -75,6 +102,16 @@ pub extern "C" fn ks_session_presence(
     into: Handle<ks_value>,
 ) -> ks_status {
     session.read_value(into, |reader, _| Ok(reader.presence(&player.player("player")?).cloned()))
+}
+
+/// A player's presence, blended as `ks_session_sample_state` blends a state, or nil.
+#[unsafe(no_mangle)]
+pub extern "C" fn ks_session_sample_presence(
+    session: Handle<ks_session>,
+    player: In<c_char>,
+    into: Handle<ks_value>,
+) -> ks_status {
+    session.read_value(into, |reader, _| Ok(reader.sample_presence(&player.player("player")?)))
 }
 
 /// Sets the one shared play or pause, which each player may follow.

@@ -10,6 +10,7 @@ use crate::document::Op;
 use crate::error::{Code, Error, Result};
 use crate::name::{EntityId, Name, PlayerId};
 use crate::net::link::{Channel, Checksum, Hub, HubEvent, Role, StreamOptions};
+use crate::net::sync::{Motion, StatePrecision};
 use crate::runtime::{Endpoint, either};
 use crate::server::{PlayerOptions, Server};
 use crate::session::{Command, Event, EventKind, FileOp, Options};
@@ -64,6 +65,7 @@ impl Harness {
             ..Options::new(role)
         };
         options.link.relay = true;
+        options.state_precision = StatePrecision { position: 0.01, rotation: 0.5 };
         (options.link.bytes_per_second, options.link.max_message, options.link.max_unreliable) =
             (2e6, 900, 300);
         let (link, player) = (options.link, PlayerId::new("ada").expect("it is a name"));
@@ -115,9 +117,9 @@ impl Harness {
             COMMAND => self.submit(wire::decode(body)?)?,
             STATE => match wire::decode(body)? {
                 (EntityId(0), value) => either!(&mut self.core, |side| side.set_presence(None, value))?,
-                (entity, value) => {
-                    either!(&mut self.core, |side| side.set_state(None, entity, value).map(drop))?
-                }
+                (entity, value) => either!(&mut self.core, |side| side
+                    .set_state(None, entity, value, Motion::Continuous)
+                    .map(drop))?,
             },
             SEND => {
                 let channel = Name::new("chat")?;
@@ -238,6 +240,7 @@ impl Harness {
     pub fn finish(mut self) {
         let reader = Reader(self.core.view());
         for id in self.entities() {
+            reader.sample_state(id).expect("a listed entity is there");
             reader.entity(id).expect("a listed entity is there");
             for (track, key) in reader.keys(id, &KeyFilter::default()).into_iter().flatten().take(8) {
                 _ = reader.sample_into(id, track, f64::from(key.frame) + 0.5, &mut None);

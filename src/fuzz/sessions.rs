@@ -166,6 +166,18 @@ fn topics(entity: EntityId) -> Vec<Vec<Vec<u8>>> {
         let mut builder = Builder::new(&limits());
         let [here, there] = [1.0, 2.5].map(|x| builder.vector([x, 0.0, 9.0]).and_then(|()| builder.finish()));
         let (here, there) = (here?, there?);
+        let mut pose = |t: f32| {
+            builder.begin_table()?;
+            builder.field("Pos".into()).and_then(|()| builder.vector([t, t * t, 9.0]))?;
+            builder.field("Ang".into()).and_then(|()| builder.angle([t, 30.0 * t, 0.0]))?;
+            builder
+                .field("Rot".into())
+                .and_then(|()| builder.quat([0.0, 0.0, (0.1 * t).sin(), (0.1 * t).cos()]))?;
+            builder.field("n".into()).and_then(|()| builder.number(t.into()))?;
+            builder.end_table().and_then(|()| builder.finish())
+        };
+        let poses = (0..10_u8).map(|t| pose(t.into())).collect::<Result<Vec<_>>>()?;
+        let long = builder.string(&[7; 700]).and_then(|()| builder.finish())?;
         let key = |frame| {
             edit(
                 entity,
@@ -198,6 +210,8 @@ fn topics(entity: EntityId) -> Vec<Vec<Vec<u8>>> {
                 state(entity, &there),
                 state(EntityId(0), &here),
             ],
+            // Enough for each count of baselines, and then a state that has to be split.
+            poses.iter().chain([&long]).map(|pose| state(entity, pose)).collect(),
             vec![
                 file(FileOp::Save(save.clone(), SaveOptions::default())),
                 file(FileOp::List(None)),

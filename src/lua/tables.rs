@@ -85,7 +85,7 @@ same_fields! {
     KeyFilter { tracks, joints, from, to, after_track, limit }
     PlayerOptions { name, role }
     Share { read, write }
-    Spawn { name, props, parent }
+    Spawn { name, props, parent, state }
     VersionFilter { save, entity, before, limit }
 }
 
@@ -302,7 +302,17 @@ pub fn session_options(table: &Table, except: Option<&str>) -> Result<Options> {
     let mut given = BTreeMap::new();
     for entry in table.pairs::<mlua::Value, mlua::Value>() {
         let (key, value) = entry?;
-        given.insert(key.as_string().ok_or_else(|| unknown_option(&key))?.to_string_lossy(), value);
+        let name = key.as_string().ok_or_else(|| unknown_option(&key))?.to_string_lossy();
+        let Some(parts) = value.as_table().filter(|_| name == "state_precision") else {
+            given.insert(name, value);
+            continue;
+        };
+        for entry in parts.pairs::<mlua::Value, mlua::Value>() {
+            let (part, value) = entry?;
+            let part =
+                part.as_string().ok_or_else(|| error!(Misuse, "{name} takes position and rotation"))?;
+            given.insert(format!("{name}.{}", part.to_string_lossy()), value);
+        }
     }
     given.iter().try_fold(Options::new(), |options, (name, value)| {
         let subject = Printable(name);

@@ -25,6 +25,7 @@ use crate::limits::Limits;
 use crate::model::value::Value;
 use crate::name::{EntityId, PlayerId};
 use crate::net::link::Role;
+use crate::net::sync::Motion;
 use crate::server::{PendingHook, Server};
 use crate::session::{Command, Event, Options, Question, RequestId, Verdict};
 use crate::store::{Disk, RealDisk};
@@ -200,13 +201,14 @@ impl Session {
         player: Option<&PlayerId>,
         entity: EntityId,
         value: Value,
+        motion: Motion,
         callbacks: &mut dyn Callbacks,
     ) -> Result<()> {
         let hook = self.enter(|state| {
             state.check_live(player, &value)?;
             match &mut state.endpoint {
-                Endpoint::Server(server, _) => server.set_state(player, entity, value),
-                Endpoint::Client(client, _) => client.set_state(player, entity, value).map(|()| None),
+                Endpoint::Server(server, _) => server.set_state(player, entity, value, motion),
+                Endpoint::Client(client, _) => client.set_state(player, entity, value, motion).map(|()| None),
             }
         })?;
         self.resolve(hook, callbacks)

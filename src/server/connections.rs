@@ -12,7 +12,7 @@ use crate::document::Document;
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::PlayerId;
 use crate::net::link::{Channel, HubEvent, Rope, StreamId, Unread};
-use crate::net::sync::StatePacket;
+use crate::net::sync::BadDatagram;
 use crate::session::protocol::{Up, Welcome};
 use crate::session::{EventKind, Hook, Playback, Profile, RequestId, Verdict};
 
@@ -64,8 +64,7 @@ impl Connections<'_> {
             },
             HubEvent::Message { peer, bytes } => return self.decode(&peer, bytes, None),
             HubEvent::Stream { peer, channel, data, .. } => return self.decode(&peer, data, Some(channel)),
-            // Anyone may have sent a datagram, so a bad one is dropped and no more.
-            HubEvent::Datagram { peer, bytes } => _ = self.take_states(&peer, &bytes, false),
+            HubEvent::Datagram { peer, bytes } => self.take_datagram(&peer, &bytes),
             HubEvent::Progress { stream: Some(stream), peer, done, total, .. } => {
                 self.replicator.peer(&peer)?.stream_moved(stream, done as f64 / total.max(1) as f64);
             }
@@ -212,9 +211,9 @@ impl Connections<'_> {
             (Message::Other(Up::Blocks { round, lists }), Some((_, peer))) => {
                 peer.take_blocks(self.cx, round, lists)
             }
-            (Message::Other(Up::Got(serial)), Some((_, peer))) => peer.acknowledge(serial, self.live.slots()),
+            (Message::Other(Up::Got(serial)), Some((_, peer))) => peer.acknowledge(serial),
             (Message::Other(Up::Joined), _) => self.joined(player),
-            (Message::Other(Up::States(packet)), _) => self.take_states(player, &packet, true)?,
+            (Message::Other(Up::Forget(subjects)), Some((_, peer))) => peer.inbox.forget(subjects),
         }
         Ok(None)
     }
@@ -235,15 +234,24 @@ impl Connections<'_> {
         Ok(())
     }
 
-    fn take_states(&mut self, player: &PlayerId, packet: &[u8], is_reliable: bool) -> Result<()> {
-        let packet = StatePacket::read(packet, &self.cx.options.limits)?;
-        let is_validated = self.cx.hooks.asks(Hook::ValidateState, player);
-        self.live().take_packet(player, packet, is_reliable, is_validated);
-        Ok(())
+    fn take_datagram(&mut self, player: &PlayerId, bytes: &[u8]) {
+        let Some(peer) = self.replicator.peer(player) else { return };
+        peer.inbox.allow(self.live.count_held_by(player));
+        match peer.inbox.receive(bytes, &mut peer.outbox, self.cx.now, &self.cx.options.limits) {
+            Ok(None) => {}
+            Ok(Some(packet)) => {
+                let is_validated = self.cx.hooks.asks(Hook::ValidateState, player);
+                self.live().take_packet(player, packet, is_validated);
+            }
+            Err(BadDatagram::Dropped(why)) => self.cx.events.error(Some(player), why),
+            Err(BadDatagram::Fatal(why)) => {
+                self.check(Err((player.clone(), Error { code: Code::Damaged, ..why })))
+            }
+        }
     }
 
     fn live(&mut self) -> LiveWriter<'_> {
         let Self { live, cx, replicator, document, players, .. } = self;
-        LiveWriter { live, events: &mut cx.events, replicator, world: document.world(), players }
+        LiveWriter::new(live, cx, replicator, document.world(), players)
     }
 }

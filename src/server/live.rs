@@ -1,7 +1,8 @@
-//! Live state on the server: who has authority, whose updates count, presence and the shared playback.
+//! Live state on the server: who has authority, whose updates count, and presence.
 
 use std::collections::BTreeSet;
 
+use super::job::Context;
 use super::players::Players;
 use super::replicator::Replicator;
 use crate::document::Cause;
@@ -10,7 +11,7 @@ use crate::error::{Error, Result, ensure};
 use crate::map::PlayerMap;
 use crate::model::value::Value;
 use crate::name::{EntityId, PlayerId};
-use crate::net::sync::{Dirty, Live, Slot, StatePacket, Subject};
+use crate::net::sync::{Dirty, Grid, Live, Motion, Sample, Slot, StatePacket, Subject};
 use crate::session::{EventKind, Events, Hook, Question, Verdict};
 
 #[derive(Default)]
@@ -32,8 +33,15 @@ pub struct Proposal {
     entity: EntityId,
     epoch: u64,
     state: Value,
-    /// The packet that brought it, unless it comes from a call on the server.
-    seq: Option<u64>,
+    source: Source,
+}
+
+enum Source {
+    /// A call on the server, which is waiting for the outcome.
+    Call(Motion),
+    Spawn,
+    /// The packet with this number.
+    Packet(u64, Sample),
 }
 
 impl Proposal {
@@ -41,11 +49,20 @@ impl Proposal {
         let about = Question::new(Hook::ValidateState, &self.player);
         Question { entity: Some(self.entity), state: Some(self.state.clone()), ..about }
     }
+
+    /// For one that [`LiveState::propose`] has made.
+    pub fn with(self, motion: Motion) -> Self {
+        Self { source: Source::Call(motion), ..self }
+    }
 }
 
 impl LiveState {
     pub fn slots(&self) -> &Live {
         &self.slots
+    }
+
+    pub fn count_held_by(&self, player: &PlayerId) -> usize {
+        self.authorities.get(player).map_or(0, BTreeSet::len)
     }
 
     /// Has a later step see whether an entity, or with `None` each of a player's, still reaches its authority. The
@@ -63,7 +80,7 @@ impl LiveState {
 
     /// For a player on the server. While the server has authority, so has each who may play or record the entity.
     ///
-    /// `None` if the update is dropped, since it was made before the host heard of a correction.
+    /// `None` if the update is dropped, since it changes nothing or was made before the host heard of a correction.
     pub fn propose(
         &self,
         events: &Events,
@@ -73,13 +90,15 @@ impl LiveState {
         state: Value,
     ) -> Result<Option<Proposal>> {
         let (permit, player) = (world.permit(actor, entity)?, actor.id.clone());
-        let counts =
-            self.authority(entity).map_or_else(|| permit.require_selection().is_ok(), |it| *it == player);
+        let slot = self.slots.get(&entity.into());
+        let holder = slot.and_then(|slot| slot.authority.as_ref());
+        let counts = holder.map_or_else(|| permit.require_selection().is_ok(), |it| *it == player);
         ensure!(counts, Denied, "{} has no authority over {}", actor.name, permit.entity.name);
-        let (epoch, events_to_await) =
-            self.slots.get(&entity.into()).map_or((0, 0), |it| (it.epoch, it.events_to_await));
+        let (epoch, events_to_await) = slot.map_or((0, 0), |it| (it.epoch, it.events_to_await));
         let is_current = player.is_host() || events.has_delivered(events_to_await);
-        Ok(is_current.then_some(Proposal { player, entity, epoch, state, seq: None }))
+        let is_news = slot.and_then(|slot| slot.state.as_ref()) != Some(&state);
+        let source = Source::Call(Motion::Continuous);
+        Ok((is_current && is_news).then_some(Proposal { player, entity, epoch, state, source }))
     }
 
     pub fn next_proposal(&mut self) -> Option<Proposal> {
@@ -114,9 +133,30 @@ pub struct LiveWriter<'a> {
     pub replicator: &'a mut Replicator,
     pub world: &'a World,
     pub players: &'a Players,
+    now: f64,
+    /// What the states that the server sends are rounded to.
+    grid: Grid,
 }
 
-impl LiveWriter<'_> {
+impl<'a> LiveWriter<'a> {
+    pub fn new(
+        live: &'a mut LiveState,
+        cx: &'a mut Context,
+        replicator: &'a mut Replicator,
+        world: &'a World,
+        players: &'a Players,
+    ) -> Self {
+        let (now, grid) = (cx.now, cx.options.state_precision.into());
+        Self { live, events: &mut cx.events, replicator, world, players, now, grid }
+    }
+
+    /// Gives a new entity its first state, before any peer is sent the entity. If it is to be validated, it waits as a
+    /// proposal.
+    pub fn spawn(&mut self, entity: EntityId, player: &PlayerId, state: Value, is_validated: bool) {
+        let proposal = Proposal { player: player.clone(), entity, epoch: 0, state, source: Source::Spawn };
+        self.submit(proposal, is_validated);
+    }
+
     /// `None` is the server.
     pub fn set_authority(&mut self, id: EntityId, player: Option<&PlayerId>, cause: Cause) {
         if let Some(player) = player {
@@ -132,7 +172,11 @@ impl LiveWriter<'_> {
     pub fn correct(&mut self, id: EntityId, state: Option<Value>) {
         self.events.entity(EventKind::State, id, None, Cause::Correction);
         let events_to_await = self.events.state_events_to_await();
-        self.new_epoch(id.into(), |slot| (slot.state, slot.events_to_await) = (state, events_to_await));
+        let now = self.now;
+        self.new_epoch(id.into(), |slot| {
+            slot.correct(state, now);
+            slot.events_to_await = events_to_await;
+        });
     }
 
     /// A player's connection has ended, so their presence goes and their authority returns to the server.
@@ -141,7 +185,8 @@ impl LiveWriter<'_> {
         if let Some(subject) =
             presence.filter(|it| self.live.slots.get(it).is_some_and(|slot| slot.state.is_some()))
         {
-            self.new_epoch(subject, |slot| slot.state = None);
+            let now = self.now;
+            self.new_epoch(subject, |slot| slot.correct(None, now));
             self.events.player(EventKind::Presence, player);
         }
         for id in self.live.authorities.remove(player).unwrap_or_default() {
@@ -174,16 +219,16 @@ impl LiveWriter<'_> {
         }
     }
 
-    pub fn set_playback(&mut self, player: &PlayerId, state: Value) {
-        self.new_epoch(Subject::PLAYBACK, |slot| {
-            (slot.state, slot.authority) = (Some(state), Some(player.clone()))
-        });
-        self.events.player(EventKind::Playback, player);
-    }
-
     pub fn set_presence(&mut self, player: &PlayerId, subject: Subject, state: Value) {
         let slot = self.live.slots.entry(subject).or_default();
-        (slot.state, slot.authority) = (Some(state), Some(player.clone()));
+        if slot.state.as_ref() != Some(&state) {
+            slot.set(slot.stamp(state, Motion::Continuous, self.now), Grid::EXACT);
+            self.announce_presence(player, subject);
+        }
+    }
+
+    fn announce_presence(&mut self, player: &PlayerId, subject: Subject) {
+        self.live.slots.entry(subject).or_default().authority = Some(player.clone());
         self.replicator.each_peer(|peer| peer.outbox.mark(subject));
         self.events.player(EventKind::Presence, player);
     }
@@ -193,77 +238,111 @@ impl LiveWriter<'_> {
         &mut self,
         player: &PlayerId,
         StatePacket { seq, items }: StatePacket,
-        is_reliable: bool,
         is_validated: bool,
     ) {
-        let Some(presence) = self.players.roster().get(player).map(|profile| profile.presence) else {
-            return;
-        };
-        for (subject, epoch, state) in items {
+        for (subject, sample) in items {
+            let hash = sample.value.hash() as u64 ^ sample.time;
+            // A client's clock may be a little ahead, and a cheat's may say anything.
+            let sample = Sample { time: sample.time.min(Sample::ticks(self.now)), ..sample };
             if subject == Subject::OWN_PRESENCE {
-                let slot = self.live.slots.entry(presence).or_default();
-                let is_news = seq > slot.seq && slot.state.as_ref() != Some(&state);
-                slot.seq = slot.seq.max(seq);
-                if is_news {
-                    self.set_presence(player, presence, state);
+                self.take_presence(player, seq, sample);
+                continue;
+            }
+            let counts =
+                |slot: &&mut Slot| slot.authority.as_ref() == Some(player) && slot.is_in_epoch(&sample);
+            let slot = self.live.slots.get_mut(&subject).filter(counts);
+            let Some((entity, slot)) = subject.entity().zip(slot) else { continue };
+            if seq <= slot.seq {
+                if !is_validated {
+                    slot.smoother.fill_in(&sample, self.now);
                 }
                 continue;
             }
-            let counts = |slot: &&mut Slot| {
-                slot.authority.as_ref() == Some(player) && slot.epoch == epoch && slot.seq < seq
-            };
-            let slot = self.live.slots.get_mut(&subject).filter(counts);
-            let Some((entity, slot)) = subject.entity().zip(slot) else { continue };
             slot.seq = seq;
-            // The reliable channel repeats the last value, which is not to be judged twice.
-            if is_reliable && slot.proposed.is_some_and(|(_, hash)| hash == state.hash() as u64) {
+            // An update that was sent again, for want of an acknowledgement, is not to be judged twice.
+            if slot.proposed.is_some_and(|(_, known)| known == hash) {
                 if let Some(heard) = &mut slot.overruled {
                     *heard = seq;
                     self.resend(player, subject);
                 }
                 continue;
             }
-            (slot.proposed, slot.overruled) = (Some((seq, state.hash() as u64)), None);
-            let proposal = Proposal { player: player.clone(), entity, epoch, state, seq: Some(seq) };
-            if is_validated {
-                self.live.proposals.put(subject, proposal);
-            } else {
-                self.live.proposals.remove(&subject);
-                _ = self.decide(proposal, Verdict::Allow, None);
-            }
+            (slot.proposed, slot.overruled) = (Some((seq, hash)), None);
+            let (epoch, state, source) = (slot.epoch, sample.value.clone(), Source::Packet(seq, sample));
+            self.submit(Proposal { player: player.clone(), entity, epoch, state, source }, is_validated);
+        }
+    }
+
+    fn take_presence(&mut self, player: &PlayerId, seq: u64, sample: Sample) {
+        let Some(subject) = self.players.roster().get(player).map(|profile| profile.presence) else { return };
+        let slot = self.live.slots.entry(subject).or_default();
+        if seq <= slot.seq {
+            return slot.smoother.fill_in(&sample, self.now);
+        }
+        slot.seq = seq;
+        if slot.state.as_ref() != Some(&sample.value) {
+            slot.receive(sample, Grid::EXACT, self.now);
+            self.announce_presence(player, subject);
+        }
+    }
+
+    /// For a proposal that no caller waits on.
+    fn submit(&mut self, proposal: Proposal, is_validated: bool) {
+        if is_validated {
+            self.live.proposals.put(proposal.entity.into(), proposal);
+        } else {
+            self.live.proposals.remove(&proposal.entity.into());
+            _ = self.decide(proposal, Verdict::Allow, None);
         }
     }
 
     /// Accepts, alters or refuses an update. Fails if a caller on the server is refused.
     pub fn decide(&mut self, proposal: Proposal, verdict: Verdict, refusal: Option<Error>) -> Result<()> {
-        let Proposal { player, entity, epoch, state: proposed, seq } = proposal;
-        let (is_remote, subject) = (seq.is_some(), Subject::from(entity));
+        let Proposal { player, entity, epoch, state: proposed, source } = proposal;
+        let (is_call, subject) = (matches!(source, Source::Call(_)), Subject::from(entity));
         let slot = self.world.claim(entity).map(|_| self.live.slots.entry(subject).or_default());
         let Some(slot) = slot.filter(|slot| slot.epoch == epoch) else {
-            ensure!(is_remote, Stale, "entity {entity} was corrected, handed over or despawned meanwhile");
+            ensure!(!is_call, Stale, "entity {entity} was corrected, handed over or despawned meanwhile");
             return Ok(());
         };
-        let altered = match verdict {
-            Verdict::Replace(state) if state != proposed => Some(state),
-            _ => None,
+        let (state, is_altered) = match verdict {
+            Verdict::Replace(state) if state != proposed => (state, true),
+            _ => (proposed, false),
         };
         // Its sender has no use for a verdict on anything but their latest.
-        let is_latest = is_remote && slot.proposed.map(|(first, _)| first) == seq;
-        let is_overruled = is_latest && (refusal.is_some() || altered.is_some());
+        let is_latest =
+            matches!((&source, slot.proposed), (Source::Packet(seq, _), Some((first, _))) if first == *seq);
+        let is_overruled = is_latest && (refusal.is_some() || is_altered);
         slot.overruled = is_overruled.then_some(slot.seq);
-        if refusal.is_none() {
-            slot.state = Some(altered.unwrap_or(proposed));
-            self.replicator.each_peer(|peer| peer.outbox.mark(subject));
+        let is_outdated = matches!(source, Source::Spawn) && slot.state.is_some();
+        if refusal.is_none() && !is_outdated && slot.state.as_ref() != Some(&state) {
+            let is_news = match source {
+                Source::Call(motion) => slot.set(slot.stamp(state, motion, self.now), self.grid),
+                Source::Spawn => slot.set(slot.stamp(state, Motion::Continuous, self.now), self.grid),
+                Source::Packet(_, sample) => {
+                    let grid = if is_altered { Grid::EXACT } else { sample.grid };
+                    slot.receive(Sample { value: state, grid, ..sample }, self.grid, self.now)
+                }
+            };
+            if is_news {
+                self.replicator.each_peer(|peer| peer.outbox.mark(subject));
+            }
             self.events.entity(EventKind::State, entity, Some(&player), Cause::Set);
         }
         if is_overruled {
             self.resend(&player, subject);
         }
-        refusal.filter(|_| !is_remote).map_or(Ok(()), Err)
+        refusal.filter(|_| is_call).map_or(Ok(()), Err)
     }
 
     fn hand_over(&mut self, id: EntityId, player: Option<&PlayerId>, cause: Cause) {
-        let old = self.new_epoch(id.into(), |slot| std::mem::replace(&mut slot.authority, player.cloned()));
+        let now = self.now;
+        let old = self.new_epoch(id.into(), |slot| {
+            if player.is_none() {
+                slot.redirect(true, now);
+            }
+            std::mem::replace(&mut slot.authority, player.cloned())
+        });
         self.live.drop_authority(old, id);
         self.live.check_later(id);
         self.events.entity(EventKind::Authority, id, player, cause);

@@ -31,6 +31,7 @@ use crate::document::{
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::model::value::Value;
 use crate::name::{EntityId, Name, PlayerId};
+use crate::net::sync::Motion;
 use crate::session::options::Disks;
 use crate::session::protocol::Down;
 use crate::session::{
@@ -194,13 +195,12 @@ impl Server {
 
     fn live(&mut self) -> LiveWriter<'_> {
         let Self { live, cx, replicator, document, players, .. } = self;
-        LiveWriter { live, events: &mut cx.events, replicator, world: document.world(), players }
+        LiveWriter::new(live, cx, replicator, document.world(), players)
     }
 
     fn arbiter(&mut self) -> Arbiter<'_> {
         let Self { holds, live, cx, replicator, document, players, .. } = self;
-        let writer =
-            LiveWriter { live, events: &mut cx.events, replicator, world: document.world(), players };
+        let writer = LiveWriter::new(live, cx, replicator, document.world(), players);
         Arbiter { holds, writer }
     }
 
@@ -701,7 +701,12 @@ impl Server {
             if change.access || change.owner.is_some() {
                 self.live.check_later(*id);
             }
+            let (id, state) = (*id, set.states.binary_search_by_key(id, |(id, _)| *id));
             self.cx.events.change(change, &by);
+            if let (Ok(at), Some(player)) = (state, &set.by.player) {
+                let is_validated = self.cx.hooks.asks(Hook::ValidateState, player);
+                self.live().spawn(id, player, set.states[at].1.clone(), is_validated);
+            }
         }
     }
 
@@ -716,10 +721,10 @@ impl Server {
     }
 
     fn conclude_edit(&mut self, origin: Origin, set: ChangeSet) -> Flow {
-        let ChangeSet { changes, entities, loaded, .. } = set;
+        let ChangeSet { changes, entities, loaded, states, .. } = set;
         if entities.is_none() {
             // The list is empty by now, but the room that it took is slow to give back.
-            self.cx.trash.discard(changes);
+            self.cx.trash.discard((changes, states));
         }
         if let Some((names, warnings)) = loaded {
             self.end_task(&origin, Ok(Answer::Loaded(names, warnings)));
@@ -866,11 +871,17 @@ impl Server {
         Ok(())
     }
 
-    pub fn set_state(&mut self, player: Option<&PlayerId>, entity: EntityId, state: Value) -> Flow {
+    pub fn set_state(
+        &mut self,
+        player: Option<&PlayerId>,
+        entity: EntityId,
+        state: Value,
+        motion: Motion,
+    ) -> Flow {
         let actor = &self.view().player(player)?.actor;
         let proposal = self.live.propose(&self.cx.events, self.document.world(), actor, entity, state)?;
         self.holds.check_update(actor, entity)?;
-        Ok(proposal.and_then(|proposal| self.validate(proposal)))
+        Ok(proposal.and_then(|proposal| self.validate(proposal.with(motion))))
     }
 
     pub fn set_presence(&mut self, player: Option<&PlayerId>, state: Value) -> Result<()> {

@@ -6,6 +6,7 @@ use crate::error::{Result, ensure, error};
 use crate::limits::Limits;
 use crate::name::{Printable, named};
 use crate::net::link::{LinkOptions, Role};
+use crate::net::sync::StatePrecision;
 use crate::setting::{Scope, Settable, Setting, options};
 
 options! {
@@ -14,6 +15,7 @@ options! {
         role: Role = Role::Server,
         link: LinkOptions = LinkOptions::DEFAULT,
         limits: Limits = Limits::DEFAULT,
+        state_precision: StatePrecision = StatePrecision::DEFAULT,
         dir: Option<PathBuf> = None => Fixed,
         /// On wherever there is a `dir`, if left out.
         journal: Option<bool> = None => ServerFixed,
@@ -84,8 +86,16 @@ impl Options {
 
     fn find(&mut self, name: &str) -> Result<(Scope, &mut dyn Settable)> {
         let is_client = self.role == Role::Client;
+        ensure!(
+            name != "state_precision",
+            Misuse,
+            "set {name}.position and {name}.rotation, or in Lua a table of those"
+        );
         let found = match self.option(name) {
             Some(_) => self.option(name),
+            None if let Some(part) = name.strip_prefix("state_precision.") => {
+                self.state_precision.option(part)
+            }
             None => self.link.option(name).or_else(|| self.limits.option(name)),
         };
         let (scope, field) = found.ok_or_else(|| error!(Misuse, "unknown option \"{}\"", Printable(name)))?;

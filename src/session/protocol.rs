@@ -13,7 +13,7 @@ use crate::document::Attributions;
 use crate::error::{Result, error};
 use crate::name::{EntityId, PlayerId};
 use crate::net::link::{Channel, Rope};
-use crate::net::sync::{BlockLists, Inventory, Slot, Subject, Update};
+use crate::net::sync::{BlockLists, Forgotten, Inventory, Slot, Subject, Update};
 use crate::wire::{self, numbered};
 
 /// Carries an [`Up`] or a [`Down`] that is too long for a message.
@@ -45,8 +45,7 @@ numbered! {
         /// The bundle with this serial number has been applied.
         Got(u64) = 3,
         Request(Request) = 4,
-        /// A packet of live state.
-        States(#[serde(deserialize_with = "wire::blob")] Bytes) = 5,
+        Forget(Forgotten) = 5,
         /// The client has heard that its first round is over.
         Joined = 6,
     }
@@ -89,9 +88,9 @@ numbered! {
         Player(PlayerId, Option<Profile>) = 13,
         /// A player asks this client's player for an entity.
         Asked(EntityId, PlayerId) = 14,
-        Live(Subject, Slot) = 15,
-        /// A packet of live state.
-        States(#[serde(deserialize_with = "wire::blob")] Bytes) = 16,
+        /// It goes ahead of an entity that the client is about to get.
+        Live(Subject, Box<Slot>) = 15,
+        Forget(Forgotten) = 16,
         /// Asks the client to save its replica.
         Autosave = 17,
         Playback(Box<Playback>) = 18,

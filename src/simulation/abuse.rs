@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::helpers::*;
 use crate::document::access::World;
+use crate::net::sync::Forgotten;
 use crate::net::sync::Inventory;
 use crate::session::protocol::{self, Request, Up};
 
@@ -86,9 +87,9 @@ fn garbage_ends_only_its_senders_connection() {
     let honest = [
         forged(1, key(hero, 0, 1.0)),
         forged(2, save("x")),
-        protocol::pack(&Up::States(Bytes::from_static(&[1, 6, 0, 1, 1]))),
+        protocol::pack(&Up::Forget(Forgotten(vec![(hero.into(), 6)]))),
     ];
-    let bomb = protocol::pack(&Up::States(vec![0; 20 << 20].into()));
+    let bomb = protocol::wrap(&vec![0; 20 << 20]);
     for round in 0..150 {
         let mut bytes = honest[round % 3].to_vec();
         let at = sim.rng.usize(..bytes.len());

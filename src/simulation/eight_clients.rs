@@ -106,6 +106,7 @@ impl Play {
         let Some(&entity) = rng.choice(&seen).filter(|_| rng.usize(..seen.len() + 1) > 0 || seen.len() > 12)
         else {
             let spawn = Op::Spawn(Spawn {
+                state: rng.bool().then(|| random(rng, 1)),
                 parent: rng.choice(&seen).copied().filter(|_| rng.bool()),
                 ..Spawn::default()
             });

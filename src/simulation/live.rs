@@ -104,18 +104,83 @@ fn a_state_too_large_for_a_datagram_still_arrives() {
 }
 
 #[test]
-fn a_late_verdict_does_not_undo_a_later_update_of_the_same_value() {
+fn a_late_verdict_does_not_undo_a_later_update() {
     let (mut sim, ball) = lossy();
     hand(&mut sim, ball, Some("ada"));
     sim.settle();
     sim.conditions.loss = 0.0;
     let mut verdicts = [Verdict::Refuse(None), Verdict::Allow].into_iter();
-    sim.hook(Hook::ValidateState, move |_, _| verdicts.next().unwrap());
+    sim.hook(Hook::ValidateState, move |_, _| verdicts.next().expect("each update is judged once"));
     sim.guest("ada").down.stalled_until = sim.now + 1.0;
-    for _ in 0..2 {
-        sim.set_state("ada", ball, number(5.0)).unwrap();
+    for proposed in [4.0, 5.0] {
+        sim.set_state("ada", ball, number(proposed)).unwrap();
         sim.pass(0.1);
     }
     sim.settle();
     assert_eq!(state(&sim, ball), Some(number(5.0)));
+}
+
+fn spawn_with_state(sim: &mut Sim, player: &str, state: f64) -> EntityId {
+    let entity = sim.take_id(player).unwrap();
+    sim.ask(player, edit(entity, Op::Spawn(Spawn { state: Some(number(state)), ..Spawn::default() })))
+        .unwrap();
+    entity
+}
+
+#[test]
+fn no_entity_is_ever_seen_without_its_state_or_its_authority() {
+    for seed in seeds(4) {
+        let _seed = Seed(seed);
+        let mut sim = Sim::seeded(seed, |options| {
+            (options.link.max_unreliable, options.link.window) = (1200 * (seed % 2) as usize, 4096);
+        })
+        .with(&["ada"], &["bo"]);
+        sim.conditions = Conditions { delay: 0.05, loss: 0.2, lag: 0.2, ..Conditions::default() };
+        // So many go in bundles.
+        let props: Vec<_> = (0..400).map(|i| spawn_with_state(&mut sim, HOST, i.into())).collect();
+        hand(&mut sim, props[0], Some("ada"));
+        sim.connect("cy");
+        for tick in 0..300 {
+            if tick % 20 == 10 {
+                spawn_with_state(&mut sim, ["ada", "bo"][tick / 20 % 2], 1.0);
+                sim.server.core.set_visible(props[0], &id("cy"), Some(tick % 40 == 30)).unwrap();
+            }
+            sim.set_state(HOST, props[1 + tick], number(0.5)).unwrap();
+            sim.tick();
+            for reader in ["bo", "cy"].map(|player| sim.client(player).read()) {
+                let entities = reader.entities(&EntityFilter::default());
+                assert!(entities.iter().all(|&entity| reader.state(entity).unwrap().is_some()));
+            }
+            assert!(sim.client("cy").read().entity(props[0]).ok().is_none_or(|it| it.authority.is_some()));
+        }
+        sim.settle();
+    }
+}
+
+#[test]
+fn the_state_of_a_spawn_is_put_to_the_hook() {
+    let (mut sim, _) = lossy();
+    sim.hook(Hook::ValidateState, |_, question| match question.state.as_ref().map(as_number) {
+        Some(1.0) => Verdict::Allow,
+        Some(2.0) => Verdict::Replace(number(20.0)),
+        _ => Verdict::Refuse(None),
+    });
+    let spawned = [1.0, 2.0, 3.0].map(|state| spawn_with_state(&mut sim, "ada", state));
+    sim.settle();
+    assert_eq!(spawned.map(|entity| state(&sim, entity)), [Some(number(1.0)), Some(number(20.0)), None]);
+}
+
+#[test]
+fn a_bad_datagram_is_reported_and_costs_nobody_their_connection() {
+    let (mut sim, ball) = lossy();
+    sim.conditions.loss = 0.0;
+    for _ in 0..5 {
+        sim.guest("ada").node.core.cx.hub.send_datagram(&PlayerId::host(), vec![2, 99, 1, 0, 1]);
+        sim.tick();
+    }
+    sim.set_state(HOST, ball, number(1.0)).unwrap();
+    sim.settle();
+    let errors: Vec<_> = sim.server.errors().into_iter().map(|error| &*error.message).collect();
+    assert_eq!(errors, ["a bad datagram: a live state has no shape"]);
+    assert_eq!(sim.client("ada").count(EventKind::Joining), 1);
 }

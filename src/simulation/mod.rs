@@ -12,6 +12,7 @@ mod interest;
 mod joining;
 mod joint_model;
 mod live;
+mod live_motion;
 mod long_edits;
 mod promises;
 mod recovery;

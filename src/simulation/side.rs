@@ -3,6 +3,7 @@
 use super::helpers::*;
 use crate::error::Error;
 use crate::net::link::Hub;
+use crate::net::sync::Motion;
 use crate::{client, server};
 
 type Flow = Result<Option<PendingHook>>;
@@ -50,7 +51,7 @@ macro_rules! side {
                 self.submit(player, id, command).map($hook)
             }
             fn set_state(&mut self, player: Option<&PlayerId>, entity: EntityId, state: Value) -> Flow {
-                self.set_state(player, entity, state).map($hook)
+                self.set_state(player, entity, state, Motion::Continuous).map($hook)
             }
             fn finish(&mut self, job: $finished) {
                 self.finish(job)

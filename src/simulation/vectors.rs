@@ -10,13 +10,12 @@ use crate::document::{Attribution, Attributions, Smoothing};
 use crate::error::error;
 use crate::formats::native::Info;
 use crate::formats::{Format, MotionOptions};
-use crate::limits::Limits;
 use crate::model::scene::Entity;
 use crate::model::scene::JointId;
 use crate::model::value::testing::table;
 use crate::model::value::testing::vector;
 use crate::model::value::{Rotation, Transform};
-use crate::net::sync::{BlockLists, Inventory, Outbox, Slot, StatePacket, Subject, Update};
+use crate::net::sync::{BlockLists, Forgotten, Inventory, Slot, Subject, Update};
 use crate::session::protocol::{Down, Request, Up, Welcome};
 use crate::store::{Listed, Saved};
 use crate::wire;
@@ -26,22 +25,6 @@ const HERO: EntityId = EntityId(300);
 
 type Labelled<T> = Vec<(&'static str, T)>;
 
-fn slots() -> [(Subject, Slot); 3] {
-    let slot = |epoch, state| Slot { state: Some(state), epoch, ..Slot::default() };
-    [
-        (HERO, slot(0, vector([1.0; 3]))),
-        (EntityId(301), slot(2, vector([2.0; 3]))),
-        (EntityId(7), slot(2, number(0.5))),
-    ]
-    .map(|(id, slot)| (id.into(), slot))
-}
-
-fn packet() -> Vec<u8> {
-    let (slots, mut outbox) = (slots(), Outbox::default());
-    slots.iter().for_each(|(subject, _)| outbox.mark(*subject));
-    outbox.datagram(1200, None, &slots.iter().cloned().collect(), |_, _| true).unwrap()
-}
-
 fn commands() -> Labelled<Command> {
     let transform =
         Transform { turn: Some(Rotation::Angle([0.0, 90.0, 0.0])), add: 1.0, ..Transform::default() };
@@ -49,7 +32,12 @@ fn commands() -> Labelled<Command> {
     let joints = Some(vec![JointId::Index(-1), JointId::Name(name("hip"))]);
     let pose = table([("hip", table([("scale", vector([2.0; 3]))]))]);
     let ops = [
-        Op::Spawn(Spawn { name: Some(name("hero")), props: None, parent: Some(EntityId(7)) }),
+        Op::Spawn(Spawn {
+            name: Some(name("hero")),
+            props: None,
+            parent: Some(EntityId(7)),
+            state: Some(number(0.5)),
+        }),
         Op::Despawn,
         Op::Rename(name("cart")),
         Op::SetProps(None),
@@ -215,7 +203,7 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
         ("inventory", Up::Inventory { round: 1, inventory: Inventory::of(&world) }),
         ("blocks", Up::Blocks { round: 1, lists: BlockLists::of(&world, vec![HERO]) }),
         ("got", Up::Got(2)),
-        ("states", Up::States(packet().into())),
+        ("forget", Up::Forget(Forgotten(vec![(HERO.into(), 40)]))),
         ("joined", Up::Joined),
     ];
     let request = |command| {
@@ -253,7 +241,7 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
         clock_origin: 100.0,
         playback: None,
     };
-    let [_, (subject, slot), _] = slots();
+    let slot = Slot { state: Some(vector([2.0; 3])), time: 8192, teleports: 1, epoch: 2, ..Slot::default() };
     let mut downs = vec![
         ("welcome", Down::Welcome(Box::new(welcome))),
         ("lease", Down::Lease(30..40)),
@@ -269,8 +257,8 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
         ("settled", Down::Settled(RequestId(9), Err(error!(Denied, "no")))),
         ("player", Down::Player(id("ada"), Some(profile))),
         ("asked", Down::Asked(HERO, id("bo"))),
-        ("live", Down::Live(subject, slot)),
-        ("states", Down::States(packet().into())),
+        ("live", Down::Live(HERO.into(), Box::new(slot))),
+        ("forget", Down::Forget(Forgotten(vec![(HERO.into(), 40)]))),
         ("autosave", Down::Autosave),
         ("playback", Down::Playback(Box::new(Playback::new(number(1.0), id("bo"), 2.5, None)))),
     ];
@@ -304,15 +292,4 @@ fn each_message_has_the_bytes_of_its_vector() {
         pinned.lines().eq(text.lines()),
         "the wire has changed, and so must the session's version. It is now:\n{text}"
     );
-}
-
-#[test]
-fn a_packet_reads_back_and_no_part_of_one_panics() {
-    let (packet, limits) = (packet(), Limits::default());
-    let expected = slots().map(|(subject, slot)| (subject, slot.epoch, slot.state.unwrap()));
-    assert_eq!(StatePacket::read(&packet, &limits).unwrap().items, expected);
-    for cut in 0..packet.len() {
-        let read = StatePacket::read(&packet[..cut], &limits);
-        assert!(read.is_err() || expected.starts_with(&read.unwrap().items));
-    }
 }

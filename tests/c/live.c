@@ -87,5 +87,48 @@ static void presence_and_playback_reach_everyone(void) {
     CHECK(equal(value, NULL));
 }
 
+static double drawn(const peer *who, ks_entity entity) {
+    ks_value *value = nil();
+    OK(ks_session_sample_state(who->session, entity, value));
+    return number_in(value);
+}
+
+static void a_slow_senders_state_is_blended_until_it_teleports(void) {
+    ks_entity ball;
+    PLAIN_SERVER();
+    OK(ks_player_spawn(S, KS_HOST, DESC(ks_spawn_desc, .state = number(0)), &ball, NULL));
+    peer *bo = join("bo");
+    CHECK(drawn(bo, ball) == 0);
+    int blended = 0;
+    for (int i = 1; i <= 200; i++, step()) {
+        double x = i + (i >= 160 ? 10 : 0);
+        if (i % 4 == 0) OK((i == 160 ? ks_player_teleport : ks_player_set_state)(S, KS_HOST, ball, number(x)));
+        if (i % 4 == 0) OK(ks_player_set_presence(S, "ada", number(x)));
+        CHECK(drawn(&server, ball) == state(&server, ball));
+        double seen = drawn(bo, ball);
+        CHECK(seen <= state(bo, ball) && !(seen > 156 && seen < 170));
+        blended += fmod(seen, 4) != 0 && seen < 156;
+    }
+    CHECK(blended > 80);
+    ks_value *presence = nil();
+    OK(ks_session_sample_presence(bo->session, "ada", presence));
+    CHECK(number_in(presence) > 180 && number_in(presence) < 206);
+    FAILS(NOT_FOUND, "", ks_session_sample_state(bo->session, ball + 1, presence));
+}
+
+static void a_precision_rounds_what_peers_get(void) {
+    SERVER(KS_NUMBER("state_precision.position", 0.125), KS_NUMBER("state_precision.rotation", 4));
+    ks_entity ball = spawn(S, KS_HOST, "ball");
+    peer *bo = join("bo");
+    ks_value *value = nil();
+    OK(ks_player_set_state(S, KS_HOST, ball, pose(1.3f, 91)));
+    settle();
+    OK(ks_session_get_state(bo->session, ball, value));
+    CHECK(equal(value, pose(1.25f, 90)));
+    OK(ks_session_get_state(S, ball, value));
+    CHECK(equal(value, pose(1.3f, 91)));
+}
+
 CASES(CASE(authority_passes_from_the_server_to_clients_and_back), CASE(the_server_vets_and_corrects_state),
-      CASE(presence_and_playback_reach_everyone));
+      CASE(presence_and_playback_reach_everyone), CASE(a_slow_senders_state_is_blended_until_it_teleports),
+      CASE(a_precision_rounds_what_peers_get));

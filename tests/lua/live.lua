@@ -130,3 +130,119 @@ t.case("presence, selections and playback reach everyone", function()
   end
   t.eq({ presence[1].player, playback }, { "bo", { { event = "playback", player = "bo" } } })
 end)
+
+t.case("state_precision rounds what an end sends, and can be changed", function()
+  local stage, ball, _, cast = setup({ state_precision = { position = 0.125, rotation = 4 } })
+  local server, exact = stage.server, { Pos = ks.vector(1.3, 2, -0.01), Ang = ks.angle(0, 271, 0), n = 0.1 }
+  assert(server:host():set_state(ball, exact))
+  stage:settle()
+  t.eq(server:get_state(ball), exact)
+  t.eq(cast.watcher:get_state(ball), { Pos = ks.vector(1.25, 2, 0), Ang = ks.angle(0, 270, 0), n = 0.1 })
+  t.eq(stage:join("late"):get_state(ball), cast.watcher:get_state(ball))
+  assert(server:set_authority(ball, "bo"))
+  assert(cast.client:configure({ state_precision = { position = 1 / 32 } }))
+  stage:settle()
+  assert(cast.bo:set_state(ball, ks.vector(0.2, 0, 0)))
+  stage:settle()
+  -- The server does not round it a second time.
+  t.eq(
+    { server:get_state(ball), cast.watcher:get_state(ball) },
+    { ks.vector(0.1875, 0, 0), ks.vector(0.1875, 0, 0) }
+  )
+  for message, precision in pairs({
+    ["a table of those"] = 0.002,
+    ["takes position and rotation"] = { 0.002, 0.25 },
+    ["state_precision.scale"] = { scale = 1 },
+    ["state_precision.position must be 0 or more"] = { position = -1 },
+  }) do
+    t.raises(message, function()
+      server:configure({ state_precision = precision })
+    end)
+  end
+end)
+
+t.case("a state that has not changed sends nothing and raises no event", function()
+  local stage, ball, everyone_sees, cast = setup({ max_unreliable = 1200 })
+  stage:pass(6)
+  local host, events, sizes = stage.server:host(), t.record(stage.server, "state"), {}
+  assert(host:set_state(ball, ks.vector(1, 2, 3)))
+  everyone_sees(ks.vector(1, 2, 3))
+  function cast.link.filter(bytes, _, reliable)
+    sizes[#sizes + 1] = not reliable and #bytes or nil
+    return bytes
+  end
+  for _ = 1, 64 do
+    assert(host:set_state(ball, ks.vector(1, 2, 3)))
+    stage:step()
+  end
+  -- What is left is the clock's four pings a second, and their answers.
+  assert(#events == 1 and #sizes <= 10, #sizes)
+end)
+
+t.case("sample_state draws a client's 16 states a second evenly, on the server and on a watcher", function()
+  local stage, ball, _, cast = setup({ max_unreliable = 1200 })
+  local datagrams, last, into = 0, {}, {}
+  cast.link.delay = 0.075
+  function cast.link.filter(bytes, _, reliable)
+    datagrams = datagrams + 1
+    return (reliable or datagrams % 19 ~= 0) and bytes or nil
+  end
+  stage.server:set_authority(ball, "bo")
+  stage:pass(10)
+  t.eq(cast.watcher:sample_state(ball), nil)
+  for frame = 0, 299 do
+    if frame % 4 == 0 then
+      local state = { Pos = ks.vector(frame, 0, 0), Ang = ks.angle(0, frame * 3 % 360, 0) }
+      assert(cast.bo:set_state(ball, state))
+      assert(cast.bo:set_presence(frame))
+      t.eq(cast.client:sample_state(ball), state)
+    end
+    stage:step()
+    for i, session in ipairs(frame > 100 and { stage.server, cast.watcher } or {}) do
+      assert(session:sample_state(ball, into) == into)
+      t.near(into.Pos.x - (last[i] or into.Pos.x - 1), 1, 0.1)
+      t.near((into.Ang.y - into.Pos.x * 3 + 180) % 360, 180, 0.01)
+      t.near(session:sample_presence("bo"), into.Pos.x, 1)
+      assert(into.Pos.x > frame - 28)
+      last[i] = into.Pos.x
+    end
+  end
+  assert(cast.bo:teleport(ball, { Pos = ks.vector(290, 0, 0), Ang = ks.angle(0, 0, 0) }))
+  repeat
+    stage:step()
+    local x, before = cast.watcher:sample_state(ball).Pos.x, last[2]
+    assert(x >= before or x == 290)
+    last[2] = x
+  until x == 290
+  t.refused("not_found", cast.watcher:sample_state(ball + 1))
+  t.refused("denied", cast.cy:teleport(ball, 1))
+end)
+
+t.case("an entity has its state and its authority by the time it is spawned", function()
+  local stage, ball, _, cast = setup()
+  local server, heard = stage.server, {}
+  local function listen(name, session)
+    session:on("spawned", function(event)
+      heard[name] = { session:get_state(event.entity), session:entity(event.entity).authority }
+    end)
+  end
+  local function expect(wanted)
+    stage:settle()
+    t.eq(heard, wanted)
+    heard = {}
+  end
+  listen("server", server)
+  listen("bo", cast.client)
+  listen("cy", cast.watcher)
+  local crate = assert(stage:player("ada"):spawn({ state = 1 }))
+  t.eq(server:get_state(crate), 1)
+  expect({ server = { 1 }, bo = { 1 }, cy = { 1 } })
+  t.eq(cast.client:get_state(cast.bo:spawn({ state = 2 })), 2)
+  expect({ server = { 2 }, bo = { 2 }, cy = { 2 } })
+  server:set_visible(ball, "cy", false)
+  server:host():set_state(ball, 3)
+  server:set_authority(ball, "bo")
+  expect({})
+  server:set_visible(ball, "cy", true)
+  expect({ cy = { 3, "bo" } })
+end)

@@ -12,15 +12,21 @@ local MAX_QUEUED = 256 * 1024
 local Wire = {}
 Wire.__index = Wire
 
----@param quality { rate: number, delay: number }
+---@param quality { rate: number, delay: number, loss: number? }
 ---@return Wire
 local function new_wire(quality)
   local wire = { rate = quality.rate, delay = quality.delay, free_at = 0, taken = 0, messages = 0, bytes = 0 }
+  wire.loss = quality.loss
   return setmetatable(wire, Wire)
 end
 
 ---@param bytes string
-function Wire:put(bytes)
+---@param reliable boolean
+function Wire:put(bytes, reliable)
+  if self.loss and not reliable and math.random() < self.loss then
+    self.bytes = self.bytes + #bytes
+    return
+  end
   self.free_at = math.max(self.free_at, bench.clock) + #bytes / self.rate
   assert(self.rate == math.huge or (self.free_at - bench.clock) * self.rate < MAX_QUEUED, "dropped")
   self.bytes, self.messages = self.bytes + #bytes, self.messages + 1
@@ -64,8 +70,8 @@ end
 ---@return Pair
 function Pair.new(options, quality)
   local down, up = new_wire(quality or Pair.IDEAL), new_wire(quality or Pair.IDEAL)
-  local server = bench.server(with_send(options, function(_, bytes)
-    down:put(bytes)
+  local server = bench.server(with_send(options, function(_, bytes, reliable)
+    down:put(bytes, reliable)
   end))
   server:configure({ autosave_interval = 0 })
   return setmetatable(
@@ -78,8 +84,8 @@ end
 ---@param module table? What makes the client, if not the native module.
 function Pair:connect(module)
   local up = self.up
-  self.client = (module or bench.ks).client(with_send(self.options, function(bytes)
-    up:put(bytes)
+  self.client = (module or bench.ks).client(with_send(self.options, function(bytes, reliable)
+    up:put(bytes, reliable)
   end))
   self.watch = bench.watch()
   self.watch:call(self.server, "add_player", "bo")

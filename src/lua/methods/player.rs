@@ -39,6 +39,7 @@ pub const METHODS: Methods<Method> = &[
     ("select", |call, player| call.reply(player.select(call.next::<Vec<_>>("ids")?)?)),
     ("subscribe", |call, player| call.reply(player.subscribe(call.next("id")?, call.next("on")?)?)),
     ("set_state", |call, player| call.confirm(player.set_state(call.next("id")?, call.value("value")?))),
+    ("teleport", |call, player| call.confirm(player.teleport(call.next("id")?, call.value("value")?))),
     ("request_authority", |call, player| call.reply(player.request_authority(call.next("id")?)?)),
     ("release_authority", |call, player| call.reply(player.release_authority(call.next("id")?)?)),
     ("set_presence", |call, player| call.confirm(player.set_presence(call.value("value")?))),

@@ -77,6 +77,14 @@ pub const METHODS: Methods<fn(&Call<'_>) -> Reply> = &[
         let id = call.next("id")?;
         call.refill(&[call.session().read(|reader| reader.state(id).map(Out::from))?])
     }),
+    ("sample_state", |call| {
+        let id = call.next("id")?;
+        call.refill(&[call.session().read(|reader| reader.sample_state(id))?.into()])
+    }),
+    ("sample_presence", |call| {
+        let player: PlayerId = call.next("player_id")?;
+        call.refill(&[call.session().read(|reader| Ok(reader.sample_presence(&player)))?.into()])
+    }),
     ("presence", |call| {
         let player: PlayerId = call.next("player_id")?;
         call.refill(&[call.session().read(|reader| Ok(reader.presence(&player).into()))?])

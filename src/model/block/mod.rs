@@ -19,6 +19,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use triomphe::Arc;
 
+pub(crate) use self::codec::bits;
 pub use self::key::{Frame, Key, Summary};
 pub use self::parallel::{encode_all, map_parallel};
 pub use self::search::{Search, Side};

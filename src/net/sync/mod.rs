@@ -14,7 +14,10 @@ mod update;
 
 pub use self::compare::{BlockLists, Holdings, Inventory};
 pub use self::dirty::Dirty;
-pub use self::live::{Live, Outbox, Slot, StatePacket, Subject};
+pub use self::live::{
+    BadDatagram, Forgotten, Grid, Inbox, Live, Motion, Outbox, Sample, Slot, StatePacket, StatePrecision,
+    Subject,
+};
 pub use self::mirror::{Barrier, Mirror, SyncAction};
 pub use self::replica::{Arrival, Replica};
-pub use self::update::{Bundle, Update, UpdateCache};
+pub use self::update::{Bundle, PendingUpdate, Update, UpdateCache};

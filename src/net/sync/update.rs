@@ -33,7 +33,7 @@ pub struct Bundle(pub Vec<Update>);
 
 /// An entity that waits to be packed.
 pub struct PendingUpdate {
-    pub(super) entity: EntityId,
+    pub entity: EntityId,
     pub(super) old: Option<Held>,
     pub(super) new: Record,
     pub(super) by: Attributions,

@@ -19,7 +19,7 @@ use crate::error::{Code, Error, Result};
 use crate::map::PlayerMap;
 use crate::name::{EntityId, PlayerId};
 use crate::net::link::StreamId;
-use crate::net::sync::{Subject, UpdateCache};
+use crate::net::sync::UpdateCache;
 use crate::session::protocol::{self, Down, Welcome};
 use crate::session::{Roster, View};
 
@@ -82,7 +82,6 @@ impl Replicator {
         let player = welcome.profile.actor.id.clone();
         let mut peer =
             Peer { round: Round { player: player.clone(), connection, number: 0 }, ..Peer::default() };
-        peer.slots.add(Subject::PLAYBACK);
         for (id, profile) in roster {
             peer.profiles.add(id.clone());
             peer.slots.add(profile.presence);

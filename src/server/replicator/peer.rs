@@ -9,7 +9,9 @@ use crate::document::access::World;
 use crate::error::Result;
 use crate::name::{EntityId, PlayerId};
 use crate::net::link::{Channel, Rope, StreamId, StreamOptions};
-use crate::net::sync::{Barrier, BlockLists, Dirty, Holdings, Inventory, Live, Mirror, Outbox, Subject};
+use crate::net::sync::{
+    Barrier, BlockLists, Dirty, Holdings, Inbox, Inventory, Mirror, Outbox, PendingUpdate, Subject,
+};
 use crate::server::job::{Context, Finished, Replication, Round};
 use crate::session::Queue;
 use crate::session::protocol::{self, BULK, Down, MAX_INLINE, TRANSFERS};
@@ -32,6 +34,9 @@ pub struct Peer {
     /// Live slots that it must have whole and reliably.
     pub slots: Dirty<Subject>,
     pub outbox: Outbox,
+    pub inbox: Inbox,
+    /// A bundle that waits while its entities' slots are sent ahead of it, with how many entities that has passed.
+    pub next_bundle: Option<(Vec<PendingUpdate>, usize)>,
     /// Its streams, each with its serial number if it is a bundle.
     pub streams: BTreeMap<StreamId, Option<u64>>,
     pub last_bundle: u64,
@@ -89,7 +94,7 @@ impl Peer {
         }
         let is_repeat = std::mem::replace(&mut self.round.number, round) > 0;
         self.streams.extract_if(.., |_, bundle| bundle.is_some()).for_each(|(id, _)| _ = cx.hub.cancel(id));
-        cx.trash.discard((std::mem::take(&mut self.replica), self.catch_up.take()));
+        cx.trash.discard((std::mem::take(&mut self.replica), self.catch_up.take(), self.next_bundle.take()));
         cx.hub.send(&self.round.player, protocol::pack_quickly(&Down::Round(round)));
         let (queue, world) = (Queue::Sync.unless(held.len() <= SMALL_INVENTORY), world.clone());
         self.run(cx, queue, move || {
@@ -112,11 +117,9 @@ impl Peer {
         });
     }
 
-    /// The client has applied a bundle, and so has a place for its entities' live states.
-    pub fn acknowledge(&mut self, serial: u64, live: &Live) {
-        let arrived = self.mirror().map(|mirror| mirror.acknowledge(serial)).unwrap_or_default();
-        let subjects = arrived.into_iter().map(Subject::from).filter(|subject| live.contains_key(subject));
-        subjects.for_each(|subject| self.slots.add(subject));
+    /// The client has applied a bundle.
+    pub fn acknowledge(&mut self, serial: u64) {
+        self.mirror().map(|mirror| mirror.acknowledge(serial));
     }
 
     /// Has a worker make something for this round, which comes back to [`Self::finish`].
@@ -175,7 +178,7 @@ impl Peer {
 
     pub fn owed(&self) -> usize {
         let entities = if let ReplicaState::Mirrored(mirror) = &self.replica { mirror.owed() } else { 1 };
-        let live = self.profiles.len() + self.slots.len() + self.outbox.owed();
+        let live = self.profiles.len() + self.slots.len() + self.outbox.owed() + self.inbox.owed();
         entities + live + self.replies.len() + self.answers.len() + usize::from(self.catch_up.is_some())
     }
 }

@@ -15,6 +15,9 @@ use crate::session::{Queue, View};
 /// A turn is over after this many passes, or as soon as one has been costly.
 const PASSES_PER_TURN: usize = 16;
 
+/// The slots that go ahead of a bundle in one pass.
+const SLOTS_PER_PASS: usize = 4;
+
 /// The seconds between reports of a join's progress, and between checks of a replica.
 const REPORT_INTERVAL: f64 = 0.1;
 const CHECK_INTERVAL: f64 = 5.0;
@@ -117,6 +120,9 @@ impl<'a> PeerSender<'a> {
     }
 
     fn send_entity(&mut self) -> bool {
+        if self.peer.next_bundle.is_some() {
+            return self.send_bundle();
+        }
         let ReplicaState::Mirrored(mirror) = &mut self.peer.replica else { return false };
         let serial = self.peer.last_bundle + 1;
         let Some(next) = mirror.poll(self.state.world, self.withholds, self.updates, self.room > 0, serial)
@@ -127,25 +133,44 @@ impl<'a> PeerSender<'a> {
             SyncAction::Nothing => {}
             SyncAction::Kept(id) => self.owe_slot(id),
             SyncAction::Update { entity, message, is_first } => {
-                self.send_packed(message);
                 if is_first {
-                    self.owe_slot(entity);
+                    self.send_whole(entity.into());
                 }
+                self.send_packed(message);
             }
             SyncAction::Gone { entity, by, last } => {
                 self.send(&Down::Gone(entity, by));
+                self.peer.outbox.forget(entity.into());
                 self.hidden.push(entity);
                 self.cx.trash.release(last.as_ref().map_or(0, |last| last.entity.size()), last);
             }
-            SyncAction::Bundle(pending) => {
-                (self.peer.last_bundle, self.is_costly) = (serial, true);
-                self.peer.run(self.cx, Queue::Sync, move || {
-                    let packed = protocol::label(serial, [protocol::pack(&Bundle::pack(pending)?)]);
-                    Ok(Replication::Packed(serial, packed))
-                });
-                self.send(&Down::Shipping(serial));
-            }
+            SyncAction::Bundle(pending) => self.peer.next_bundle = Some((pending, 0)),
         }
+        true
+    }
+
+    /// Sends some of the slots of the next bundle's entities, or else the bundle, which the client must not get first.
+    fn send_bundle(&mut self) -> bool {
+        let Some((pending, mut passed)) = self.peer.next_bundle.take() else { return false };
+        let mut slots = 0;
+        for subject in pending[passed..].iter().map(|update| Subject::from(update.entity)) {
+            if self.state.live.contains_key(&subject) {
+                if self.room == 0 || self.is_costly || slots == SLOTS_PER_PASS {
+                    self.peer.next_bundle = Some((pending, passed));
+                    return slots > 0;
+                }
+                self.send_whole(subject);
+                slots += 1;
+            }
+            passed += 1;
+        }
+        let serial = self.peer.last_bundle + 1;
+        (self.peer.last_bundle, self.is_costly) = (serial, true);
+        self.peer.run(self.cx, Queue::Sync, move || {
+            let packed = protocol::label(serial, [protocol::pack(&Bundle::pack(pending)?)]);
+            Ok(Replication::Packed(serial, packed))
+        });
+        self.send(&Down::Shipping(serial));
         true
     }
 
@@ -159,35 +184,35 @@ impl<'a> PeerSender<'a> {
         let Some((subject, ())) = (self.room > 0).then(|| self.peer.slots.pop()).flatten() else {
             return false;
         };
-        if let Some(slot) = self.state.live.get(&subject).filter(|_| holds(&self.peer.replica, subject)) {
-            let slot = Slot { seq: self.peer.outbox.next_seq(), ..slot.clone() };
-            self.peer.outbox.forget(subject);
-            self.send(&Down::Live(subject, slot));
+        if holds(&self.peer.replica, subject) {
+            self.send_whole(subject);
         }
         true
     }
 
-    fn send_states(&mut self) -> bool {
-        let (Peer { outbox, replica, .. }, Context { hub, now, .. }) = (&mut *self.peer, &mut *self.cx);
-        let live = self.state.live;
-        if outbox.owed() == 0 {
-            return false;
+    /// Sends a subject's slot, which takes the place of all that the peer was owed of it.
+    fn send_whole(&mut self, subject: Subject) {
+        let (slot, outbox) = (self.state.live.get(&subject), &mut self.peer.outbox);
+        self.peer.slots.remove(&subject);
+        match slot.and_then(|slot| slot.state.as_ref()) {
+            Some(_) => outbox.cancel(subject),
+            None => outbox.forget(subject),
         }
+        if let Some(slot) = slot.map(|slot| slot.for_peer(outbox.last_seq())) {
+            self.send(&Down::Live(subject, Box::new(slot)));
+        }
+    }
+
+    fn send_states(&mut self) -> bool {
+        if let Some(subjects) = (self.room > 0).then(|| self.peer.outbox.take_forgotten()).flatten() {
+            self.send(&Down::Forget(subjects));
+            return true;
+        }
+        let (Peer { outbox, inbox, replica, .. }, Context { hub, now, .. }) =
+            (&mut *self.peer, &mut *self.cx);
         let is_for_peer =
             |subject, slot: &Slot| slot.authority.as_ref() != Some(&self.player) && holds(replica, subject);
-        let (room, lossy_at) = (hub.datagram_room(&self.player), hub.has_unreliable().then_some(*now));
-        if let Some(packet) = outbox.datagram(room, lossy_at, live, is_for_peer) {
-            if !packet.is_empty() {
-                hub.send_datagram(&self.player, packet);
-            }
-            self.is_costly = true;
-        }
-        if let Some(packet) = (self.room > 0).then(|| outbox.reliable(*now, live, is_for_peer)).flatten() {
-            if !packet.is_empty() {
-                self.send(&Down::States(packet.into()));
-            }
-            self.is_costly = true;
-        }
+        self.is_costly |= outbox.send(inbox, (hub, &self.player, *now), self.state.live, is_for_peer);
         self.is_costly
     }
 

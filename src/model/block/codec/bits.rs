@@ -73,6 +73,19 @@ impl BitWriter {
         }
     }
 
+    /// In bits.
+    pub fn len(&self) -> usize {
+        8 * self.bytes.len() + self.filled as usize
+    }
+
+    /// Takes back all but the first `len` bits.
+    pub fn truncate(&mut self, len: usize) {
+        self.bytes.extend_from_slice(&self.pending.to_le_bytes());
+        self.filled = (len % 8) as u32;
+        self.pending = u64::from(self.bytes[len / 8]) & low_bits(self.filled);
+        self.bytes.truncate(len / 8);
+    }
+
     pub fn finish(mut self) -> Box<[u8]> {
         self.bytes.extend_from_slice(&self.pending.to_le_bytes()[..self.filled.div_ceil(8) as usize]);
         self.bytes.into()
@@ -147,6 +160,10 @@ impl<'a> BitReader<'a> {
             numbers.resize(numbers.len() + repeats + 1, number);
         }
         Ok(numbers)
+    }
+
+    pub fn is_past_end(&self) -> bool {
+        self.at.div_ceil(8) > self.bytes.len()
     }
 
     /// Checks that the bits that were read end in the last byte.

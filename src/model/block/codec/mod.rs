@@ -4,7 +4,7 @@
 //! varies is put on a grid, and its steps from point to point are predicted from other columns and from its
 //! own past. Only the errors are stored.
 
-mod bits;
+pub mod bits;
 mod column;
 mod float;
 mod grid;
