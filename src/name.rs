@@ -42,10 +42,13 @@ impl Name {
         Self(format!("{stem}{digits}").into())
     }
 
-    /// The order of `str`, but with no call to `memcmp`, since most names differ in their first byte.
+    /// The order of `str`, but mostly with no call to `memcmp`, since names tend to differ in their first byte or to be
+    /// clones of each other.
     #[inline]
     pub(crate) fn compare(&self, text: &str) -> Ordering {
-        if std::ptr::eq(&**self, text) { Ordering::Equal } else { self.bytes().cmp(text.bytes()) }
+        let (ours, theirs) = (self.as_bytes(), text.as_bytes());
+        let rest = || if std::ptr::eq(ours, theirs) { Ordering::Equal } else { ours.cmp(theirs) };
+        ours.first().cmp(&theirs.first()).then_with(rest)
     }
 }
 

@@ -8,6 +8,9 @@ use crate::model::block::Frame;
 use crate::model::scene::{Entity, Track, visible_name};
 use crate::name::{EntityId, Name, PlayerId};
 
+/// A pose's tracks fit in a list of this length, which then need not grow.
+const USUAL_TRACKS: usize = 16;
+
 #[derive(Clone, Debug, Default)]
 pub struct Change {
     pub entity: EntityId,
@@ -87,11 +90,14 @@ impl Change {
     }
 
     /// Call [`Self::finish`] after the last of these.
+    #[inline]
     pub fn touch(&mut self, track: &Name, from: Frame, to: Frame) {
-        let span = self.keys.get_or_insert_with(|| KeySpan { tracks: Vec::new(), from, to });
+        let span =
+            self.keys.get_or_insert_with(|| KeySpan { tracks: Vec::with_capacity(USUAL_TRACKS), from, to });
         (span.from, span.to) = (span.from.min(from), span.to.max(to));
-        if span.tracks.last().is_none_or(|last| **last != *visible_name(track)) {
-            span.tracks.push(track.visible());
+        let visible = visible_name(track);
+        if span.tracks.last().is_none_or(|last| last.compare(visible).is_ne()) {
+            span.tracks.push(if visible.len() == track.len() { track.clone() } else { track.visible() });
         }
     }
 

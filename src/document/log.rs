@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::joint_undo::Shown;
-use super::tracked;
+use super::work::{Tracked, tracked};
 use crate::document::Change;
 use crate::document::access::{Claim, Record, World};
 use crate::model::block::Frame;
@@ -39,6 +41,7 @@ impl LogEntry {
         }
     }
 
+    #[inline]
     fn add_to(&self, change: &mut Change, world: &World) {
         let id = change.entity;
         match self {
@@ -69,7 +72,7 @@ pub struct Log {
     entries: Vec<(EntityId, LogEntry)>,
     size: u64,
     displaced: u64,
-    entities: Option<Vec<EntityId>>,
+    entities: Option<Tracked>,
 }
 
 impl Log {
@@ -96,8 +99,8 @@ impl Log {
     }
 
     /// As [`tracked`] gives them.
-    pub fn entities(&self) -> Option<Vec<EntityId>> {
-        self.entities.clone()
+    pub fn entities(&self) -> Option<&[EntityId]> {
+        self.entities.as_deref()
     }
 
     /// Each key that was written or removed, with the number of its entry, from the entry numbered `from` on.
@@ -110,11 +113,13 @@ impl Log {
 
     /// One for each entity, ascending. `world` is as the edit left it.
     pub(super) fn changes(&self, world: &World) -> Vec<Change> {
-        let mut runs: Vec<_> = self.entries.chunk_by(|a, b| a.0 == b.0).collect();
+        let mut runs: SmallVec<[_; 1]> = self.entries.chunk_by(|a, b| a.0 == b.0).collect();
         runs.sort_by_key(|run| run[0].0);
         let change = |runs: &[&[(EntityId, LogEntry)]]| {
             let mut change = Change::on(runs[0][0].0);
-            runs.iter().copied().flatten().for_each(|(_, entry)| entry.add_to(&mut change, world));
+            for run in runs {
+                run.iter().for_each(|(_, entry)| entry.add_to(&mut change, world));
+            }
             change.finish()
         };
         runs.chunk_by(|a, b| a[0].0 == b[0].0).map(change).collect()

@@ -49,6 +49,7 @@ pub use self::plan::Fuel;
 pub use self::reduce::reduce_all;
 pub use self::restored::Restored;
 pub use self::transaction::{Epochs, Outcome, Rules, Stop, transact};
+use self::undo_stack::Forgotten;
 pub use self::undo_stack::{Direction, UndoStack};
 pub use self::undo_step::{Place, UndoStep};
 pub use self::work::{MAX_TRACKED, Work, argument_fuel, tracked};
@@ -147,7 +148,7 @@ impl Document {
         let Outcome { log, is_void, changes, loaded, silenced, deleted, .. } = outcome;
         let (player, limits) = (&rules.actor.id, &rules.limits);
         let mut set = ChangeSet::new(changes, Attribution::by(player, edit.work.cause()));
-        (set.entities, set.displaced) = (log.entities(), log.displaced());
+        (set.entities, set.displaced) = (log.entities().map(Vec::from), log.displaced());
         if let Work::Load(load) = &*edit.work {
             set.loaded = Some((loaded, load.warnings(silenced, player)));
         }
@@ -165,11 +166,11 @@ impl Document {
         let mut forgotten = match &*edit.work {
             Work::Revert(direction, taken) => {
                 stack.reverse(*direction, taken, edit.place.order, log);
-                vec![taken.clone()]
+                Forgotten::from([taken.clone()])
             }
             _ if is_void => {
                 trash.release(log.size(), log);
-                Vec::new()
+                Forgotten::new()
             }
             _ => stack.record(edit.place.clone(), log),
         };

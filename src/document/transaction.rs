@@ -375,7 +375,7 @@ impl Transaction<'_> {
     }
 
     fn load(&mut self, load: &Load) -> Result<()> {
-        let id_base = self.rules.id_base;
+        let (id_base, new_claim) = (self.rules.id_base, self.new_claim());
         let place = |id: EntityId| load.onto.get(&id).copied().unwrap_or(EntityId(id_base + id.0));
         for (old_id, source) in load.scene.iter() {
             let id = place(old_id);
@@ -389,8 +389,8 @@ impl Transaction<'_> {
                 entity.parent = load.scene.parent(old_id).map(place);
                 let recovered = load.claims.as_ref().and_then(|world| world.claim(old_id)).cloned();
                 let claim = recovered.unwrap_or_else(|| match load.hidden.viewers(&source.name) {
-                    Some(viewers) => Arc::new(Arc::unwrap_or_clone(t.new_claim()).seen_only_by(&viewers)),
-                    None => t.new_claim(),
+                    Some(viewers) => Arc::new(Claim::clone(&new_claim).seen_only_by(&viewers)),
+                    None => new_claim.clone(),
                 });
                 t.insert(id, Arc::new(entity), claim)
             })?;

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Log, Place, UndoStep};
 use crate::error::{Result, error};
 use crate::name::Name;
@@ -21,6 +23,9 @@ impl Direction {
         }
     }
 }
+
+/// Steps that a stack has let go of. Once it is full, each edit costs it one.
+pub type Forgotten = SmallVec<[Arc<UndoStep>; 1]>;
 
 /// Methods that take something out give it back, since it may be too large to free on the host's thread.
 #[derive(Default)]
@@ -57,7 +62,7 @@ impl UndoStack {
     }
 
     /// A new edit, after which nothing can be redone.
-    pub fn record(&mut self, place: Place, log: Arc<Log>) -> Vec<Arc<UndoStep>> {
+    pub fn record(&mut self, place: Place, log: Arc<Log>) -> Forgotten {
         self.push(Direction::Undo, place, log);
         std::iter::from_fn(|| self.remove(Direction::Redo, 0)).collect()
     }
@@ -84,8 +89,8 @@ impl UndoStack {
 
     /// Forgets the oldest steps. Whatever `max_size` says, the next to undo and the next to redo stay, except that a
     /// step of several edits, which could grow for ever, must fit in `room`.
-    pub fn trim(&mut self, max_steps: usize, max_size: u64, room: u64) -> Vec<Arc<UndoStep>> {
-        let mut forgotten = Vec::new();
+    pub fn trim(&mut self, max_steps: usize, max_size: u64, room: u64) -> Forgotten {
+        let mut forgotten = Forgotten::new();
         for direction in [Direction::Undo, Direction::Redo] {
             while let stack = &self.stacks[direction as usize]
                 && let Some(Entry { step: oldest, .. }) = stack.front()

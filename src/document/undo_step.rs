@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Log, tracked};
+use smallvec::{SmallVec, smallvec};
+
+use super::Log;
+use super::work::{Tracked, tracked};
 use crate::name::{EntityId, Name};
 
 /// Where an edit goes in its player's history. Edits with the same `order` are one step.
@@ -17,23 +20,25 @@ pub struct Place {
 pub struct UndoStep {
     pub place: Place,
     /// In the order in which they landed.
-    logs: Vec<Arc<Log>>,
+    logs: SmallVec<[Arc<Log>; 1]>,
     entries: u64,
     size: u64,
-    entities: Option<Vec<EntityId>>,
+    entities: Option<Tracked>,
 }
 
 impl UndoStep {
     pub(super) fn new(place: Place, log: Arc<Log>) -> Self {
-        let (entries, size, entities) = (log.entries().len() as u64, log.size(), log.entities());
-        Self { place, logs: vec![log], entries, size, entities }
+        let (entries, size, entities) =
+            (log.entries().len() as u64, log.size(), log.entities().map(Tracked::from_slice));
+        Self { place, logs: smallvec![log], entries, size, entities }
     }
 
     pub(super) fn add(&mut self, log: Arc<Log>) {
         self.entries += log.entries().len() as u64;
         self.size += log.size();
         let both = self.entities.take().zip(log.entities());
-        self.entities = both.and_then(|(earlier, later)| tracked(earlier.into_iter().chain(later)));
+        self.entities =
+            both.and_then(|(earlier, later)| tracked(earlier.into_iter().chain(later.iter().copied())));
         self.logs.push(log);
     }
 
@@ -53,6 +58,6 @@ impl UndoStep {
 
     /// As [`tracked`] gives them.
     pub fn entities(&self) -> Option<Vec<EntityId>> {
-        self.entities.clone()
+        self.entities.as_deref().map(Vec::from)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Cause, Direction, KeptDeletion, Load, Op, Step, UndoStep, transaction};
 use crate::name::EntityId;
 
@@ -10,6 +12,9 @@ pub const MAX_TRACKED: usize = 256;
 
 /// A batch that spells out more than about this many keys is a long edit.
 const MAX_BATCH_FUEL: u64 = 4096;
+
+/// What [`tracked`] gives, for a step of undo to keep. Most edits are of one entity.
+pub(super) type Tracked = SmallVec<[EntityId; 2]>;
 
 /// What an edit is to do.
 pub enum Work {
@@ -64,12 +69,12 @@ pub fn argument_fuel(steps: &[Step]) -> Option<u64> {
 }
 
 /// The ids, each once and ascending, unless there are more than [`MAX_TRACKED`].
-pub fn tracked(ids: impl IntoIterator<Item = EntityId>) -> Option<Vec<EntityId>> {
-    let mut distinct = Vec::new();
+pub fn tracked<T: FromIterator<EntityId>>(ids: impl IntoIterator<Item = EntityId>) -> Option<T> {
+    let mut distinct = Tracked::new();
     for id in ids {
         if let Err(at) = distinct.binary_search(&id) {
             (distinct.len() < MAX_TRACKED).then(|| distinct.insert(at, id))?;
         }
     }
-    Some(distinct)
+    Some(distinct.into_iter().collect())
 }

@@ -58,7 +58,11 @@ impl Key {
 }
 
 /// Totals over a set of keys. The hashes are sums too, so one edit updates them in constant time.
+///
+/// Every field wraps, so the difference that an edit makes is a summary too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+// The alignment of a `u128` would pad every block and entity.
+#[repr(Rust, packed(8))]
 pub struct Summary {
     pub count: u64,
     pub size: u64,
@@ -105,16 +109,17 @@ pub(super) fn frame_hash(frame: Frame) -> u64 {
 impl Add for Summary {
     type Output = Self;
 
+    #[inline]
     fn add(self, other: Self) -> Self {
         Self {
-            count: self.count + other.count,
-            size: self.size + other.size,
+            count: self.count.wrapping_add(other.count),
+            size: self.size.wrapping_add(other.size),
             content: self.content.wrapping_add(other.content),
             authors: self.authors.wrapping_add(other.authors),
             frames: self.frames.wrapping_add(other.frames),
             shapes: self.shapes.wrapping_add(other.shapes),
-            unnormalized: self.unnormalized + other.unnormalized,
-            empty_tables: self.empty_tables + other.empty_tables,
+            unnormalized: self.unnormalized.wrapping_add(other.unnormalized),
+            empty_tables: self.empty_tables.wrapping_add(other.empty_tables),
         }
     }
 }
@@ -122,16 +127,17 @@ impl Add for Summary {
 impl Sub for Summary {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self {
-            count: self.count - other.count,
-            size: self.size - other.size,
+            count: self.count.wrapping_sub(other.count),
+            size: self.size.wrapping_sub(other.size),
             content: self.content.wrapping_sub(other.content),
             authors: self.authors.wrapping_sub(other.authors),
             frames: self.frames.wrapping_sub(other.frames),
             shapes: self.shapes.wrapping_sub(other.shapes),
-            unnormalized: self.unnormalized - other.unnormalized,
-            empty_tables: self.empty_tables - other.empty_tables,
+            unnormalized: self.unnormalized.wrapping_sub(other.unnormalized),
+            empty_tables: self.empty_tables.wrapping_sub(other.empty_tables),
         }
     }
 }

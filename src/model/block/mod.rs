@@ -27,6 +27,7 @@ pub use self::tree::Keys;
 use crate::error::{Result, ensure};
 use crate::heap;
 use crate::limits::{Allowance, Limits};
+use crate::model::value::Value;
 use crate::name::PlayerId;
 
 /// A block holds at most this many keys.
@@ -50,7 +51,7 @@ struct Inner {
     span: (Frame, Frame),
     encoded: OnceLock<Bytes>,
     encoded_hash: OnceLock<[u8; 32]>,
-    paths: OnceLock<search::Paths>,
+    paths: search::PathCache,
 }
 
 impl Drop for Inner {
@@ -175,48 +176,77 @@ impl Block {
         Ok(self)
     }
 
-    /// Exchanges `key` with the one at a frame, in place unless a snapshot shares the block.
-    ///
-    /// The block may end up empty or too large, and the caller must then remove or split it.
-    fn swap(&mut self, frame: Frame, key: &mut Option<Key>) {
-        let place @ (Ok(at) | Err(at)) = self.search(frame);
-        if key.as_ref() == place.ok().map(|at| &self.keys()[at]) {
-            // A pose that is keyed again mostly repeats itself, and those blocks keep their encodings.
-            return;
+    /// How many keys to make room for in a new block that starts at a later frame. A recording that goes straight on
+    /// from this block will probably put as many in the next.
+    fn room_for_next(&self, frame: Frame) -> usize {
+        let (first, last) = self.span();
+        if frame.abs_diff(last) <= last.abs_diff(first) { self.keys().len() } else { 1 }
+    }
+
+    /// For a change to the keys, which is made in place unless a snapshot shares the block.
+    #[inline]
+    fn edit(&mut self, summary: Summary) -> &mut Inner {
+        let inner = Arc::make_mut(&mut self.0);
+        inner.summary = summary;
+        inner.encoded.take();
+        inner.encoded_hash.take();
+        inner.paths.take();
+        inner
+    }
+
+    /// Adds the keys of a block that follows this one.
+    fn join(mut self, mut later: Self) -> Self {
+        let Inner { keys, span, .. } = self.edit(*self.summary() + *later.summary());
+        span.1 = later.span().1;
+        keys.reserve_exact(later.keys().len());
+        keys.append(&mut Arc::make_mut(&mut later.0).keys);
+        self
+    }
+
+    /// Takes out the keys from a frame on. There must be some on both sides of it.
+    fn split_off(&mut self, frame: Frame) -> Self {
+        let (Ok(at) | Err(at)) = self.search(frame);
+        let later = Self::new(Arc::make_mut(&mut self.0).keys.split_off(at));
+        let Inner { keys, span, .. } = self.edit(*self.summary() - *later.summary());
+        span.1 = keys[at - 1].frame;
+        keys.shrink_to_fit();
+        later
+    }
+
+    /// Writes a key, and gives the one that was there. `summary` is what the block's becomes, and may be too large.
+    #[inline]
+    fn insert(&mut self, summary: Summary, mut key: Key) -> Option<Key> {
+        let place @ (Ok(at) | Err(at)) = self.search(key.frame);
+        let Inner { keys, span, .. } = self.edit(summary);
+        *span = (span.0.min(key.frame), span.1.max(key.frame));
+        // Most tracks of a recording never change, and then their keys share one value.
+        let is_copy = |value: &&Value| !key.value.is_clone_of(value) && key.value == **value;
+        if let Some(previous) = keys[..at].last().map(|key| &key.value).filter(is_copy) {
+            key.value = previous.clone();
         }
-        let Inner { keys, summary, span, encoded, encoded_hash, paths } = Arc::make_mut(&mut self.0);
-        encoded.take();
-        encoded_hash.take();
-        paths.take();
-        if let Some(new) = key {
-            // Most tracks of a recording never change, and then their keys share one value.
-            if let Some(previous) = keys[..at].last().filter(|previous| previous.value == new.value) {
-                new.value = previous.value.clone();
-            }
-            *summary = *summary + Summary::of(new);
+        if place.is_ok() {
+            return Some(std::mem::replace(&mut keys[at], key));
         }
-        *key = match (key.take(), place.is_ok()) {
-            (Some(new), true) => Some(std::mem::replace(&mut keys[at], new)),
-            (Some(new), false) => {
-                if keys.len() == keys.capacity() {
-                    // A recording goes on until the block is full, so it will use whatever room it gets.
-                    let room = if at == keys.len() { (MAX_KEYS as usize).saturating_sub(at) } else { GROWTH };
-                    keys.reserve_exact(keys.len().min(room).max(1));
-                }
-                keys.insert(at, new);
-                None
-            }
-            (None, is_there) => is_there.then(|| keys.remove(at)),
-        };
-        if let Some(old) = key {
-            *summary = *summary - Summary::of(old);
-            if keys.capacity() > 2 * keys.len() + GROWTH {
-                keys.shrink_to_fit();
-            }
+        if keys.len() == keys.capacity() {
+            // A recording goes on until the block is full, so it will use whatever room it gets.
+            let room = if at == keys.len() { (MAX_KEYS as usize).saturating_sub(at) } else { GROWTH };
+            keys.reserve_exact(keys.len().min(room).max(1));
         }
-        if let Some((first, last)) = keys.first().zip(keys.last()).filter(|_| at == 0 || at + 1 >= keys.len())
-        {
-            *span = (first.frame, last.frame);
+        keys.insert(at, key);
+        None
+    }
+
+    /// Takes out the key at a frame, which must not be the only one. `summary` is what the block's becomes.
+    fn remove(&mut self, summary: Summary, frame: Frame) -> Option<Key> {
+        let at = self.search(frame).ok()?;
+        let Inner { keys, span, .. } = self.edit(summary);
+        let old = keys.remove(at);
+        if frame == span.0 || frame == span.1 {
+            *span = (keys[0].frame, keys[keys.len() - 1].frame);
         }
+        if keys.capacity() > 2 * keys.len() + GROWTH {
+            keys.shrink_to_fit();
+        }
+        Some(old)
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the nearest key that holds some part of some joint, passing over whole subtrees that do not.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::key::frame_hash;
 use super::tree::Node;
@@ -9,7 +9,10 @@ use super::{Frame, Key, Keys};
 use crate::model::value::{Path, Shape};
 
 /// Every path that some keys hold, ascending, each with the widest shape of a key that holds it.
-pub(super) type Paths = Box<[(Path, Arc<Shape>)]>;
+type Paths = Vec<(Path, Arc<Shape>)>;
+
+/// A node's [`Paths`]. Few nodes are ever asked for them, so the box keeps the rest small.
+pub(super) type PathCache = OnceLock<Box<Paths>>;
 
 /// Which way to look from a frame. The frame itself counts as on both sides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,16 +134,17 @@ impl Node {
         }
     }
 
-    fn list_paths(&self) -> Vec<(Path, Arc<Shape>)> {
-        self.common_shape().map_or_else(|| self.mixed_paths().to_vec(), |shape| paths_of(shape).collect())
+    fn list_paths(&self) -> Paths {
+        self.common_shape().map_or_else(|| self.mixed_paths().clone(), |shape| paths_of(shape).collect())
     }
 
     /// For keys of several shapes. The answer is kept until one of them is edited.
     fn mixed_paths(&self) -> &Paths {
-        let distinct = |mut paths: Vec<(Path, Arc<Shape>)>| {
+        let distinct = |mut paths: Paths| {
             paths.sort_by_key(|(path, shape)| (*path, Reverse(shape.paths().len())));
             paths.dedup_by_key(|(path, _)| *path);
-            paths.into()
+            paths.shrink_to_fit();
+            Box::new(paths)
         };
         match self {
             Self::Leaf(block) => block.0.paths.get_or_init(|| {

@@ -12,6 +12,10 @@ fn cuts(keys: &Keys) -> Vec<Summary> {
     keys.blocks().map(|block| *block.summary()).collect()
 }
 
+fn plain_key(frame: Frame) -> Key {
+    Key { frame, ease_in: 0.0, ease_out: 0.0, author: PlayerId::host(), value: number(1.0) }
+}
+
 fn random_key(rng: &mut fastrand::Rng, frame: Frame) -> Key {
     let value = if rng.u8(..60) == 0 { string(vec![7; 300_000]) } else { number(rng.u8(..3).into()) };
     let author = PlayerId::new(["ada", "bo"][rng.usize(..2)]).unwrap();
@@ -43,7 +47,9 @@ fn a_tree_agrees_with_a_plain_map_and_its_blocks_follow_from_its_content() {
             }
             assert!(tree.iter().eq(map.values()) && old_tree.iter().eq(old_map.values()));
             assert!(tree.range(-7..=300).eq(map.range(-7..=300).map(|entry| entry.1)));
-            assert_eq!(cuts(&tree), cuts(&Keys::from_sorted(map.values().cloned().collect())));
+            let afresh = Keys::from_sorted(map.values().cloned().collect());
+            assert_eq!((cuts(&tree), tree.summary()), (cuts(&afresh), afresh.summary()));
+            assert!(tree.blocks().map(Block::span).eq(afresh.blocks().map(Block::span)));
 
             let frames: std::collections::BTreeSet<_> = map.keys().chain(old_map.keys()).collect();
             let changes = frames.into_iter().map(|frame| (*frame, old_map.get(frame), map.get(frame)));
@@ -68,7 +74,7 @@ fn blocks_cut_another_way_are_cut_again_and_ours_are_kept() {
 
 #[test]
 fn a_key_written_again_keeps_its_block_and_one_by_another_author_does_not() {
-    let key = Key { frame: 0, ease_in: 0.0, ease_out: 0.0, author: PlayerId::host(), value: number(1.0) };
+    let key = plain_key(0);
     let snapshot = Keys::from_sorted(vec![key.clone()]);
     let is_shared = |tree: &Keys| tree.blocks().zip(snapshot.blocks()).all(|(a, b)| Arc::ptr_eq(&a.0, &b.0));
     let mut tree = snapshot.clone();
@@ -76,6 +82,35 @@ fn a_key_written_again_keeps_its_block_and_one_by_another_author_does_not() {
     assert!(is_shared(&tree));
     tree.put(0, Some(Key { author: PlayerId::everyone(), ..key }));
     assert!(!is_shared(&tree));
+}
+
+fn keyed_on(frames: impl IntoIterator<Item = Frame>) -> Keys {
+    let mut tree = Keys::default();
+    frames.into_iter().for_each(|frame| _ = tree.put(frame, Some(plain_key(frame))));
+    tree
+}
+
+#[test]
+fn blocks_that_are_joined_or_split_are_encoded_anew_and_snapshots_keep_theirs() {
+    let encoded =
+        |tree: &Keys| Vec::from_iter(tree.blocks().map(|it| (it.encoded().clone(), it.encoded_hash())));
+    let afresh = |tree: &Keys| encoded(&Keys::from_sorted(tree.iter().cloned().collect()));
+    let mut tree = keyed_on(64..=64 + MAX_KEYS as Frame);
+    for (frame, is_keyed, blocks) in [(150, false, 1), (150, true, 2), (100, false, 1), (100, true, 2)] {
+        let (snapshot, before) = (tree.clone(), encoded(&tree));
+        tree.put(frame, is_keyed.then(|| plain_key(frame)));
+        assert_eq!((tree.blocks().count(), encoded(&tree)), (blocks, afresh(&tree)));
+        assert_eq!(afresh(&snapshot), before);
+    }
+}
+
+#[test]
+fn a_new_block_has_room_to_spare_only_where_a_recording_goes_on() {
+    let room = |next| {
+        let tree = keyed_on((0..MAX_KEYS as Frame).chain([next]));
+        tree.blocks().last().unwrap().0.keys.capacity()
+    };
+    assert_eq!([room(MAX_KEYS as Frame), room(1 << 20)], [MAX_KEYS as usize, 1]);
 }
 
 #[test]

@@ -7,13 +7,19 @@
 use std::cmp::Ordering;
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
 
+use smallvec::SmallVec;
 use triomphe::Arc;
 
-use super::search::Paths;
+use super::search::PathCache;
 use super::{Block, Frame, Key, Summary};
 use crate::error::{Result, ensure};
+
+/// The most trees that [`Keys::prefetch`] goes down at once.
+const MAX_PREFETCHED: usize = 16;
+
+/// The subtrees that a walk has yet to visit, with the next on top.
+type Stack<'a> = SmallVec<[&'a Node; 8]>;
 
 /// Keys by frame. A clone is a snapshot, and costs a pointer.
 #[derive(Clone, Default)]
@@ -33,7 +39,7 @@ pub(super) struct Fork {
     /// Of each side, so that a walk never reads the side that it does not take.
     spans: [(Frame, Frame); 2],
     sides: [Option<Node>; 2],
-    pub(super) paths: OnceLock<Paths>,
+    pub(super) paths: PathCache,
 }
 
 /// Where a set of keys from `first` to `last` is cut: the lowest frame that goes to the later side.
@@ -88,6 +94,7 @@ impl Keys {
     }
 
     pub fn get(&self, frame: Frame) -> Option<&Key> {
+        self.span().filter(|&(first, last)| (first..=last).contains(&frame))?;
         let block = self.descend(|[_, (later, _)]| later <= frame)?;
         block.search(frame).ok().map(|at| &block.keys()[at])
     }
@@ -136,17 +143,16 @@ impl Keys {
     /// all the trees in step, so that those waits overlap.
     pub fn prefetch<'a>(places: impl Iterator<Item = (&'a Self, Frame)>) {
         let places = places.filter_map(|(keys, frame)| Some((keys.root.as_ref()?, frame)));
-        let mut walks = [None; 16];
-        walks.iter_mut().zip(places).for_each(|(walk, place)| *walk = Some(place));
+        let mut walks: SmallVec<[_; MAX_PREFETCHED]> = places.take(MAX_PREFETCHED).collect();
         let mut is_moving = true;
         while std::mem::take(&mut is_moving) {
-            for (node, frame) in walks.iter_mut().flatten() {
+            for (node, frame) in &mut walks {
                 if let Node::Fork(fork) = node {
                     (*node, is_moving) = (fork.sides()[usize::from(fork.spans[1].0 <= *frame)], true);
                 }
             }
         }
-        let leaves = walks.iter().flatten().filter_map(|&(node, frame)| match node {
+        let leaves = walks.iter().filter_map(|&(node, frame)| match node {
             Node::Leaf(block) => Some((block, frame)),
             Node::Fork(_) => None,
         });
@@ -169,14 +175,23 @@ impl Keys {
     }
 
     /// Writes the key at a frame, or removes it, and gives the one that was there.
-    pub fn put(&mut self, frame: Frame, mut key: Option<Key>) -> Option<Key> {
+    #[inline]
+    pub fn put(&mut self, frame: Frame, key: Option<Key>) -> Option<Key> {
         debug_assert!(key.as_ref().is_none_or(|key| key.frame == frame));
-        if key.is_none() {
-            // Return early if there is no key to remove, so that no block shared with a snapshot is copied.
-            self.get(frame)?;
+        match (self.get(frame), key) {
+            // A pose that is keyed again mostly repeats itself. Those blocks keep their encodings, and stay shared.
+            (Some(old), Some(key)) if *old == key => Some(key),
+            (Some(old), Some(key)) => {
+                let difference = Summary::of(&key) - Summary::of(old);
+                Node::insert(&mut self.root, &difference, key)
+            }
+            (None, Some(key)) => Node::insert(&mut self.root, &Summary::of(&key), key),
+            (Some(old), None) => {
+                let lost = Summary::of(old);
+                Node::remove(&mut self.root, &lost, frame)
+            }
+            (None, None) => None,
         }
-        Node::swap(&mut self.root, frame, &mut key);
-        key
     }
 
     /// Each frame whose key differs from that in `old`, ascending, with the old key and the new.
@@ -194,7 +209,7 @@ pub type KeyChange<'a> = (Frame, Option<&'a Key>, Option<&'a Key>);
 /// What remains of a walk through one tree: some keys, then a stack of subtrees.
 struct Cursor<'a> {
     keys: &'a [Key],
-    nodes: Vec<&'a Node>,
+    nodes: Stack<'a>,
 }
 
 impl Cursor<'_> {
@@ -244,7 +259,7 @@ fn next_change<'a>([old, new]: &mut [Cursor<'a>; 2]) -> Option<KeyChange<'a>> {
 
 /// The blocks under a node that reach `from` or later.
 fn blocks_from(root: Option<&Node>, from: Frame) -> impl Iterator<Item = &Block> {
-    let mut stack: Vec<&Node> = root.into_iter().collect();
+    let mut stack: Stack<'_> = root.into_iter().collect();
     std::iter::from_fn(move || {
         loop {
             match stack.pop()? {
@@ -258,7 +273,15 @@ fn blocks_from(root: Option<&Node>, from: Frame) -> impl Iterator<Item = &Block>
 
 impl Fork {
     pub(super) fn sides(&self) -> [&Node; 2] {
-        self.sides.each_ref().map(|side| side.as_ref().expect("a side is empty only during `swap`"))
+        self.sides.each_ref().map(|side| side.as_ref().expect("a side is empty only during an edit"))
+    }
+
+    /// Takes note of an edit at a frame, and gives the side that it falls on.
+    #[inline]
+    fn edit(&mut self, frame: Frame, summary: Summary) -> usize {
+        self.paths.take();
+        self.summary = summary;
+        usize::from(frame >= cut(self.spans[0].0, self.spans[1].1))
     }
 }
 
@@ -283,7 +306,7 @@ impl Node {
             summary,
             spans,
             sides: [Some(earlier), Some(later)],
-            paths: OnceLock::new(),
+            paths: PathCache::new(),
         }))
     }
 
@@ -313,64 +336,110 @@ impl Node {
         Self::fork(Self::from_blocks(earlier), Self::from_blocks(later))
     }
 
-    /// Cuts the same keys afresh.
-    #[cold]
-    fn recut(&mut self) {
-        *self = Self::from_keys(blocks_from(Some(self), Frame::MIN).flat_map(Block::keys).cloned().collect());
+    /// Cuts a block that may be too large.
+    fn from_block(mut block: Block) -> Self {
+        if block.summary().fits_block() {
+            return Self::Leaf(block);
+        }
+        let (first, last) = block.span();
+        let later = block.split_off(cut(first, last));
+        Self::fork(Self::from_block(block), Self::from_block(later))
+    }
+
+    /// The block may be too large.
+    fn into_block(self) -> Block {
+        match self {
+            Self::Leaf(block) => block,
+            Self::Fork(fork) => {
+                let sides = Arc::unwrap_or_clone(fork).sides.into_iter().flatten();
+                sides.map(Self::into_block).reduce(Block::join).expect("a fork has sides")
+            }
+        }
     }
 
     /// Gives a key a block of its own, beside whatever is here.
     #[cold]
     fn add_block(slot: &mut Option<Self>, key: Key) {
-        let (frame, new) = (key.frame, Self::Leaf(Block::new(vec![key])));
+        let leaf = |key, room| {
+            let mut keys = Vec::with_capacity(room);
+            keys.push(key);
+            Self::Leaf(Block::new(keys))
+        };
         *slot = Some(match slot.take() {
-            None => new,
-            Some(old) if frame < old.span().0 => Self::fork(new, old),
-            Some(old) => Self::fork(old, new),
+            None => leaf(key, 1),
+            Some(old) if key.frame < old.span().0 => Self::fork(leaf(key, 1), old),
+            Some(old) => {
+                let room = old.last_block().room_for_next(key.frame);
+                Self::fork(old, leaf(key, room))
+            }
         });
     }
 
-    /// Whether adding a key would leave this node as it is, and start a new block beside it.
-    fn excludes(&self, key: &Key) -> bool {
-        let (first, last) = self.span();
-        lies_beside(key.frame, first, last)
-            && !(*self.summary() + Summary { count: 1, size: key.size(), ..Summary::default() }).fits_block()
+    fn last_block(&self) -> &Block {
+        match self {
+            Self::Leaf(block) => block,
+            Self::Fork(fork) => fork.sides()[1].last_block(),
+        }
     }
 
-    /// Exchanges `key` with the one at a frame. Either may be missing.
-    fn swap(slot: &mut Option<Self>, frame: Frame, key: &mut Option<Key>) {
-        if let Some(key) = key.take_if(|key| slot.as_ref().is_none_or(|node| node.excludes(key))) {
-            return Self::add_block(slot, key);
-        }
-        match slot {
-            None => {}
-            Some(Self::Leaf(block)) => {
-                block.swap(frame, key);
-                if block.keys().is_empty() {
-                    *slot = None;
-                } else if !block.summary().fits_block() {
-                    slot.iter_mut().for_each(Self::recut);
+    /// Writes a key, and gives the one that was there. `difference` is what that adds to a summary.
+    fn insert(mut slot: &mut Option<Self>, difference: &Summary, key: Key) -> Option<Key> {
+        while let Some(node) = slot.as_ref() {
+            let summary = *node.summary() + *difference;
+            if !summary.fits_block() && lies_beside(key.frame, node.span()) {
+                break;
+            }
+            if summary.fits_block() != matches!(node, Self::Leaf(_)) {
+                return Self::insert_and_recut(slot, summary, key);
+            }
+            match slot.as_mut()? {
+                Self::Leaf(block) => return block.insert(summary, key),
+                Self::Fork(fork) => {
+                    let fork = Arc::make_mut(fork);
+                    let side = fork.edit(key.frame, summary);
+                    let (first, last) = fork.spans[side];
+                    fork.spans[side] = (first.min(key.frame), last.max(key.frame));
+                    slot = &mut fork.sides[side];
                 }
             }
-            Some(Self::Fork(fork)) => {
-                let Fork { summary, spans, sides, paths } = Arc::make_mut(fork);
-                paths.take();
-                let side = usize::from(frame >= cut(spans[0].0, spans[1].1));
-                let others =
-                    *summary - sides[side].as_ref().map_or_else(Summary::default, |it| *it.summary());
-                Self::swap(&mut sides[side], frame, key);
-                let Some(changed) = &sides[side] else { return *slot = sides[1 - side].take() };
-                (*summary, spans[side]) = (others + *changed.summary(), changed.span());
-                if summary.fits_block() {
-                    slot.iter_mut().for_each(Self::recut);
+        }
+        Self::add_block(slot, key);
+        None
+    }
+
+    /// For a key that makes a leaf outgrow a block, or that replaces a larger one and makes a fork fit in one.
+    #[cold]
+    fn insert_and_recut(slot: &mut Option<Self>, summary: Summary, key: Key) -> Option<Key> {
+        let mut block = slot.take()?.into_block();
+        let old = block.insert(summary, key);
+        *slot = Some(Self::from_block(block));
+        old
+    }
+
+    /// Takes out the key at a frame. There must be one, and `lost` is its summary.
+    fn remove(slot: &mut Option<Self>, lost: &Summary, frame: Frame) -> Option<Key> {
+        let node = slot.as_mut()?;
+        let summary = *node.summary() - *lost;
+        match node {
+            Self::Leaf(_) if summary.count == 0 => slot.take()?.into_block().keys().first().cloned(),
+            Self::Leaf(block) => block.remove(summary, frame),
+            Self::Fork(fork) => {
+                let fork = Arc::make_mut(fork);
+                let side = fork.edit(frame, summary);
+                let old = Self::remove(&mut fork.sides[side], lost, frame);
+                match &fork.sides[side] {
+                    None => *slot = fork.sides[1 - side].take(),
+                    Some(_) if summary.fits_block() => *slot = Some(Self::Leaf(slot.take()?.into_block())),
+                    Some(rest) => fork.spans[side] = rest.span(),
                 }
+                old
             }
         }
     }
 }
 
 /// Whether keys from `first` to `last`, with one more at `frame`, would be cut between them and it.
-fn lies_beside(frame: Frame, first: Frame, last: Frame) -> bool {
+fn lies_beside(frame: Frame, (first, last): (Frame, Frame)) -> bool {
     !(first..=last).contains(&frame) && {
         let cut = cut(first.min(frame), last.max(frame));
         cut <= first || cut > last

@@ -99,6 +99,12 @@ impl fmt::Display for ChannelId {
     }
 }
 
+/// Nearly every name fails this, which is much quicker than [`split`] to say so.
+#[inline]
+fn has_separator(name: &str) -> bool {
+    name.bytes().any(|byte| byte == SEPARATOR as u8)
+}
+
 fn split(name: &str) -> Option<(&str, Field<'_>, &str)> {
     let (track, rest) = name.split_once(SEPARATOR)?;
     let (joint, part) = rest.split_once(SEPARATOR)?;
@@ -111,8 +117,9 @@ fn split(name: &str) -> Option<(&str, Field<'_>, &str)> {
 }
 
 /// The track that hosts know: a channel track's per-joint track, or else the track itself.
+#[inline]
 pub fn visible_name(track: &str) -> &str {
-    split(track).map_or(track, |(parent, ..)| parent)
+    has_separator(track).then(|| split(track)).flatten().map_or(track, |(parent, ..)| parent)
 }
 
 impl Name {
@@ -122,8 +129,9 @@ impl Name {
     }
 }
 
+#[inline]
 pub fn is_channel_track(name: &str) -> bool {
-    split(name).is_some()
+    has_separator(name) && split(name).is_some()
 }
 
 /// The name of a track as it is stored, which may be a channel track's. It fails as [`Name::new`] does.

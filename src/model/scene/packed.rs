@@ -53,9 +53,14 @@ impl Entity {
 
 impl PackedEntity {
     pub fn pack(entity: &Entity, held: &BlockHashes) -> Self {
-        let piece = |block: &Block| match block.summary().content {
-            hash if held.contains(&hash) => (Piece::Held(hash), block.authors()),
-            _ => (Piece::Encoded(block.encoded().clone()), block.authors()),
+        let piece = |block: &Block| {
+            let hash = block.summary().content;
+            let piece = if held.contains(&hash) {
+                Piece::Held(hash)
+            } else {
+                Piece::Encoded(block.encoded().clone())
+            };
+            (piece, block.authors())
         };
         let tracks = entity.tracks().iter().map(|(name, track)| PackedTrack {
             name: name.clone(),

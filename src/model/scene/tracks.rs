@@ -10,6 +10,12 @@ use crate::name::Name;
 /// A page that grows past this is cut in two. Adding or removing a track moves only the rest of its page.
 const MAX_PAGE: usize = 128;
 
+/// Up to this length, it is quicker to compare every address in a page than a few of its names.
+const SHORT_PAGE: usize = 16;
+
+/// A page has no room to spare until it holds this many. Most entities of a large scene have fewer.
+const FEW_TRACKS: usize = 4;
+
 type Entry = (Name, Track);
 
 /// A sorted list in pages. Nearly every entity needs only the first.
@@ -32,6 +38,7 @@ impl Tracks {
         self.first.iter().chain(self.later.iter().flatten())
     }
 
+    #[inline]
     pub fn find(&self, name: &str) -> Option<&Entry> {
         let page = self.page(self.page_of(name));
         search(page, name).ok().map(|at| &page[at])
@@ -68,6 +75,9 @@ impl Tracks {
         let number = self.page_of(name);
         let page = number.checked_sub(1).map_or(&mut self.first, |later| &mut self.later[later]);
         let at = search(page, name).unwrap_or_else(|at| {
+            if page.len() < FEW_TRACKS {
+                page.reserve_exact(1);
+            }
             page.insert(at, (name.clone(), Track::default()));
             self.len += 1;
             at
@@ -91,8 +101,13 @@ impl Tracks {
     }
 
     /// The number of the page that has this track, or would have it.
+    #[inline]
     fn page_of(&self, name: &str) -> usize {
-        self.later.partition_point(|page| page[0].0.compare(name).is_le())
+        if self.later.is_empty() {
+            0
+        } else {
+            self.later.partition_point(|page| page[0].0.compare(name).is_le())
+        }
     }
 
     fn page(&self, number: usize) -> &[Entry] {
@@ -100,8 +115,12 @@ impl Tracks {
     }
 }
 
+/// An edit looks a track up several times, mostly by a clone of its name. In a short page that is found by its address.
+#[inline]
 fn search(page: &[Entry], name: &str) -> Result<usize, usize> {
-    page.binary_search_by(|(other, _)| other.compare(name))
+    let is_clone = |(other, _): &Entry| other.as_ptr() == name.as_ptr() && other.len() == name.len();
+    let clone = (page.len() <= SHORT_PAGE).then(|| page.iter().position(is_clone)).flatten();
+    clone.map_or_else(|| page.binary_search_by(|(other, _)| other.compare(name)), Ok)
 }
 
 impl<'a> IntoIterator for &'a Tracks {

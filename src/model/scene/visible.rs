@@ -24,6 +24,15 @@ impl Entity {
         self.tracks().iter().filter_map(|entry| self.show(entry))
     }
 
+    /// The sum of [`VisibleTrack::key_count`] over the tracks.
+    pub fn visible_key_count(&self) -> u64 {
+        if self.needs_version_2() {
+            self.visible_tracks().map(VisibleTrack::key_count).sum()
+        } else {
+            self.key_count()
+        }
+    }
+
     #[inline]
     pub fn visible_track(&self, name: &str) -> Option<VisibleTrack<'_>> {
         self.show(self.tracks().find(name)?)

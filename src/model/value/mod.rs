@@ -90,7 +90,7 @@ impl Value {
     }
 
     /// Replaces each scalar with a float. A boolean is whether its float is other than 0.
-    pub fn set_floats(&mut self, mut floats: &[f32]) -> Result<()> {
+    pub fn set_floats(&mut self, floats: &[f32]) -> Result<()> {
         let shape = self.shape();
         let (count, wanted) = (floats.len(), shape.scalars().len());
         ensure!(count == wanted, Misuse, "the value has {wanted} floats, but count is {count}");
@@ -98,20 +98,17 @@ impl Value {
         if self.has_floats(floats) {
             return Ok(());
         }
-        *self = Self::new(shape, |words| {
-            for (scalar, run) in runs(shape, words) {
-                let given;
-                (given, floats) = floats.split_at(run.len() / scalar.words());
-                match scalar {
-                    Scalar::Bool => zip(run, given).for_each(|(word, &float)| *word = (float != 0.0).into()),
-                    Scalar::F32 => zip(run, given).for_each(|(word, &float)| *word = float_word(float)),
-                    Scalar::F64 => {
-                        let pairs = zip(run.as_chunks_mut().0, given);
-                        pairs.for_each(|(pair, &float)| *pair = number_words(float.into()));
-                    }
+        let has_nan = floats.iter().fold(false, |found, float| found | float.is_nan());
+        *self = if shape.words() == count && !has_nan {
+            // With no doubles, each float is its own word. One copy is quicker than the many short runs of a ragdoll.
+            Self::from_copy(shape, bytemuck::cast_slice(floats), |words| {
+                for slot in shape.slots().of(Kind::Bool) {
+                    words[slot.word as usize] = (floats[slot.float as usize] != 0.0).into();
                 }
-            }
-        });
+            })
+        } else {
+            Self::new(shape, |words| fill_with_floats(shape, words, floats))
+        };
         Ok(())
     }
 
@@ -182,6 +179,14 @@ impl Value {
         value
     }
 
+    /// As [`Self::new`], but `change` starts from these words.
+    fn from_copy(shape: &Arc<Shape>, words: &[u32], change: impl FnOnce(&mut [u32])) -> Self {
+        let header = Header { hash: [0; 2], shape: shape.clone() };
+        let mut value = Self(ThinArc::from_header_and_slice(header, words));
+        value.overwrite(shape, change);
+        value
+    }
+
     /// Makes `into` a value of this shape, in its own memory if that fits and nothing shares it.
     ///
     /// `fill` must write every word, with no boolean but 0 or 1 and no NaN but one from another value.
@@ -219,8 +224,7 @@ impl Value {
 
     /// A copy in which `change` has seen each part's own words.
     pub(crate) fn rewrite(&self, mut change: impl FnMut(View<'_>, &mut [u32])) -> Self {
-        Self::new(self.shape(), |words| {
-            words.copy_from_slice(self.words());
+        Self::from_copy(self.shape(), self.words(), |words| {
             for part in self.parts() {
                 change(part, &mut words[part.word()..][..part.kind().words()]);
             }
@@ -233,6 +237,11 @@ impl Value {
 
     pub(crate) fn words(&self) -> &[u32] {
         &self.0.slice
+    }
+
+    /// Whether the two share their memory.
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        self.0.ptr() == other.0.ptr()
     }
 
     /// A hash of the content, the same on every platform.
@@ -264,6 +273,22 @@ fn runs<'a>(shape: &Shape, mut words: &'a mut [u32]) -> impl Iterator<Item = (Sc
         .runs
         .iter()
         .map_while(move |&(scalar, count)| Some((scalar, words.split_off_mut(..count * scalar.words())?)))
+}
+
+/// There must be a float for each scalar.
+fn fill_with_floats(shape: &Shape, words: &mut [u32], mut floats: &[f32]) {
+    for (scalar, run) in runs(shape, words) {
+        let given;
+        (given, floats) = floats.split_at(run.len() / scalar.words());
+        match scalar {
+            Scalar::Bool => zip(run, given).for_each(|(word, &float)| *word = (float != 0.0).into()),
+            Scalar::F32 => zip(run, given).for_each(|(word, &float)| *word = float_word(float)),
+            Scalar::F64 => {
+                let pairs = zip(run.as_chunks_mut().0, given);
+                pairs.for_each(|(pair, &float)| *pair = number_words(float.into()));
+            }
+        }
+    }
 }
 
 fn float_word(float: f32) -> u32 {
@@ -307,7 +332,7 @@ pub(crate) fn set_floats(out: &mut [u32], floats: &[f32]) {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        self.0.ptr() == other.0.ptr()
+        self.is_clone_of(other)
             || (self.hash() == other.hash() && self.shape() == other.shape() && self.words() == other.words())
     }
 }

@@ -33,6 +33,19 @@ fn refilling_a_value_notices_a_change_in_any_one_scalar() {
 }
 
 #[test]
+fn a_refilled_value_equals_one_that_was_built() {
+    let pose =
+        |flag, xyz, last| table([("a", build(|it| it.boolean(flag))), ("b", vector(xyz)), ("c", last)]);
+    for (last, its_float) in [(number(2.0), Some(2.0)), (string("text"), None)] {
+        for (given, held) in [(3.0, 3.0), (f32::from_bits(0xffc0_0001), f32::NAN)] {
+            let mut value = pose(false, [0.0; 3], last.clone());
+            value.set_floats(&Vec::from_iter([0.5, given, -0.0, 1.0].into_iter().chain(its_float))).unwrap();
+            assert_eq!(value, pose(true, [held, -0.0, 1.0], last.clone()));
+        }
+    }
+}
+
+#[test]
 fn every_nan_is_one_nan_and_zero_keeps_its_sign() {
     assert_eq!(number(f64::from_bits(0xfff8_0000_0000_0123)), number(f64::NAN));
     assert_ne!(number(0.0), number(-0.0));

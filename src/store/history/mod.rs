@@ -152,8 +152,7 @@ impl History {
         self.verified.bodies = bodies;
 
         let time = self.disk.now();
-        let tracks = scene.iter().flat_map(|(_, entity)| entity.visible_tracks());
-        let (entities, keys) = (scene.len() as u64, tracks.map(|track| track.key_count()).sum());
+        let (entities, keys) = (scene.len() as u64, scene.iter().map(|(_, it)| it.visible_key_count()).sum());
         let version = Version { number, time, about, entities, keys, added, content };
         let version = self.catalog.add(version, scene.format_version())?;
         self.verified.versions.insert(number);

@@ -34,12 +34,19 @@ pub struct Objects {
     packs: BTreeMap<PackId, Pack>,
     /// The packs that the disk would not read just now. Their objects count as missing.
     unreadable: BTreeMap<PackId, Error>,
-    /// For each object, one pack that has it and its place among that pack's entries.
-    index: HashMap<Hash, (PackId, usize)>,
+    /// For each object, where one copy of it lies.
+    index: HashMap<Hash, Location>,
     /// The latest read: its pack, its offset and its bytes.
     recent: Option<(PackId, u64, Bytes)>,
     /// Goes up whenever an object that was known to be intact may no longer be.
     generation: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Location {
+    pack: PackId,
+    offset: u64,
+    len: u32,
 }
 
 struct Pack {
@@ -59,9 +66,8 @@ impl Pack {
 /// Objects on their way into packs. They are durable once [`Self::finish`] returns.
 pub struct Batch<'a> {
     objects: &'a mut Objects,
-    pending: Vec<(Hash, Bytes)>,
+    pending: pack::Builder,
     pending_hashes: HashSet<Hash>,
-    pending_bytes: u64,
     written_bytes: u64,
 }
 
@@ -149,7 +155,7 @@ impl Objects {
 
     fn insert(&mut self, id: PackId, pack: Pack) {
         let is_changed = self.packs.get(&id).is_some_and(|old| old.entries != pack.entries);
-        self.index.extend(places(id, &pack));
+        self.index.extend(locations(id, &pack));
         self.packs.insert(id, pack);
         if is_changed {
             self.reindex();
@@ -157,13 +163,9 @@ impl Objects {
     }
 
     fn reindex(&mut self) {
-        self.index = self.packs.iter().flat_map(|(id, pack)| places(*id, pack)).collect();
+        self.index = self.packs.iter().flat_map(|(id, pack)| locations(*id, pack)).collect();
         self.recent = None;
         self.generation += 1;
-    }
-
-    fn find(&self, hash: &Hash) -> Option<(PackId, Entry)> {
-        self.index.get(hash).map(|&(id, place)| (id, self.packs[&id].entries[place]))
     }
 
     /// Has each pack checked again before its next use, since a disk can spoil a file without a trace.
@@ -197,11 +199,11 @@ impl Objects {
 
     /// The bytes that an object takes on the disk, or 0 if it is missing.
     pub fn size(&self, hash: &Hash) -> u64 {
-        self.find(hash).map_or(0, |(_, entry)| u64::from(entry.len) + pack::OVERHEAD)
+        self.index.get(hash).map_or(0, |location| u64::from(location.len) + pack::OVERHEAD)
     }
 
     pub fn has_intact(&mut self, hash: &Hash) -> Result<bool> {
-        while let Some((id, _)) = self.find(hash) {
+        while let Some(&Location { pack: id, .. }) = self.index.get(hash) {
             if self.packs[&id].is_checked {
                 return Ok(true);
             }
@@ -212,10 +214,10 @@ impl Objects {
 
     pub fn get(&mut self, hash: &Hash) -> Result<Bytes> {
         for _ in 0..READ_TRIES {
-            let Some((id, entry)) = self.find(hash) else { break };
-            match self.read(id, entry) {
+            let Some(&location) = self.index.get(hash) else { break };
+            match self.read(hash, location) {
                 Ok(Some(bytes)) => return Ok(bytes),
-                Ok(None) => self.check(id)?,
+                Ok(None) => self.check(location.pack)?,
                 Err(error) if error.code == Code::NotFound => self.refresh()?,
                 Err(error) => return Err(error),
             }
@@ -224,11 +226,15 @@ impl Objects {
     }
 
     /// Gives a copy, so that a small object does not keep its neighbours in memory.
-    fn read(&mut self, id: PackId, Entry { hash: expected, offset, len }: Entry) -> Result<Option<Bytes>> {
+    fn read(
+        &mut self,
+        expected: &Hash,
+        Location { pack: id, offset, len }: Location,
+    ) -> Result<Option<Bytes>> {
         let cut = |(pack, start, bytes): &(PackId, u64, Bytes)| {
             let skipped = usize::try_from(offset.checked_sub(*start).filter(|_| *pack == id)?).ok()?;
             let object = bytes.get(skipped..)?.get(..len as usize)?;
-            (hash(object) == expected).then(|| Bytes::copy_from_slice(object))
+            (hash(object) == *expected).then(|| Bytes::copy_from_slice(object))
         };
         if let Some(object) = self.recent.as_ref().and_then(cut) {
             return Ok(Some(object));
@@ -240,12 +246,12 @@ impl Objects {
 
     /// The history must be locked.
     pub fn batch(&mut self) -> Batch<'_> {
-        let pending_hashes = HashSet::default();
-        Batch { objects: self, pending: Vec::new(), pending_hashes, pending_bytes: 0, written_bytes: 0 }
+        let (pending, pending_hashes) = Default::default();
+        Batch { objects: self, pending, pending_hashes, written_bytes: 0 }
     }
 
-    fn write_pack(&mut self, objects: &[(Hash, Bytes)]) -> Result<PackId> {
-        let (id, entries, pieces) = pack::assemble(objects);
+    fn write_pack(&mut self, pack: pack::Builder) -> Result<PackId> {
+        let (id, entries, pieces) = pack.finish();
         self.disk.stage(TEMPORARY, &pieces)?.commit(&path(id))?;
         self.insert(id, Pack { entries, stat: self.stat(id)?, is_checked: true, is_damaged: false });
         Ok(id)
@@ -257,13 +263,13 @@ impl Objects {
     pub fn sweep(&mut self, is_live: impl Fn(&Hash) -> bool, progress: &Progress) -> Result<()> {
         // Of two copies only the one in the index stays, so that one must be intact.
         let copies = self.packs.iter().flat_map(|(id, pack)| pack.entries.iter().map(|it| (*id, it.hash)));
-        let doubled: Vec<_> = copies.filter(|(id, hash)| self.index[hash].0 != *id).collect();
+        let doubled: Vec<_> = copies.filter(|(id, hash)| self.index[hash].pack != *id).collect();
         doubled.iter().try_for_each(|(_, hash)| self.has_intact(hash).map(drop))?;
 
         let merges = self.has_many_small_packs();
         let (mut dead, mut groups, mut group_bytes) = (Vec::new(), Vec::<Vec<_>>::new(), PACK_BYTES);
         for (&id, pack) in &self.packs {
-            let stays = |entry: &&Entry| is_live(&entry.hash) && self.index[&entry.hash].0 == id;
+            let stays = |entry: &&Entry| is_live(&entry.hash) && self.index[&entry.hash].pack == id;
             let kept: Vec<_> = pack.entries.iter().filter(stays).copied().collect();
             if kept.is_empty() {
                 dead.push((id, kept));
@@ -289,14 +295,15 @@ impl Objects {
 
     /// Replaces some packs by one that has only the given entries. The index is stale afterwards.
     fn repack(&mut self, group: &[(PackId, Vec<Entry>)], written: &mut BTreeSet<PackId>) -> Result<()> {
-        let mut objects = Vec::new();
+        let mut new = pack::Builder::default();
         for (id, kept) in group.iter().filter(|(_, kept)| !kept.is_empty()) {
             let file = self.disk.read(&path(*id), u64::MAX)?;
-            let copy = |entry: &Entry| Some((entry.hash, Bytes::copy_from_slice(&entry.read(&file)?)));
-            objects.extend(kept.iter().filter_map(copy));
+            for (hash, bytes) in kept.iter().filter_map(|entry| Some((&entry.hash, entry.read(&file)?))) {
+                new.push(hash, &bytes);
+            }
         }
-        if !objects.is_empty() {
-            written.insert(self.write_pack(&objects)?);
+        if !new.is_empty() {
+            written.insert(self.write_pack(new)?);
         }
         // A mended pack may have the name of the damaged one that it replaces.
         for (id, _) in group.iter().filter(|(id, _)| !written.contains(id)) {
@@ -307,23 +314,21 @@ impl Objects {
     }
 }
 
-fn places(id: PackId, pack: &Pack) -> impl Iterator<Item = (Hash, (PackId, usize))> {
-    pack.entries.iter().enumerate().map(move |(place, entry)| (entry.hash, (id, place)))
+fn locations(id: PackId, pack: &Pack) -> impl Iterator<Item = (Hash, Location)> {
+    pack.entries.iter().map(move |&Entry { hash, offset, len }| (hash, Location { pack: id, offset, len }))
 }
 
 impl Batch<'_> {
-    pub fn put(&mut self, bytes: impl Into<Bytes>) -> Result<Hash> {
-        let bytes = bytes.into();
-        self.put_hashed(hash(&bytes), &bytes)
+    pub fn put(&mut self, bytes: &[u8]) -> Result<Hash> {
+        self.put_hashed(hash(bytes), bytes)
     }
 
-    pub fn put_hashed(&mut self, hash: Hash, bytes: &Bytes) -> Result<Hash> {
+    pub fn put_hashed(&mut self, hash: Hash, bytes: &[u8]) -> Result<Hash> {
         if !self.pending_hashes.contains(&hash) && !self.objects.has_intact(&hash)? {
             ensure!(u32::try_from(bytes.len()).is_ok(), Limit, "a part of the scene passes 4 GiB");
             self.pending_hashes.insert(hash);
-            self.pending.push((hash, bytes.clone()));
-            self.pending_bytes += bytes.len() as u64 + pack::OVERHEAD;
-            if self.pending_bytes >= PACK_BYTES {
+            self.pending.push(&hash, bytes);
+            if self.pending.bytes() >= PACK_BYTES {
                 self.write_pending()?;
             }
         }
@@ -342,9 +347,9 @@ impl Batch<'_> {
     }
 
     fn write_pending(&mut self) -> Result<()> {
-        self.objects.write_pack(&std::mem::take(&mut self.pending))?;
+        self.written_bytes += self.pending.bytes();
+        self.objects.write_pack(std::mem::take(&mut self.pending))?;
         self.pending_hashes.clear();
-        self.written_bytes += std::mem::take(&mut self.pending_bytes);
         Ok(())
     }
 }

@@ -57,18 +57,45 @@ impl Entry {
     }
 }
 
-/// A pack's id, its entries and the pieces of its file. No object may be empty or reach 4 GiB.
-pub fn assemble(objects: &[(Hash, Bytes)]) -> (PackId, Vec<Entry>, Vec<Bytes>) {
-    let count = |number: usize| (number as u32).to_le_bytes();
-    let (mut pieces, mut table) = (vec![Bytes::from_static(&MAGIC)], Vec::new());
-    for (hash, bytes) in objects {
-        pieces.extend([Bytes::copy_from_slice(&count(bytes.len())), bytes.clone()]);
-        table.extend(hash.iter().chain(&count(bytes.len())));
+/// A pack that is being put together in memory.
+pub struct Builder {
+    /// All of the file that comes before the table.
+    objects: Vec<u8>,
+    table: Vec<u8>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self { objects: MAGIC.into(), table: Vec::new() }
     }
-    table.extend(count(objects.len()));
-    let (id, entries) = (PackId::of(&table), entries(&table));
-    pieces.extend([Bytes::from_static(&[0; COUNT_LEN]), table.into()]);
-    (id, entries, pieces)
+}
+
+impl Builder {
+    /// No object may be empty or reach 4 GiB.
+    pub fn push(&mut self, hash: &Hash, bytes: &[u8]) {
+        let len = (bytes.len() as u32).to_le_bytes();
+        self.objects.extend(len);
+        self.objects.extend(bytes);
+        self.table.extend(hash);
+        self.table.extend(len);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+
+    /// What the objects take, each with its [`OVERHEAD`].
+    pub fn bytes(&self) -> u64 {
+        (self.objects.len() - MAGIC.len() + self.table.len()) as u64
+    }
+
+    /// The pack's id, its entries and the pieces of its file.
+    pub fn finish(self) -> (PackId, Vec<Entry>, [Bytes; 2]) {
+        let Self { mut objects, mut table } = self;
+        objects.extend([0; COUNT_LEN]);
+        table.extend(((table.len() / ENTRY_LEN) as u32).to_le_bytes());
+        (PackId::of(&table), entries(&table), [objects.into(), table.into()])
+    }
 }
 
 /// The length of the table that ends with these bytes.

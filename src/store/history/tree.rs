@@ -93,7 +93,7 @@ impl List {
     pub fn store(mut hashes: Vec<Hash>, batch: &mut Batch) -> Result<Self> {
         let mut depth = 0;
         while hashes.len() > MAX_LIST {
-            let stored = runs(&hashes, |hash| hash[0]).map(|run| batch.put(run.concat()));
+            let stored = runs(&hashes, |hash| hash[0]).map(|run| batch.put(run.as_flattened()));
             (hashes, depth) = (stored.collect::<Result<_>>()?, depth + 1);
         }
         Ok(Self { depth, hashes })

@@ -14,7 +14,6 @@ use crate::error::Result;
 use crate::formats::native;
 use crate::model::block::{self, Block};
 use crate::model::scene::{Entity, Scene};
-use crate::name::EntityId;
 use crate::progress::Progress;
 use crate::wire::{self, Extended};
 
@@ -48,30 +47,29 @@ pub fn store_scene(
     progress: &Progress,
 ) -> Result<List> {
     let scene = native::repaired(scene);
-    let entities: Vec<_> = scene.by_name().collect();
     bodies.by_address.retain(|_, (entity, _)| entity.strong_count() > 0);
-    let changed = entities.iter().filter(|(_, entity)| bodies.get(entity).is_none());
-    block::encode_all(&Vec::from_iter(changed.flat_map(|(_, entity)| entity.blocks())), progress)?;
+    let entities: Vec<_> = scene.by_name().map(|(_, entity)| (entity, bodies.get(entity))).collect();
+    let changed = entities.iter().filter(|(_, body)| body.is_none());
+    block::encode_all(&Vec::from_iter(changed.flat_map(|(entity, _)| entity.blocks())), progress)?;
 
     let mut pages = Vec::new();
-    for run in tree::runs(&entities, |(_, entity)| xxh3_64(entity.name.as_bytes()) as u8) {
+    for run in tree::runs(&entities, |(entity, _)| xxh3_64(entity.name.as_bytes()) as u8) {
         let mut members = Vec::with_capacity(run.len());
-        for &(id, entity) in run {
-            let body = bodies.get(entity).map_or_else(|| store_body(entity, batch), Ok)?;
-            bodies.insert(entity, body);
-            members.push(member(&scene, id, entity, world, body));
+        for &(entity, known) in run {
+            let store = || store_body(entity, batch).inspect(|&body| bodies.insert(entity, body));
+            members.push(member(&scene, entity, world, known.map_or_else(store, Ok)?));
         }
-        pages.push(batch.put(wire::encode(&members))?);
+        pages.push(batch.put(&wire::encode(&members))?);
     }
     List::store(pages, batch)
 }
 
-fn member(scene: &Scene, id: EntityId, entity: &Entity, world: Option<&World>, body: Hash) -> Member {
+fn member(scene: &Scene, entity: &Entity, world: Option<&World>, body: Hash) -> Member {
     // By name, since a save that is appended to has ids of its own.
     let live = world.and_then(|world| Some((world, world.scene().find(&entity.name)?)));
     Member {
         name: entity.name.clone(),
-        parent: scene.parent(id).and_then(|parent| Some(scene.get(parent)?.name.clone())),
+        parent: entity.parent.and_then(|parent| Some(scene.get(parent)?.name.clone())),
         origin: live.map(|(world, id)| (world.id, id)),
         owner: live.and_then(|(world, id)| world.claim(id)?.owner.clone()),
         keys: entity.key_count(),
@@ -86,15 +84,15 @@ fn store_body(entity: &Entity, batch: &mut Batch) -> Result<Hash> {
         let store = |block: &Block| batch.put_hashed(block.encoded_hash(), block.encoded());
         let blocks = List::store(track.keys.blocks().map(store).collect::<Result<_>>()?, batch)?;
         let stored = StoredTrack { name: name.clone(), settings: track.settings(), blocks };
-        tracks.push(batch.put(wire::encode(&stored))?);
+        tracks.push(batch.put(&wire::encode(&stored))?);
     }
     let props_and_rig = Extended(entity.props.clone(), entity.rig.clone());
     let body = Body { props_and_rig, tracks: List::store(tracks, batch)? };
-    batch.put(wire::encode(&body))
+    batch.put(&wire::encode(&body))
 }
 
 /// Stores a file byte for byte, and gives its chunks.
 pub fn store_file(file: &[u8], batch: &mut Batch) -> Result<List> {
-    let chunks = file.chunks(CHUNK_BYTES).map(|chunk| batch.put(wire::deflate(chunk, Compression::new(3))));
+    let chunks = file.chunks(CHUNK_BYTES).map(|chunk| batch.put(&wire::deflate(chunk, Compression::new(3))));
     List::store(chunks.collect::<Result<_>>()?, batch)
 }
