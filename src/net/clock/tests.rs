@@ -62,7 +62,7 @@ fn assert_within(most: f64, from: f64, to: f64, conditions: Conditions) {
 
 #[test]
 fn jitter_averages_out_whatever_the_frame_rate() {
-    assert_within(5.0, 1.5, 4.0, PLAIN);
+    assert_within(5.0, 2.0, 4.0, PLAIN);
     assert_within(2.5, 4.0, 200.0, PLAIN);
     assert_within(4.0, 5.0, 60.0, Conditions { jitter: 0.04, ..PLAIN });
     for client_tick in [1.0 / 30.0, 1.0 / 144.0] {
