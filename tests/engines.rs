@@ -87,7 +87,7 @@ fn three_love_processes_end_with_one_scene_which_outlives_them() {
     let address = server.says("listening on ");
     let mut early = play("early", &["join", "ada", &address]);
     early.says("dragging");
-    let mut late = play("late", &["join", "bo", &address]);
+    let mut late = play("late", &["lag", "bo", &address]);
 
     let digest = late.says("digest ");
     assert_eq!(early.says("digest "), digest);

@@ -13,7 +13,7 @@ local SHAPES = { ["1"] = "circle", ["2"] = "square", ["3"] = "triangle" }
 ---@field me keystage.Player
 ---@field frame number
 ---@field mouse Point
----@field playing boolean?
+---@field playing boolean? whether this player's frame follows the shared playhead
 ---@field scrubbing boolean?
 ---@field drag {id: integer, grip: Point, at: Point?}? `at` is set once the mouse has moved
 ---@field progress number how much of the join is done, from 0 to 1
@@ -32,6 +32,10 @@ function Editor.new(session, me)
     if event.what == "join" then
       self.progress = event.done / math.max(event.total, 1)
     end
+  end)
+  session:on("playback", function()
+    self.playing = session:playback().playing
+    self:seek(session:playhead())
   end)
   session:on("saved", function(event)
     self:say("Saved " .. event.path)
@@ -68,7 +72,7 @@ end
 ---@return Point?
 function Editor:position(id)
   local dragged = self.drag and self.drag.id == id and self.drag.at
-  return dragged or self.session:get_state(id) or self.session:sample(id, "position", self.frame)
+  return dragged or self.session:sample_state(id) or self.session:sample(id, "position", self.frame)
 end
 
 ---@param x number
@@ -88,8 +92,19 @@ end
 ---Moves the playhead, which the other players see as this one's presence.
 ---@param frame number
 function Editor:seek(frame)
-  self.frame = frame % (layout.last_frame + 1)
+  self.frame = frame
   self.me:set_presence { frame = self.frame }
+end
+
+---Plays or pauses for everyone, from this player's frame.
+function Editor:toggle_playback()
+  self:check(self.me:set_playback {
+    playing = not self.playing,
+    frame = self.frame,
+    rate = FPS,
+    to = layout.last_frame,
+    loop = true,
+  })
 end
 
 ---One batch is one step to undo.
@@ -108,7 +123,7 @@ end
 function Editor:update(dt)
   self.notice.seconds = self.notice.seconds - dt
   if self.playing then
-    self:seek(self.frame + dt * FPS)
+    self:seek(self.session:playhead() or self.frame)
   end
   if self.drag and self.drag.at then
     -- Refused for the moment that it takes the server to hand over authority, and so offered every frame.
@@ -121,7 +136,7 @@ function Editor:keypressed(key)
   if SHAPES[key] then
     self:add(SHAPES[key])
   elseif key == "space" then
-    self.playing = not self.playing
+    self:toggle_playback()
   elseif key == "z" then
     self:check(self.me:undo())
   elseif key == "y" then
@@ -142,7 +157,7 @@ function Editor:mousepressed(x, y, button)
   elseif id and self:check(self.me:can("record", id)) then
     local at = assert(self:position(id))
     self.playing, self.drag = false, { id = id, grip = { x = x - at.x, y = y - at.y } }
-    self.me:select { id }
+    self:check(self.me:request_authority(id))
   end
 end
 
@@ -164,7 +179,7 @@ function Editor:mousereleased()
     if drag.at then
       self:check(self.me:set_key(drag.id, "position", math.floor(self.frame), drag.at))
     end
-    self.me:select {}
+    self.me:release_authority(drag.id)
   end
 end
 

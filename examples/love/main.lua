@@ -5,6 +5,7 @@
 local USAGE = [[
 love examples/love host NAME [ADDRESS]   animate, and let others join
 love examples/love join NAME [ADDRESS]   animate on another's server
+love examples/love lag NAME [ADDRESS]    the same, with 150 ms of delay and 5% loss
 love examples/love serve [ADDRESS]       run a server with no window
 
 NAME is 1 to 12 letters or digits. ADDRESS is 127.0.0.1:6789 by default.]]
@@ -31,8 +32,8 @@ function love.load(args)
   elseif mode == "host" and net.is_name(name) then
     link = net.serve(address, saves .. "/server")
     editor = Editor.new(link.session, assert(link.session:add_player(name)))
-  elseif mode == "join" and net.is_name(name) then
-    link = net.join(address, saves .. "/players/" .. name, name)
+  elseif (mode == "join" or mode == "lag") and net.is_name(name) then
+    link = net.join(address, saves .. "/players/" .. name, name, mode == "lag")
     editor = Editor.new(link.session, link.session:player())
   else
     print(USAGE)

@@ -1,6 +1,7 @@
 -- Keystage over ENet: `send` hands each message to a peer, `receive` takes each packet, and `tick` runs once
 -- a frame. A client's first packet is its name, which this server takes on trust.
 
+local Lag = require("lag")
 local enet = require("enet")
 local ks = require("keystage")
 
@@ -43,29 +44,6 @@ local function events(host)
   end
 end
 
----Gives a shape's live state to the player who selects it, and clears that state when they let go or leave.
----Keystage has already refused the selection of a shape that is not theirs.
----@param server keystage.Server
-local function steer_by_selection(server)
-  local held = {} ---@type table<string, integer>
-  server:on("presence", function(event)
-    local player = server:player_info(event.player)
-    local before, now = held[event.player], player and player.selection[1]
-    if before and before ~= now then
-      server:set_authority(before, nil)
-    end
-    if now then
-      server:set_authority(now, event.player)
-    end
-    held[event.player] = now
-  end)
-  server:on("authority", function(event)
-    if not event.player then
-      server:correct_state(event.entity, nil)
-    end
-  end)
-end
-
 ---@param address string
 ---@param dir string
 ---@return Link
@@ -83,7 +61,13 @@ function net.serve(address, dir)
       return send(peers[name], bytes, reliable)
     end,
   }
-  steer_by_selection(server)
+
+  -- A shape goes back to its keys when whoever was dragging it lets go, or leaves.
+  server:on("authority", function(event)
+    if not event.player then
+      server:correct_state(event.entity, nil)
+    end
+  end)
 
   -- The last run's scene comes back, however that run ended. The first run has none.
   server:recover(function(_, message, code)
@@ -132,16 +116,22 @@ end
 ---@param address string
 ---@param dir string
 ---@param name string
+---@param is_lagging boolean whether to make the connection a bad one
 ---@return Link
-function net.join(address, dir, name)
+function net.join(address, dir, name, is_lagging)
   local host = assert(enet.host_create(address:find("^127%.") and "127.0.0.1:0" or nil, 1, CHANNELS))
   local server ---@type table? the peer, while it is connected
   local dial_at, is_refused = 0, false
+  local up, down, time = Lag.new(), Lag.new(), 0
   local client = ks.client {
     dir = dir,
     autosave_interval = AUTOSAVE_INTERVAL,
     max_unreliable = MAX_UNRELIABLE,
     send = function(bytes, reliable)
+      if is_lagging and server then
+        up:put(time, bytes, reliable)
+        return true
+      end
       return send(server, bytes, reliable)
     end,
   }
@@ -150,6 +140,7 @@ function net.join(address, dir, name)
 
   -- Only ENet has to be dialled again. Keystage then catches up, and sends the edits that were waiting.
   function link.update(now)
+    time = now
     if now >= dial_at then
       host:connect(address, CHANNELS)
       dial_at = math.huge
@@ -159,13 +150,23 @@ function net.join(address, dir, name)
         server = event.peer
         send(server, name, true)
       elseif event.type == "receive" then
-        client:receive(event.data)
         is_refused = false
+        if is_lagging then
+          down:put(now, event.data, event.channel == 0)
+        else
+          client:receive(event.data)
+        end
       elseif event.type == "disconnect" then
         server, dial_at, is_refused = nil, now + 1, event.data == NAME_REFUSED
       end
     end
+    down:release(now, function(bytes)
+      client:receive(bytes)
+    end)
     client:tick(now)
+    up:release(now, function(bytes, reliable)
+      send(server, bytes, reliable)
+    end)
     host:flush()
   end
 
@@ -174,6 +175,7 @@ function net.join(address, dir, name)
   end
 
   function link.close()
+    is_lagging = false
     assert(client:close())
     if server then
       host:flush()

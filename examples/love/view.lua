@@ -15,7 +15,7 @@ end
 local STAGE, PANEL, LINE = rgb(0x14161f), rgb(0x1e2130), rgb(0x2e3348)
 local TEXT, FAINT = rgb(0xe8eaf2), rgb(0x8a90a8)
 local PLAYERS = { rgb(0xff7a6b), rgb(0x7bd88f), rgb(0xc49bff), rgb(0xff8fc7), rgb(0xffc857), rgb(0x5cc8ff) }
-local HELP = "1 2 3  add a shape      Drag  set a key      Right-click  remove      Space  play      "
+local HELP = "1 2 3  add a shape      Drag  set a key      Right-click  remove      Space  play for all      "
   .. "Z Y  undo, redo"
 local ROWS_TOP, ROW_HEIGHT = layout.timeline_top + 30, 18
 local POSITIONS = { tracks = { "position" } }
@@ -77,7 +77,9 @@ local function draw_shape(editor, entity)
   pen(colour_of(entity.owner))
   figure(entity.props.shape, "fill", at.x, at.y, radius)
   if entity.authority then
-    figure(entity.props.shape, "line", at.x, at.y, radius + 7)
+    -- The outline is at the latest state to have arrived, and the shape itself where smoothing puts it.
+    local latest = editor.session:get_state(entity.id) or at
+    figure(entity.props.shape, "line", latest.x, latest.y, radius + 7)
     g.printf(entity.authority .. " is dragging", math.floor(at.x) - 90, math.floor(at.y) + 38, 180, "center")
   end
 end

@@ -102,8 +102,26 @@ function parts.early()
   seek(60)
   pull("circle", 500, 150)
   print("dragging circle")
+
+  -- She sweeps it to the right for as long as Bo's playhead says that he is watching.
+  local function is_watched()
+    return (session:presence("bo") or {}).frame == 1
+  end
+  await("bo to watch", is_watched)
+  local start = session:time()
+  await("bo to have seen enough", function()
+    love.mousemoved(500 + 5 * (session:time() - start), 150)
+    return not is_watched()
+  end)
+  love.mousemoved(500, 150)
+
   await_key("square", 90, 700, 300)
   love.mousereleased()
+  love.keypressed("space")
+  await("bo to pause", function()
+    return select(2, session:playback()) == "bo"
+  end)
+  assert(not editor.playing and editor.frame == session:playback().frame)
   await_server()
 end
 
@@ -123,6 +141,17 @@ function parts.late()
   end)
   assert(not session:get_key(circle, "position", 60), "a drag is no key until it ends")
 
+  seek(1)
+  local arrived, drawn, blends = {}, 500, 0
+  await("the drag to be drawn between its states", function()
+    local x = editor:position(circle).x
+    assert(x >= drawn - 0.5, "the drag stepped back")
+    arrived[session:get_state(circle).x], drawn = true, x
+    blends = blends + (arrived[x] and 0 or 1)
+    return blends >= 30
+  end)
+  seek(0)
+
   pull("circle", 50, 50)
   assert(not editor.drag and editor.notice.text:find("bo may not"), editor.notice.text)
   love.mousereleased()
@@ -139,6 +168,11 @@ function parts.late()
   pull("square", 700, 300)
   love.mousereleased()
   await_key("circle", 60, 500, 150)
+  await("ada's play", function()
+    return editor.playing and editor.frame ~= 60
+  end)
+  assert(select(2, session:playback()) == "ada")
+  love.keypressed("space")
   await_server()
 end
 
