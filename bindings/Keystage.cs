@@ -86,6 +86,8 @@ namespace Keystage
         KS_EVENT_RECOVERABLE = 21,
         KS_EVENT_ERROR = 22,
         KS_EVENT_DONE = 23,
+        KS_EVENT_FILE = 24,
+        KS_EVENT_DELIVERY = 25,
     }
 
     public enum ks_cause
@@ -141,6 +143,7 @@ namespace Keystage
         KS_ACTIVITY_RECOVER = 12,
         KS_ACTIVITY_DISMISS_RECOVERY = 13,
         KS_ACTIVITY_SHARE_SAVE = 14,
+        KS_ACTIVITY_FILE = 15,
     }
 
     public enum ks_blend
@@ -345,6 +348,15 @@ namespace Keystage
         public fixed ulong reserved[2];
     }
 
+    public unsafe struct ks_delivery
+    {
+        public ulong spared;
+        public byte* player;
+        public byte* message;
+        public ks_status status;
+        public fixed ulong reserved[2];
+    }
+
     public unsafe struct ks_result
     {
         public ulong bytes;
@@ -360,6 +372,8 @@ namespace Keystage
         public ks_version_entry* versions;
         public UIntPtr version_count;
         public ulong version;
+        public ks_delivery* deliveries;
+        public UIntPtr delivery_count;
     }
 
     public unsafe struct ks_event
@@ -382,7 +396,8 @@ namespace Keystage
         public byte* data;
         public UIntPtr size;
         public ks_result* result;
-        public fixed ulong reserved[4];
+        public ulong spared;
+        public fixed ulong reserved[3];
     }
 
     public unsafe struct ks_option
@@ -437,6 +452,13 @@ namespace Keystage
         public double timeout;
         public byte pieces;
         public byte to_all;
+    }
+
+    public unsafe struct ks_send_file_desc
+    {
+        public UIntPtr size;
+        public byte* save_as;
+        public double timeout;
     }
 
     public unsafe struct ks_deletion
@@ -944,6 +966,18 @@ namespace Keystage
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_session_cancel(ks_session* session, ulong stream);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_server_send_file(ks_session* session, byte** targets, UIntPtr target_count, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, ks_send_file_desc* desc, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_client_send_file(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string name, ks_send_file_desc* desc, ulong* out_request);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_session_accept_files(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string folder, ulong max_bytes);
+
+        [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ks_status ks_session_refuse_files(ks_session* session);
 
         [DllImport("keystage", CallingConvention = CallingConvention.Cdecl)]
         public static extern ks_status ks_player_id(ks_session* session, [MarshalAs(UnmanagedType.LPUTF8Str)] string player, byte** out_id);

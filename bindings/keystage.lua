@@ -30,6 +30,8 @@ function Session:stats() end
 ---@overload fun(self: keystage.Session, event: "accepted"|"refused", fn: fun(event: keystage.EditEvent)): true?
 ---@overload fun(self: keystage.Session, event: "joining"|"joined"|"left"|"roster"|"presence"|"playback", fn: fun(event: keystage.PlayerEvent)): true?
 ---@overload fun(self: keystage.Session, event: "stream", fn: fun(event: keystage.StreamEvent)): true?
+---@overload fun(self: keystage.Session, event: "file", fn: fun(event: keystage.FileEvent)): true?
+---@overload fun(self: keystage.Session, event: "delivery", fn: fun(event: keystage.DeliveryEvent)): true?
 ---@overload fun(self: keystage.Session, event: "progress", fn: fun(event: keystage.ProgressEvent)): true?
 ---@overload fun(self: keystage.Session, event: "saved", fn: fun(event: keystage.SavedEvent)): true?
 ---@overload fun(self: keystage.Session, event: "error", fn: fun(event: keystage.ErrorEvent)): true?
@@ -40,10 +42,19 @@ function Session:on(event, fn) end
 ---@return true? ok, string? message, keystage.Code? code
 function Session:off(event, fn) end
 
----Ends a stream with `cancelled`.
+---Ends a stream or a file with `cancelled`.
 ---@param stream integer
 ---@return true? ok, string? message, keystage.Code? code
 function Session:cancel(stream) end
+
+---Takes peers' files into a folder under `dir`, which may hold `max_bytes` in all, by default 1 GiB.
+---@param opts { folder: string, max_bytes: integer? }
+---@return true? ok, string? message, keystage.Code? code
+function Session:accept_files(opts) end
+
+---Refuses every file again, and stops those that are arriving.
+---@return true? ok, string? message, keystage.Code? code
+function Session:refuse_files() end
 
 ---@return string? digest, string? message, keystage.Code? code
 function Session:digest() end
@@ -232,6 +243,14 @@ function Server:receive(id, bytes) end
 ---@return integer? stream, string? message, keystage.Code? code
 function Server:stream(targets, channel, bytes, opts, done) end
 
+---Sends a file from under `dir`. It fails only if no target gets it.
+---@param targets string|string[]
+---@param name string
+---@param opts? keystage.SendOptions
+---@param done? fun(result: keystage.SentFile?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Server:send_file(targets, name, opts, done) end
+
 ---Sets or removes a hook. `false, reason` refuses.
 ---@param name keystage.HookName
 ---@param fn? fun(question: keystage.Question): any, any
@@ -323,6 +342,13 @@ function Client:receive(bytes) end
 ---@param done? fun(result: { bytes: integer }?, message: string?, code: keystage.Code?)
 ---@return integer? stream, string? message, keystage.Code? code
 function Client:stream(channel, bytes, opts, done) end
+
+---Sends the server a file from under `dir`.
+---@param name string
+---@param opts? keystage.SendOptions
+---@param done? fun(result: keystage.SentFile?, message: string?, code: keystage.Code?)
+---@return integer? request, string? message, keystage.Code? code
+function Client:send_file(name, opts, done) end
 
 ---@param opts? { accept: boolean? } `accept` gives up the replica for a server's different scene.
 ---@return true? ok, string? message, keystage.Code? code

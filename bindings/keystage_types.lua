@@ -29,7 +29,7 @@
 ---@alias keystage.Right "view"|"play"|"record"|"save"|"manage"
 ---@alias keystage.Disks "server"|"player"|"both"
 ---@alias keystage.Cause "set"|"ease"|"move"|"copy"|"delete"|"stretch"|"smooth"|"offset"|"batch"|"load"|"undo"|"redo"|"recover"|"sync"|"rollback"|"spawn"|"despawn"|"grant"|"transfer"|"request"|"release"|"succession"|"abandoned"|"hidden"|"host"|"correction"|"left"|"reverse"|"reduce"|"out_of_range"|"denied"
----@alias keystage.Activity "join"|"stream"|"save"|"load"|"export"|"import"|"list_saves"|"save_info"|"delete_save"|"autosave"|"exit_save"|"recover"|"dismiss_recovery"|"share_save"
+---@alias keystage.Activity "join"|"stream"|"save"|"load"|"export"|"import"|"list_saves"|"save_info"|"delete_save"|"autosave"|"exit_save"|"recover"|"dismiss_recovery"|"share_save"|"file"
 ---@alias keystage.Code "misuse"|"internal"|"closed"|"denied"|"not_found"|"exists"|"limit"|"busy"|"stale"|"conflict"|"empty"|"bad_name"|"no_disk"|"too_soon"|"quota"|"disk_full"|"read_only"|"io"|"locked"|"damaged"|"format"|"version"|"disconnected"|"rejected"|"different_scene"|"timeout"|"cancelled"
 
 -- Options
@@ -186,6 +186,10 @@
 ---@class keystage.ClientStreamOptions: keystage.StreamOptions
 ---@field to? "server"|"all" "all" reaches every peer, the sender included, if the server has `relay` on.
 
+---@class keystage.SendOptions
+---@field save_as? string Its name in the receiver's folder.
+---@field timeout? number The seconds that it may wait for a target with nothing moving.
+
 ---@class keystage.ExportOptions
 ---@field entities? integer[] By default, all that the player may save.
 ---@field precision? number The most that a number may be off by.
@@ -308,6 +312,18 @@
 ---@class keystage.Saved: keystage.File
 ---@field warnings string[]
 
+---@class keystage.Delivery
+---@field ok boolean
+---@field spared? integer The bytes that the target had already.
+---@field code? keystage.Code
+---@field message? string
+
+---@class keystage.SentFile
+---@field bytes integer
+---@field spared integer Over all targets.
+---@field targets table<string, keystage.Delivery>
+---@field failed string[]
+
 ---@class keystage.Loaded
 ---@field entities table<string, integer> From the name in the file to the id.
 ---@field warnings string[]
@@ -332,7 +348,7 @@
 
 -- Events and hooks
 
----@alias keystage.EventName "keys"|"spawned"|"despawned"|"changed"|"owner"|"access"|"request"|"authority"|"state"|"accepted"|"refused"|"joining"|"joined"|"left"|"roster"|"presence"|"playback"|"stream"|"progress"|"saved"|"recoverable"|"error"
+---@alias keystage.EventName "keys"|"spawned"|"despawned"|"changed"|"owner"|"access"|"request"|"authority"|"state"|"accepted"|"refused"|"joining"|"joined"|"left"|"roster"|"presence"|"playback"|"stream"|"progress"|"saved"|"recoverable"|"error"|"file"|"delivery"
 
 ---@class keystage.Event
 ---@field event keystage.EventName
@@ -375,6 +391,17 @@
 ---@field request? integer
 ---@field player? string
 ---@field channel? string
+---@field path? string
+---@field spared? integer
+
+---@class keystage.FileEvent: keystage.Event
+---@field from? string Nil is the server.
+---@field path string
+---@field bytes integer
+
+---@class keystage.DeliveryEvent: keystage.Event, keystage.Delivery
+---@field request integer
+---@field player string
 
 ---@class keystage.SavedEvent: keystage.Event
 ---@field what "autosave"|"exit_save"

@@ -274,6 +274,10 @@ enum ks_event_kind
     KS_EVENT_ERROR = 22,
     // Work on files, or a stream, has ended.
     KS_EVENT_DONE = 23,
+    // A file from a player or the server is whole on the disk.
+    KS_EVENT_FILE = 24,
+    // A server's stream or file has reached one of its targets, or has failed for them.
+    KS_EVENT_DELIVERY = 25,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -359,6 +363,7 @@ enum ks_activity
     KS_ACTIVITY_RECOVER = 12,
     KS_ACTIVITY_DISMISS_RECOVERY = 13,
     KS_ACTIVITY_SHARE_SAVE = 14,
+    KS_ACTIVITY_FILE = 15,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -776,6 +781,18 @@ typedef struct {
     uint64_t reserved[2];
 } ks_version_entry;
 
+// How a file ended for one target.
+typedef struct {
+    // The bytes that they had already, and that did not travel.
+    uint64_t spared;
+    // NULL is the server.
+    const char *player;
+    // NULL if they have the file.
+    const char *message;
+    ks_status status;
+    uint64_t reserved[2];
+} ks_delivery;
+
 // What came of a request. Each call says which fields its result has, and the rest are NULL or 0.
 typedef struct {
     // The size of the file, of `data` or of the stream.
@@ -795,6 +812,9 @@ typedef struct {
     size_t version_count;
     // The number of a version that was marked.
     uint64_t version;
+    // How a file ended for each of its targets.
+    const ks_delivery *deliveries;
+    size_t delivery_count;
 } ks_result;
 
 // Something that happened. Its kind says which fields it has, and the rest are NULL or 0.
@@ -804,10 +824,13 @@ typedef struct {
 // - `ACCEPTED`, `REFUSED`: `request`, `player`, and for a refusal `status` and `message`.
 // - `JOINING` to `PLAYBACK`: `player`, and for `LEFT` `status` and `message`.
 // - `STREAM`: `player`, `channel`, `data`, `size`, `offset`, `total`.
-// - `PROGRESS`: `what`, `done`, `total`, and where they apply `request`, `player` and `channel`.
+// - `PROGRESS`: `what`, `done`, `total`, and where they apply `request`, `player` and `channel`. A file has
+//   `spared` too, and a `result` with its `path`.
 // - `SAVED`: `what`, `player`, and a `result` with `path` and `bytes`.
 // - `ERROR`: `status`, `message`, `player`.
 // - `DONE`: `request`, `status`, and a `result` or else a `message`.
+// - `FILE`: `player`, and a `result` with `path` and `bytes`.
+// - `DELIVERY`: `request`, `player`, `status`, and `spared` or else a `message`.
 typedef struct {
     ks_event_kind kind;
     ks_status status;
@@ -818,7 +841,7 @@ typedef struct {
     ks_range range;
     // Where `data` starts within its stream.
     uint64_t offset;
-    // With `total`: in bytes for a stream, and otherwise in a unit of the work's own.
+    // With `total`: in bytes for a stream or a file, and otherwise in a unit of the work's own.
     uint64_t done;
     uint64_t total;
     // NULL if it is the server, nobody, or not known.
@@ -830,7 +853,9 @@ typedef struct {
     const uint8_t *data;
     size_t size;
     const ks_result *result;
-    uint64_t reserved[4];
+    // The bytes of a file that its receiver had already.
+    uint64_t spared;
+    uint64_t reserved[3];
 } ks_event;
 
 // One option, under its name in Lua. Write it with `KS_NUMBER`, `KS_FLAG` or `KS_TEXT`.
@@ -916,6 +941,15 @@ typedef struct {
     // The server needs its option `relay`, and never relays a channel that starts with `keystage/`.
     bool to_all;
 } ks_stream_desc;
+
+// How a file is sent.
+typedef struct {
+    size_t size;
+    // Its name in the receiver's folder. By default, the name that it has here.
+    const char *save_as;
+    // The seconds that it may wait for a target with nothing moving. By default, twice the session's `timeout`.
+    double timeout;
+} ks_send_file_desc;
 
 // One step of another player's that left some of an owner's entities with fewer keys.
 typedef struct {
@@ -1501,7 +1535,8 @@ ks_status ks_server_hook(ks_session *session, ks_hook hook, ks_hook_fn function,
 ks_status ks_server_answer_join(ks_session *session, const char *player, bool allow, const char *reason);
 
 // Sends bytes to players, who get a `KS_EVENT_STREAM`. Streams arrive in order within a channel. Ends in a
-// `KS_EVENT_DONE` whose result has `bytes`, once every target has it all.
+// `KS_EVENT_DONE` whose result has `bytes`, once every target has it all. Each target's end is a
+// `KS_EVENT_DELIVERY`.
 ks_status ks_server_stream(ks_session *session,
                            const char *const *targets,
                            size_t target_count,
@@ -1519,8 +1554,32 @@ ks_status ks_client_stream(ks_session *session,
                            const ks_stream_desc *desc,
                            ks_request *out_request);
 
-// Stops a stream, which then ends with `KS_ERR_CANCELLED`.
+// Stops a stream or a file, which then ends with `KS_ERR_CANCELLED`.
 ks_status ks_session_cancel(ks_session *session, ks_request stream);
+
+// Sends a file from under `dir` to players whose clients accept files. Only what they lack of it travels.
+//
+// Each target's end is a `KS_EVENT_DELIVERY`. After the last comes a `KS_EVENT_DONE`, whose result has `bytes` and
+// `deliveries`. That fails only if no target has the file, or the whole call was stopped.
+ks_status ks_server_send_file(ks_session *session,
+                              const char *const *targets,
+                              size_t target_count,
+                              const char *name,
+                              const ks_send_file_desc *desc,
+                              ks_request *out_request);
+
+// As `ks_server_send_file`, to the server.
+ks_status ks_client_send_file(ks_session *session,
+                              const char *name,
+                              const ks_send_file_desc *desc,
+                              ks_request *out_request);
+
+// Takes peers' files into a folder under `dir`, which may hold `max_bytes` in all, or 1 GiB if that is 0. On a
+// server each player has a folder of their own in it. A `KS_EVENT_FILE` follows each file that is whole.
+ks_status ks_session_accept_files(ks_session *session, const char *folder, uint64_t max_bytes);
+
+// Refuses every file again, as a new session does, and stops those that are arriving.
+ks_status ks_session_refuse_files(ks_session *session);
 
 // A player's id. Pass NULL on a client to learn its own, which is `KS_ERR_DISCONNECTED` until it is welcomed.
 ks_status ks_player_id(ks_session *session, const char *player, const char **out_id);

@@ -146,6 +146,11 @@ impl PlayerId {
         Self(Name(Self::HOST.into()))
     }
 
+    /// How an event names a peer: the server is nobody.
+    pub(crate) fn unless_host(&self) -> Option<Self> {
+        (!self.is_host()).then(|| self.clone())
+    }
+
     /// [`Self::EVERYONE`] as an id.
     pub fn everyone() -> Self {
         Self(Name(Self::EVERYONE.into()))

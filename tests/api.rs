@@ -2,6 +2,8 @@
 
 #[path = "../examples/duet.rs"]
 mod duet;
+#[path = "../examples/world/main.rs"]
+mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -55,6 +57,31 @@ fn the_example_animates_saves_and_loads() {
             "hero1 has 2 keys"
         ]
     );
+}
+
+#[test]
+fn the_example_sends_its_world_over_real_sockets() {
+    for pauses in [false, true] {
+        let (dir, lines) = (tempfile::tempdir().unwrap(), std::sync::Mutex::new(Vec::new()));
+        world::play(dir.path(), pauses, &|line| lines.lock().unwrap().push(line)).unwrap();
+        let lines = lines.into_inner().unwrap();
+        let said = |words: &str| Vec::from_iter(lines.iter().filter(|line| line.contains(words)));
+        let read = |path: &str| std::fs::read(dir.path().join(path)).ok();
+        for guest in ["ada", "bo", "cy"] {
+            assert!(read(&format!("{guest}/worlds/world.sav")) == read("host/world.sav"), "{lines:#?}");
+            assert_eq!(said(&format!("{guest}: loaded 30001 buildings")).len(), 1, "{lines:#?}");
+            assert!(said(&format!("{guest}: [")).len() > 2, "{lines:#?}");
+        }
+        assert!(
+            read("eve/worlds/world.sav").is_none() && !said("this game is private").is_empty(),
+            "{lines:#?}"
+        );
+        // Only the joins cost the whole file, and unless the game pauses Ada plays while the others load.
+        let joins = said("with 0 bytes spared");
+        assert!(joins.len() == 3 && said("has the world").len() == 6, "{lines:#?}");
+        assert!(pauses || !joins[1].ends_with("at move 0"), "{lines:#?}");
+        assert_eq!(said("is paused").is_empty(), !pauses, "{lines:#?}");
+    }
 }
 
 #[test]

@@ -29,7 +29,7 @@ macro_rules! files {
     )*};
 }
 
-files!(values sessions edits rigs sampler access hooks saves motion_files gltf_import history journal log sync streams live clock reach);
+files!(values sessions edits rigs sampler access hooks saves motion_files gltf_import history journal log sync streams sending_files live clock reach);
 
 #[test]
 fn the_example_runs() {

@@ -19,7 +19,7 @@ pub struct Bench {
 
 /// Whether one run tells all, since the suite measures only sizes.
 pub fn is_exact(suite: &str) -> bool {
-    suite == "sizes"
+    matches!(suite, "sizes" | "sending:bytes")
 }
 
 impl Bench {

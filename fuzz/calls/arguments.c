@@ -175,3 +175,5 @@ const ks_rig *rig(void) {
 
 const ks_player_desc *player_desc(void) { return DESC(ks_player_desc, name(), choice(0, 3)); }
 const ks_stream_desc *stream_desc(void) { return DESC(ks_stream_desc, number(), flag(), flag()); }
+
+const ks_send_file_desc *send_file_desc(void) { return DESC(ks_send_file_desc, MAYBE(save_name()), number()); }

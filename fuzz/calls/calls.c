@@ -292,7 +292,7 @@ static void call_to_read(ks_session *s, const char *player) {
 
 static void call_on_files(ks_session *s, const char *player) {
     ks_request *out = &request;
-    switch (byte() % 18) {
+    switch (byte() % 22) {
     case 0: try(ks_player_save(s, player, save_name(), save_desc(), out)); break;
     case 1: try(ks_client_save_local(s, save_name(), save_desc(), out)); break;
     case 2: try(ks_player_load(s, player, save_name(), load_desc(), out)); break;
@@ -310,6 +310,10 @@ static void call_on_files(ks_session *s, const char *player) {
     case 14: try(ks_player_load_version(s, player, few(), load_desc(), out)); break;
     case 15: try(ks_player_mark_version(s, player, name(), out)); break;
     case 16: try(ks_player_purge_save(s, player, save_name(), out)); break;
+    case 17: try(ks_server_send_file(s, player_ids(), few(), save_name(), send_file_desc(), out)); break;
+    case 18: try(ks_client_send_file(s, save_name(), send_file_desc(), out)); break;
+    case 19: try(ks_session_accept_files(s, save_name(), byte() << 8)); break;
+    case 20: try(ks_session_refuse_files(s)); break;
     default: try(ks_session_cancel(s, request - integer()));
     }
 }

@@ -52,6 +52,7 @@ const ks_grant *grant(void);
 const ks_rig *rig(void);
 const ks_player_desc *player_desc(void);
 const ks_stream_desc *stream_desc(void);
+const ks_send_file_desc *send_file_desc(void);
 
 // Usually the size of a struct, and else that of an older header's.
 size_t size_of(size_t size);

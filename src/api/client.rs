@@ -5,7 +5,7 @@ use std::ops::Deref;
 use super::name::name;
 use super::{
     Bytes, ClientState, IntoName, Options, Player, PlayerId, RequestId, Result, SaveName, SaveOptions,
-    Session, Side, StreamOptions,
+    SendOptions, Session, Side, StreamOptions,
 };
 use crate::runtime::Endpoint;
 
@@ -48,6 +48,11 @@ impl Client {
         options: StreamOptions,
     ) -> Result<RequestId> {
         self.start_stream(&[], name(channel, "channel")?, data.into(), options)
+    }
+
+    /// As [`Server::send_file`](super::Server::send_file), to the server.
+    pub fn send_file(&self, name: &str, options: SendOptions) -> Result<RequestId> {
+        self.runtime.client(|client| client.send_file(name, options))
     }
 
     /// Checks the replica against the server's scene, and fetches what differs.

@@ -51,8 +51,8 @@ pub use crate::net::link::{Role as Side, StreamOptions};
 pub use crate::runtime::Callbacks;
 pub use crate::server::{PlayerOptions, Sphere};
 pub use crate::session::{
-    Activity, Answer, Contents, Event, EventKind, Hook, ListedVersion, ProgressReport, Question, RequestId,
-    SaveOptions, SaveTo, Setting, Verdict, VersionFilter,
+    Activity, Answer, Contents, Delivery, Event, EventKind, Hook, ListedVersion, ProgressReport, Question,
+    RequestId, SaveOptions, SaveTo, SendOptions, Setting, Verdict, VersionFilter,
 };
 pub use crate::store::history::VersionKind;
 pub use crate::store::{Listed, SaveName, Saved, Share};

@@ -5,8 +5,8 @@ use std::ops::Deref;
 
 use super::name::{self, name, names};
 use super::{
-    Bytes, Callbacks, EntityId, Hook, IntoName, Options, Player, PlayerOptions, RequestId, Result, Session,
-    Side, Sphere, StreamOptions, Value, Verdict,
+    Bytes, Callbacks, EntityId, Hook, IntoName, Options, Player, PlayerOptions, RequestId, Result,
+    SendOptions, Session, Side, Sphere, StreamOptions, Value, Verdict,
 };
 use crate::error::ensure;
 
@@ -71,6 +71,21 @@ impl Server {
         ensure!(!options.to_all, Misuse, "to_all is for a client's streams");
         let targets = targets.into_iter().map(name::player).collect::<Result<Vec<_>>>()?;
         self.start_stream(&targets, name(channel, "channel")?, data.into(), options)
+    }
+
+    /// Sends a file from under `dir` to players whose clients [accept files](Session::accept_files). Only what they
+    /// lack of it travels.
+    ///
+    /// Each target's end is an [`Event::Delivery`](super::Event::Delivery), and the whole ends in
+    /// [`Answer::SentFile`](super::Answer::SentFile). It fails only if no target has the file, or the call is stopped.
+    pub fn send_file(
+        &self,
+        targets: impl IntoIterator<Item: IntoName>,
+        name: &str,
+        options: SendOptions,
+    ) -> Result<RequestId> {
+        let targets = targets.into_iter().map(name::player).collect::<Result<_>>()?;
+        self.runtime.server(|server| server.send_file(targets, name, options))
     }
 
     /// Says whether a hook's questions are put to [`Callbacks::ask`]. All start off.

@@ -200,7 +200,25 @@ impl Session {
         })
     }
 
-    /// Stops a stream, which then ends with `Cancelled`.
+    /// Takes peers' files into a folder under `dir`, which may hold `max_bytes` in all, or by default 1 GiB. On a
+    /// server each player has a folder of their own in it.
+    ///
+    /// An [`Event::File`](super::Event::File) follows each file that is whole.
+    pub fn accept_files(&self, folder: &str, max_bytes: Option<u64>) -> Result<()> {
+        self.runtime.endpoint(|endpoint| {
+            either!(endpoint, |side| side.streams.files.accept(&mut side.cx, folder, max_bytes))
+        })
+    }
+
+    /// Refuses every file again, as a new session does, and stops those that are arriving.
+    pub fn refuse_files(&self) -> Result<()> {
+        self.runtime.endpoint(|endpoint| {
+            either!(endpoint, |side| side.streams.files.refuse(&mut side.cx));
+            Ok(())
+        })
+    }
+
+    /// Stops a stream or a file, which then ends with `Cancelled`.
     pub fn cancel(&self, stream: RequestId) -> Result<()> {
         self.runtime.endpoint(|endpoint| either!(endpoint, |side| side.streams.cancel(&mut side.cx, stream)))
     }

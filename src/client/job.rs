@@ -7,10 +7,11 @@ use crate::error::Result;
 use crate::net::link::Rope;
 use crate::net::sync::Arrival;
 use crate::session::protocol::Down;
-use crate::session::{Answer, Event, RequestId, StorageJob};
+use crate::session::{Answer, Event, RequestId, StorageJob, TransferJob};
 
 pub enum Finished {
     StreamAssembled(Result<Event>),
+    Transfer(TransferJob),
     Storage(StorageJob),
     /// A long message from the server, after the number of its connection.
     Decoded(u64, Result<Box<Down>>),
@@ -23,4 +24,10 @@ pub enum Finished {
     /// The view for an autosave, after whether it has what is out of range.
     ViewCompleted(bool, World),
     Saved(RequestId, Result<Answer>),
+}
+
+impl From<TransferJob> for Finished {
+    fn from(job: TransferJob) -> Self {
+        Self::Transfer(job)
+    }
 }

@@ -22,7 +22,9 @@ use crate::error::{Error, Result, ensure, error};
 use crate::name::{EntityId, PlayerId, named};
 use crate::net::sync::{Inbox, Live, Outbox, Replica};
 use crate::session::protocol::{self, Up};
-use crate::session::{ChildEvents, Context, Options, Pending, Playback, Roster, Storage, Streams, View};
+use crate::session::{
+    ChildEvents, Context, Options, Pending, Playback, RequestId, Roster, SendOptions, Storage, Streams, View,
+};
 use crate::store::Disk;
 
 named! {
@@ -104,7 +106,7 @@ impl Client {
         cx.hub.add(server.clone());
         Self {
             cx,
-            streams: Streams::default(),
+            streams: Streams::new(disk.clone()),
             storage: Storage::new(disk),
             world: World::default(),
             live: Live::default(),
@@ -167,6 +169,11 @@ impl Client {
             .ok_or_else(|| error!(Busy, "this client has used up its ids until the server catches up"))
     }
 
+    /// Ends in a `done` event.
+    pub fn send_file(&mut self, name: &str, options: SendOptions) -> Result<RequestId> {
+        self.streams.files.send(&mut self.cx, vec![(self.server.clone(), None)], name, options)
+    }
+
     fn check_own(&self, player: Option<&PlayerId>) -> Result<()> {
         ensure!(self.view().unless_own(player).is_none(), Misuse, "a client acts only for its own player");
         Ok(())
@@ -177,6 +184,7 @@ impl Client {
         if self.is_welcome() && self.cx.clock.take_ping(self.cx.now) {
             self.cx.hub.ping(&self.server);
         }
+        self.streams.files.begin_tick(&mut self.cx);
         self.storage.tasks.report_progress(&mut self.cx.events);
         if self.storage.is_autosave_due(&self.cx) {
             self.autosave();
@@ -188,6 +196,7 @@ impl Client {
     pub fn finish(&mut self, job: Finished) {
         match job {
             Finished::StreamAssembled(stream) => self.streams.assembled(&mut self.cx, stream),
+            Finished::Transfer(job) => self.streams.files.finish(&mut self.cx, job),
             Finished::Storage(job) => self.storage.finish(&mut self.cx.events, job),
             Finished::Decoded(connection, message) if connection == self.connection => {
                 self.take_decoded(message)

@@ -9,7 +9,7 @@ use super::result::ks_result;
 use super::status::ks_status;
 use super::timeline::ks_range;
 use super::{ks_entity, ks_request};
-use crate::{Error, Event, ProgressReport};
+use crate::{Delivery, Error, Event, ProgressReport};
 
 /// Something that happened. Its kind says which fields it has, and the rest are NULL or 0.
 ///
@@ -18,10 +18,13 @@ use crate::{Error, Event, ProgressReport};
 /// - `ACCEPTED`, `REFUSED`: `request`, `player`, and for a refusal `status` and `message`.
 /// - `JOINING` to `PLAYBACK`: `player`, and for `LEFT` `status` and `message`.
 /// - `STREAM`: `player`, `channel`, `data`, `size`, `offset`, `total`.
-/// - `PROGRESS`: `what`, `done`, `total`, and where they apply `request`, `player` and `channel`.
+/// - `PROGRESS`: `what`, `done`, `total`, and where they apply `request`, `player` and `channel`. A file has
+///   `spared` too, and a `result` with its `path`.
 /// - `SAVED`: `what`, `player`, and a `result` with `path` and `bytes`.
 /// - `ERROR`: `status`, `message`, `player`.
 /// - `DONE`: `request`, `status`, and a `result` or else a `message`.
+/// - `FILE`: `player`, and a `result` with `path` and `bytes`.
+/// - `DELIVERY`: `request`, `player`, `status`, and `spared` or else a `message`.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct ks_event {
@@ -34,7 +37,7 @@ pub struct ks_event {
     range: ks_range,
     /// Where `data` starts within its stream.
     offset: u64,
-    /// With `total`: in bytes for a stream, and otherwise in a unit of the work's own.
+    /// With `total`: in bytes for a stream or a file, and otherwise in a unit of the work's own.
     done: u64,
     total: u64,
     /// NULL if it is the server, nobody, or not known.
@@ -46,7 +49,9 @@ pub struct ks_event {
     data: In<u8>,
     size: usize,
     result: In<ks_result>,
-    reserved: [u64; 4],
+    /// The bytes of a file that its receiver had already.
+    spared: u64,
+    reserved: [u64; 3],
 }
 
 impl ks_event {
@@ -79,19 +84,32 @@ impl ks_event {
                 total: *total,
                 ..by(from)
             },
-            Event::Progress(ProgressReport { what, done, total, request, player, channel }) => Self {
-                what: (*what).into(),
-                done: *done,
-                total: *total,
-                request: request.unwrap_or_default().0,
-                channel: arena.optional_text(channel.as_ref()),
-                ..by(player)
-            },
+            Event::Progress(ProgressReport { what, done, total, request, player, channel, path, spared }) => {
+                Self {
+                    what: (*what).into(),
+                    done: *done,
+                    total: *total,
+                    request: request.unwrap_or_default().0,
+                    channel: arena.optional_text(channel.as_ref()),
+                    spared: spared.unwrap_or_default(),
+                    result: path
+                        .as_ref()
+                        .map_or(In::NULL, |path| arena.one(ks_result::of_path(path, *total, arena))),
+                    ..by(player)
+                }
+            }
             Event::Saved { what, player, file } => Self {
                 what: (*what).into(),
                 result: arena.one(ks_result::of_file(file, arena)),
                 ..by(player)
             },
+            Event::File { from, file } => {
+                Self { result: arena.one(ks_result::of_file(file, arena)), ..by(from) }
+            }
+            Event::Delivery { request, delivery: Delivery { player, result, spared } } => {
+                Self { request: request.0, player: arena.text(player), spared: *spared, ..blank }
+                    .with(result.as_ref().err(), arena)
+            }
             Event::Recoverable => blank,
             Event::Error { player, error } => by(player).with(Some(error), arena),
             Event::Done { request, result: outcome } => {

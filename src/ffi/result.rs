@@ -7,6 +7,7 @@ use super::files::ks_named_entity;
 use super::history::ks_version_entry;
 use super::info::{ks_digest, ks_track_info};
 use super::pointer::In;
+use super::stream::ks_delivery;
 use super::value::ks_value;
 use crate::{Answer, EntityInfo, Info, Listed, PlayerId, Saved, Warnings};
 
@@ -80,6 +81,9 @@ pub struct ks_result {
     version_count: usize,
     /// The number of a version that was marked.
     version: u64,
+    /// How a file ended for each of its targets.
+    deliveries: In<ks_delivery>,
+    delivery_count: usize,
 }
 
 impl ks_result {
@@ -105,6 +109,10 @@ impl ks_result {
             Answer::Deleted(file) | Answer::Shared(file) => Self::of_file(file, arena),
             Answer::Dismissed => none,
             Answer::Sent(bytes) => Self { bytes: *bytes, ..none },
+            Answer::SentFile { bytes, deliveries: all } => {
+                let deliveries = arena.list(all.iter().map(|delivery| ks_delivery::new(delivery, arena)));
+                Self { bytes: *bytes, deliveries, delivery_count: all.len(), ..none }
+            }
             Answer::Versions(listed) => {
                 let versions = arena.list(listed.iter().map(|listed| ks_version_entry::new(listed, arena)));
                 Self { versions, version_count: listed.len(), ..none }
@@ -114,7 +122,11 @@ impl ks_result {
     }
 
     pub(super) fn of_file(file: &Saved, arena: &Arena) -> Self {
-        Self { path: arena.text(&file.path), bytes: file.bytes, ..Self::default() }
+        Self::of_path(&file.path, file.bytes, arena)
+    }
+
+    pub(super) fn of_path(path: &str, bytes: u64, arena: &Arena) -> Self {
+        Self { path: arena.text(path), bytes, ..Self::default() }
     }
 
     fn of_listing(listed: &[Listed], arena: &Arena) -> Self {

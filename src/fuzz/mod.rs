@@ -9,6 +9,7 @@ mod files;
 mod gltf;
 mod harness;
 mod sessions;
+mod transfer;
 
 use crate::limits::Limits;
 
@@ -25,13 +26,14 @@ pub struct Target {
 }
 
 /// All but the C calls, which are written in C.
-pub const TARGETS: [Target; 6] = [
+pub const TARGETS: [Target; 7] = [
     Target { name: "save", run: files::save, seeds: files::save_seeds },
     Target { name: "smh", run: files::smh, seeds: files::smh_seeds },
     Target { name: "bvh", run: bvh::run, seeds: bvh::seeds },
     Target { name: "gltf", run: gltf::run, seeds: gltf::seeds },
     Target { name: "journal", run: sessions::journal, seeds: sessions::journal_seeds },
     Target { name: "wire", run: sessions::wire, seeds: sessions::wire_seeds },
+    Target { name: "transfer", run: transfer::run, seeds: transfer::seeds },
 ];
 
 /// Small, so that memory which escapes them stands out.

@@ -2,10 +2,10 @@
 
 use super::values::{Out, record};
 use crate::{
-    Activity, Answer, Blend, Cause, Code, Deletion, Digest, EntityId, EntityInfo, EntityView, Error, Event,
-    Grant, JOINT_FLOATS, Joint, JointId, JointPose, Key, KeyRow, Listed, ListedVersion, Name, PlayerId,
-    PlayerInfo, ProgressReport, Question, RequestId, Result, Rig, Right, Role, Saved, Stats, TrackSettings,
-    Value, Warnings,
+    Activity, Answer, Blend, Cause, Code, Deletion, Delivery, Digest, EntityId, EntityInfo, EntityView,
+    Error, Event, Grant, JOINT_FLOATS, Joint, JointId, JointPose, Key, KeyRow, Listed, ListedVersion, Name,
+    PlayerId, PlayerInfo, ProgressReport, Question, RequestId, Result, Rig, Right, Role, Saved, Stats,
+    TrackSettings, Value, Warnings,
 };
 
 macro_rules! into_out {
@@ -93,11 +93,28 @@ pub fn answer<'a>(answer: &'a Answer, mut table: impl FnMut(Rows<'a>) -> Out) ->
         }
         Answer::Dismissed => true.into(),
         Answer::Sent(bytes) => record! { bytes },
+        Answer::SentFile { bytes, deliveries } => {
+            let row = |at: usize| ((&deliveries[at].player).into(), delivery(&deliveries[at]));
+            let failed = deliveries.iter().filter(|it| it.result.is_err()).map(|it| &it.player);
+            record! {
+                bytes,
+                spared = deliveries.iter().map(|it| it.spared).sum::<u64>(),
+                targets = table(Rows { len: deliveries.len(), is_list: false, row: Box::new(row) }),
+                failed = Out::list(failed),
+            }
+        }
         Answer::Versions(versions) => table(Rows::list(versions)),
         Answer::Marked(version, Warnings(warnings)) => {
             record! { version, warnings = table(Rows::list(warnings)) }
         }
     }]
+}
+
+fn delivery(Delivery { result, spared, .. }: &Delivery) -> Out {
+    match result {
+        Ok(()) => record! { ok = true, spared },
+        Err(Error { code, message }) => record! { ok = false, code, message },
+    }
 }
 
 pub fn deletions(deletions: Vec<Deletion>) -> Out {
@@ -222,8 +239,12 @@ fn event(event: Event) -> Out {
         Event::Stream { from, channel, data, offset, total } => {
             record! { from, channel, data, offset, total }
         }
-        Event::Progress(ProgressReport { what, done, total, request, player, channel }) => {
-            record! { what, done, total, request, player, channel }
+        Event::Progress(ProgressReport { what, done, total, request, player, channel, path, spared }) => {
+            record! { what, done, total, request, player, channel, path, spared }
+        }
+        Event::File { from, file: Saved { path, bytes } } => record! { from, path, bytes },
+        Event::Delivery { request, delivery: it } => {
+            delivery(&it).with("request", request).with("player", it.player)
         }
         Event::Saved { what, player, file: Saved { path, bytes } } => record! { what, player, path, bytes },
         Event::Error { player, error: Error { code, message } } => record! { player, code, message },

@@ -121,10 +121,18 @@ impl Script<'_> {
     fn call_done(&self, request: RequestId, result: &Result<Answer>) -> Result<()> {
         let Some(done) = self.object.get::<Option<Function>>(Slot::Done(request))? else {
             // With no `done` to hear of it, a failure becomes an event.
-            let Some(error) = result.as_ref().err().filter(|e| e.code != Code::Cancelled).cloned() else {
-                return Ok(());
+            let failures = match result {
+                Err(error) => vec![(None, error)],
+                Ok(Answer::SentFile { deliveries, .. }) => deliveries
+                    .iter()
+                    .filter_map(|it| Some((Some(it.player.clone()), it.result.as_ref().err()?)))
+                    .collect(),
+                Ok(_) => Vec::new(),
             };
-            return self.call_listeners(&Event::Error { player: None, error });
+            let mut failures = failures.into_iter().filter(|(_, error)| error.code != Code::Cancelled);
+            return failures.try_for_each(|(player, error)| {
+                self.call_listeners(&Event::Error { player, error: error.clone() })
+            });
         };
         self.object.set(Slot::Done(request), Nil)?;
         let tables = self.object.get(Slot::Answer);

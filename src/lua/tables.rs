@@ -9,8 +9,8 @@ use crate::{
     Blend, Contents, Defaults, Destination, Ease, EntityFilter, Error, EventKind, Format, Frame, Frames,
     Grant, Hook, Item, JointId, JointPose, KeyFilter, LoadOptions, MotionOptions, Name, Onto, Options,
     PlayerOptions, Printable, Result, Rig, Right, Rights, Role, Rotation, SaveName, SaveOptions, SaveTo,
-    Selection, Share, SmhVersion, Smoothing, Space, Spawn, Sphere, StreamOptions, TrackChange, Transform,
-    Trust, Value, VersionFilter, ensure, error,
+    Selection, SendOptions, Share, SmhVersion, Smoothing, Space, Spawn, Sphere, StreamOptions, TrackChange,
+    Transform, Trust, Value, VersionFilter, ensure, error,
 };
 
 /// A vector that is given as an argument or an option.
@@ -288,6 +288,18 @@ fn load_options(arg: &Arg<'_>) -> Result<LoadOptions> {
 }
 
 /// Only a client's streams take `to`.
+/// Players may type these too.
+pub fn file_name(arg: &Arg<'_>) -> Result<String> {
+    String::from_utf8(arg.get::<LuaString>()?.as_bytes().to_vec())
+        .map_err(|_| error!(BadName, "{arg} must be UTF-8"))
+}
+
+pub fn send_options(arg: &Arg<'_>) -> Result<SendOptions> {
+    let fields = arg.fields(&["save_as", "timeout"])?;
+    let save_as = Some(fields.arg("save_as")).filter(|name| !name.value.is_nil());
+    Ok(SendOptions { save_as: save_as.as_ref().map(file_name).transpose()?, timeout: fields.get("timeout")? })
+}
+
 pub fn stream_options(arg: &Arg<'_>, on_client: bool) -> Result<StreamOptions> {
     let fields = arg.fields(if on_client { &["timeout", "pieces", "to"] } else { &["timeout", "pieces"] })?;
     let timeout = fields.get("timeout")?;

@@ -10,7 +10,7 @@ use crate::model::scene::Scene;
 use crate::name::PlayerId;
 use crate::net::link::Rope;
 use crate::net::sync::Holdings;
-use crate::session::{Answer, Event, FileOp, RequestId, StorageJob};
+use crate::session::{Answer, Event, FileOp, RequestId, StorageJob, TransferJob};
 use crate::store::journal::Run;
 use crate::store::{Previous, SaveName, Saved};
 
@@ -18,6 +18,7 @@ pub type Context = crate::session::Context<Finished>;
 
 pub enum Finished {
     StreamAssembled(Result<Event>),
+    Transfer(TransferJob),
     Storage(StorageJob),
     /// A long edit, by its origin's `order`.
     Drafted(u64, Result<Box<Draft>>),
@@ -49,6 +50,12 @@ pub enum Finished {
     Recovered(Origin, Result<(Box<Restored>, bool)>),
     RecoveryConfirmed,
     RecoveryDismissed(RequestId, Result<Previous>),
+}
+
+impl From<TransferJob> for Finished {
+    fn from(job: TransferJob) -> Self {
+        Self::Transfer(job)
+    }
 }
 
 /// One connection of a player's native client.

@@ -36,7 +36,7 @@ use crate::session::options::Disks;
 use crate::session::protocol::Down;
 use crate::session::{
     Activity, Answer, ChildEvents, Command, Event, EventKind, FileOp, Hook, Options, Pending, Profile,
-    Question, RequestId, Streams, Verdict, View,
+    Question, RequestId, SendOptions, Streams, Verdict, View,
 };
 use crate::store::{Disk, Previous};
 
@@ -122,7 +122,7 @@ impl Server {
             disk.clone().filter(|_| cx.options.journal != Some(false)).map(|it| Journaling::new(&mut cx, it));
         let mut server = Self {
             cx,
-            streams: Streams::default(),
+            streams: Streams::new(disk.clone()),
             host: PlayerId::host(),
             document: Document::new(seed),
             players: Players::default(),
@@ -227,6 +227,7 @@ impl Server {
         self.players
             .interest
             .release_edited(|it| self.replicator.peer(it).is_none_or(|peer| peer.replies.is_empty()));
+        self.streams.files.begin_tick(&mut self.cx);
         self.let_leavers_go();
         for search in self.succession.expire(&self.cx, self.document.world(), &self.players) {
             let hook = self.seek_friend(search, None);
@@ -287,6 +288,7 @@ impl Server {
         let Self { cx, files, replicator, .. } = self;
         match job {
             Finished::StreamAssembled(stream) => self.streams.assembled(cx, stream),
+            Finished::Transfer(job) => self.streams.files.finish(cx, job),
             Finished::Storage(job) => files.storage.finish(&mut cx.events, job),
             Finished::Drafted(order, draft) => _ = self.in_tick(|it| it.edit(|it| it.drafted(order, draft))),
             Finished::Decoded(from, messages) => {
@@ -390,7 +392,9 @@ impl Server {
         let presence = self.players.guest(id)?.presence;
         self.cx.hub.reset(id);
         let unread = self.cx.hub.remove(id);
-        self.connections().disconnect(id, error!(Disconnected, "the player was removed"), unread);
+        let why = error!(Disconnected, "the player was removed");
+        self.streams.files.disconnect(&mut self.cx, id, Some(&why));
+        self.connections().disconnect(id, why, unread);
         self.players.remove(id, &mut self.cx.trash);
         self.live.forget_presence(presence);
         self.replicator.mark_profile(id);
@@ -960,6 +964,17 @@ impl Server {
     }
 
     // ---- Files ----
+
+    /// Ends in a `done` event.
+    pub fn send_file(
+        &mut self,
+        players: Vec<PlayerId>,
+        name: &str,
+        options: SendOptions,
+    ) -> Result<RequestId> {
+        let targets = players.into_iter().map(|player| self.files().target(player)).collect::<Result<_>>()?;
+        self.streams.files.send(&mut self.cx, targets, name, options)
+    }
 
     fn ask_about_file(&mut self, origin: Origin, op: Box<FileOp>) -> Flow {
         match (self.files().question(&origin, &op), &*op) {

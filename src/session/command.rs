@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, HostBytes, ListedVersion, VersionFilter};
+use super::{Activity, Delivery, HostBytes, ListedVersion, VersionFilter};
 use crate::document::access::Defaults;
 use crate::document::{ClaimOp, LoadOptions, Step, Warnings};
 use crate::error::{Result, ensure, error};
@@ -189,6 +189,8 @@ numbered! {
         Versions(Vec<ListedVersion>) = 10,
         /// With the number of the new version.
         Marked(u64, Warnings) = 11,
+        /// A file of this many bytes has ended for all its targets, and not all of them have failed.
+        SentFile { bytes: u64, deliveries: Vec<Delivery> } = 12,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 
-use super::{Answer, RequestId};
+use super::{Answer, Delivery, RequestId};
 use crate::document::{Attribution, Attributions, Cause, Change, KeySpan};
 use crate::error::{Error, Result};
 use crate::name::{EntityId, Name, PlayerId, named};
@@ -61,6 +61,10 @@ named! {
         Error = (21, "error"),
         /// Work on files, or a stream, has ended.
         Done = (22, "done"),
+        /// A file from a player or the server is whole on the disk.
+        File = (23, "file"),
+        /// A server's stream or file has reached one of its targets, or has failed for them.
+        Delivery = (24, "delivery"),
     }
 }
 
@@ -82,6 +86,7 @@ named! {
         Recover = (11, "recover"),
         DismissRecovery = (12, "dismiss_recovery"),
         Share = (13, "share_save"),
+        File = (14, "file"),
     }
 }
 
@@ -111,6 +116,10 @@ pub enum Event {
     Error { player: Option<PlayerId>, error: Error },
     /// Work on files, or a stream, has ended.
     Done { request: RequestId, result: Result<Answer> },
+    /// A file is whole on the disk. One that the server sent has no `from`.
+    File { from: Option<PlayerId>, file: Saved },
+    /// A server's stream or file has ended for one of its targets.
+    Delivery { request: RequestId, delivery: Delivery },
 }
 
 /// How far a piece of work has come.
@@ -119,7 +128,7 @@ pub enum Event {
 pub struct ProgressReport {
     /// The work.
     pub what: Activity,
-    /// In bytes for a stream, and otherwise in a unit of the work's own.
+    /// In bytes for a stream or a file, and otherwise in a unit of the work's own.
     pub done: u64,
     /// What `done` will come to.
     pub total: u64,
@@ -129,6 +138,21 @@ pub struct ProgressReport {
     pub player: Option<PlayerId>,
     /// A stream's channel.
     pub channel: Option<Name>,
+    /// A file's path at this end, relative to `dir`.
+    pub path: Option<String>,
+    /// How many of a file's bytes the receiver had already. They count in `done`.
+    pub spared: Option<u64>,
+}
+
+impl ProgressReport {
+    pub(crate) fn new(what: Activity, player: Option<PlayerId>, done: u64, total: u64) -> Self {
+        Self { what, done, total, request: None, player, channel: None, path: None, spared: None }
+    }
+
+    pub(crate) fn of_file(peer: &PlayerId, path: &str, (done, total): (u64, u64), spared: u64) -> Self {
+        let report = Self::new(Activity::File, peer.unless_host(), done, total);
+        Self { path: Some(path.to_owned()), spared: Some(spared), ..report }
+    }
 }
 
 impl Event {
@@ -145,6 +169,8 @@ impl Event {
             Self::Recoverable => EventKind::Recoverable,
             Self::Error { .. } => EventKind::Error,
             Self::Done { .. } => EventKind::Done,
+            Self::File { .. } => EventKind::File,
+            Self::Delivery { .. } => EventKind::Delivery,
         }
     }
 }
@@ -218,15 +244,7 @@ impl Events {
     }
 
     pub fn join_progress(&mut self, player: Option<&PlayerId>, done: u64, total: u64) {
-        let (what, player) = (Activity::Join, player.cloned());
-        self.push(Event::Progress(ProgressReport {
-            what,
-            done,
-            total,
-            request: None,
-            player,
-            channel: None,
-        }));
+        self.push(Event::Progress(ProgressReport::new(Activity::Join, player.cloned(), done, total)));
     }
 
     pub fn error(&mut self, player: Option<&PlayerId>, error: Error) {

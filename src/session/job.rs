@@ -15,6 +15,10 @@ pub enum Queue {
     Player(u64),
     /// Packing and unpacking for peers.
     Sync,
+    /// Hashing, reading and compressing the files that are sent.
+    Sending,
+    /// Writing the files that are received.
+    Receiving,
     /// Copying and freeing.
     Memory,
 }

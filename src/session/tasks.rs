@@ -87,7 +87,8 @@ impl Tasks {
             let (done, total) = task.progress.get();
             if std::mem::replace(&mut task.reported, (done, total)) != (done, total) {
                 let (request, player) = (task.is_awaited.then_some(request), task.player.clone());
-                let report = ProgressReport { what: task.what, done, total, request, player, channel: None };
+                let report =
+                    ProgressReport { request, ..ProgressReport::new(task.what, player, done, total) };
                 events.push(Event::Progress(report));
             }
         }

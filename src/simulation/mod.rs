@@ -17,6 +17,7 @@ mod long_edits;
 mod promises;
 mod recovery;
 mod saves;
+mod sending_files;
 mod serving;
 mod side;
 mod sim;

@@ -314,9 +314,20 @@ impl Sim {
 
     /// Gives a player a new client, and adds them if need be.
     pub fn connect(&mut self, player: &str) {
+        self.connect_with(player, Arc::default());
+    }
+
+    /// A player's client dies with no goodbye, and a new one starts on its disk.
+    pub fn kill(&mut self, player: &str, loss: Loss) {
+        let disk = self.client(player).disk.clone();
+        disk.restart(loss);
+        self.connect_with(player, disk);
+    }
+
+    fn connect_with(&mut self, player: &str, disk: Arc<SimDisk>) {
         _ = self.server.core.add_player(&id(player), PlayerOptions::default());
         let options = Options { link: self.options.link, ..Options::new(End::Client) };
-        let node = Node::new(Client::new, options, Arc::default(), self.rng.u64(..));
+        let node = Node::new(Client::new, options, disk, self.rng.u64(..));
         self.guests.insert(
             id(player),
             Guest { node, up: Wire::default(), down: Wire::default(), clock: (0.0, 1.0) },

@@ -1,8 +1,9 @@
-//! Save files, the journal and the history, over a small disk trait.
+//! Save files, the journal, the history and files that are sent, over a small disk trait.
 //!
 //! Everything here blocks, and so belongs on a worker. Constructors touch no disk.
 
 mod disk;
+pub mod exchange;
 pub mod history;
 pub mod journal;
 mod save_dir;

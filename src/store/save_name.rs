@@ -18,7 +18,7 @@ use crate::name::Printable;
 pub(super) const EXTENSIONS: [&str; 2] = [native::EXTENSION, smh::EXTENSION];
 
 /// The bytes in a name with its accents composed, less its extension.
-const MAX_LEN: usize = 200;
+pub(super) const MAX_LEN: usize = 200;
 const MAX_FOLDERS: usize = 8;
 
 /// The name of a save or of a folder of saves: lower case, inside `dir`, and valid on every platform.
@@ -105,7 +105,8 @@ pub(super) fn is_export(path: &str) -> bool {
     FORMATS.iter().any(|spec| spec.is_motion && path.ends_with(spec.extension))
 }
 
-fn check(stem: &str) -> Result<()> {
+/// Refuses a lower-case path that could leave its folder, or that some platform could not hold.
+pub(super) fn check(stem: &str) -> Result<()> {
     ensure!(!stem.is_empty(), BadName, "it is empty");
     ensure!(!stem.starts_with('/'), BadName, "it is an absolute path");
     ensure!(!stem.contains('\\'), BadName, "it has a backslash; put / between folders");

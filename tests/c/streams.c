@@ -131,7 +131,18 @@ static void a_stream_ends_once_however_it_fails(void) {
     CHECK(done(&server, request)->status == KS_ERR_CLOSED && heard(&server, KS_EVENT_DONE) == 3);
 }
 
+static void a_stream_to_several_names_who_failed(void) {
+    ks_request request;
+    PLAIN_SERVER();
+    join("bo");
+    OK(ks_server_stream(S, NAMES("bo", "cy"), "map", "x", 1, DESC(ks_stream_desc, .timeout = 0.5), &request));
+    CHECK(strncmp(done(&server, request)->message, "cy: ", 4) == 0 && heard(&server, KS_EVENT_DELIVERY) == 2);
+    const note *failed = last(&server, KS_EVENT_DELIVERY);
+    CHECK(same(failed->player, "cy") && failed->event.status == KS_ERR_TIMEOUT && failed->event.request == request);
+}
+
 CASES(CASE(a_stream_reaches_many_whole), CASE(a_stream_comes_in_pieces), CASE(a_clients_stream_reaches_everyone),
       CASE(a_server_relays_nothing_by_default), CASE(keystages_own_channels_are_never_relayed),
       CASE(a_message_that_found_no_room_is_offered_again), CASE(a_stalled_peer_holds_up_nobody_else),
-      CASE(a_stream_resumes_after_a_lost_link), CASE(a_stream_ends_once_however_it_fails));
+      CASE(a_stream_resumes_after_a_lost_link), CASE(a_stream_ends_once_however_it_fails),
+      CASE(a_stream_to_several_names_who_failed));

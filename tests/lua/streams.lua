@@ -174,6 +174,22 @@ both(
   end
 )
 
+t.case("a stream to several names who failed, and is refused for all or none", function()
+  local stage = new_stage()
+  local server = stage.server
+  local got, deliveries = t.record((stage:join("bo")), "stream"), t.record(server, "delivery")
+  stage:player("cy")
+  stage:player("di")
+  t.refused("not_found", server:stream({ "bo", "nobody" }, "c", "refused"))
+  local message =
+    t.refused("timeout", stage:await(server, "stream", { "bo", "cy", "di" }, "c", "sent", { timeout = 1 }))
+  t.eq(#message, #"cy, di: the stream made no progress for too long")
+  assert(message:find("cy") and message:find("di"))
+  t.eq({ t.pluck(got, "data"), t.pluck(deliveries, "ok") }, { { "sent" }, { true, false, false } })
+  t.eq({ deliveries[1].player, deliveries[3].code }, { "bo", "timeout" })
+  t.eq(stage:await(server, "stream", {}, "c", "nobody", {}), { bytes = 6 })
+end)
+
 t.case("a stream that is too long, or for nobody, is refused at once", function()
   local stage = new_stage({ max_stream = 1000 })
   stage:join("bo")

@@ -4,7 +4,7 @@ use mlua::LuaString;
 
 use super::Methods;
 use crate::lua::call::{Call, Reply};
-use crate::lua::tables::stream_options;
+use crate::lua::tables::{file_name, send_options, stream_options};
 use crate::{Client, SaveName};
 
 pub const METHODS: Methods<fn(&Call<'_>, &Client) -> Reply> = &[
@@ -15,6 +15,10 @@ pub const METHODS: Methods<fn(&Call<'_>, &Client) -> Reply> = &[
         let (channel, bytes) = (call.name("channel")?, call.object.borrow_for_stream(&call.next("bytes")?)?);
         let options = stream_options(&call.arg("opts"), true)?;
         call.start(|| client.stream(channel, bytes, options))
+    }),
+    ("send_file", |call, client| {
+        let (name, options) = (file_name(&call.arg("name"))?, send_options(&call.arg("opts"))?);
+        call.start(|| client.send_file(&name, options))
     }),
     ("resync", |call, client| {
         call.confirm(client.resync(call.arg("opts").fields(&["accept"])?.get("accept")?.unwrap_or_default()))

@@ -5,7 +5,7 @@ use mlua::{Function, LuaString};
 use super::Methods;
 use crate::lua::call::{Call, Reply};
 use crate::lua::object::Slot;
-use crate::lua::tables::{Point, stream_options};
+use crate::lua::tables::{Point, file_name, send_options, stream_options};
 use crate::{Name, PlayerId, Server};
 
 pub const METHODS: Methods<fn(&Call<'_>, &Server) -> Reply> = &[
@@ -30,6 +30,11 @@ pub const METHODS: Methods<fn(&Call<'_>, &Server) -> Reply> = &[
         let bytes = call.object.borrow_for_stream(&call.next("bytes")?)?;
         let options = stream_options(&call.arg("opts"), false)?;
         call.start(|| server.stream(targets, channel, bytes, options))
+    }),
+    ("send_file", |call, server| {
+        let (targets, name) = (call.arg("targets").one_or_more::<Name>()?, file_name(&call.arg("name"))?);
+        let options = send_options(&call.arg("opts"))?;
+        call.start(|| server.send_file(targets, &name, options))
     }),
     ("hook", |call, server| {
         let (hook, answer): (_, Option<Function>) = (call.next("name")?, call.next("fn")?);

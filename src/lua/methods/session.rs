@@ -8,7 +8,7 @@ use crate::lua::Module;
 use crate::lua::args::type_name;
 use crate::lua::call::{Call, Reply};
 use crate::lua::object::{Object, Slot};
-use crate::lua::tables::session_options;
+use crate::lua::tables::{file_name, session_options};
 use crate::{EventKind, Result, SaveName, Side, ensure, error};
 
 pub const METHODS: Methods<fn(&Call<'_>) -> Reply> = &[
@@ -28,6 +28,13 @@ pub const METHODS: Methods<fn(&Call<'_>) -> Reply> = &[
     ("on", |call| replace_listeners(call, call.next("event")?, None, Some(call.next("fn")?))),
     ("off", |call| replace_listeners(call, call.next("event")?, Some(call.next("fn")?), None)),
     ("cancel", |call| call.confirm(call.session().cancel(call.next("stream")?))),
+    ("accept_files", |call| {
+        let fields = call.arg("opts").fields(&["folder", "max_bytes"])?;
+        call.confirm(
+            call.session().accept_files(&file_name(&fields.arg("folder"))?, fields.get("max_bytes")?),
+        )
+    }),
+    ("refuse_files", |call| call.confirm(call.session().refuse_files())),
     ("save_name", |call| call.reply(call.next::<SaveName>("name")?.identity())),
 ];
 

@@ -281,11 +281,17 @@ impl Hub {
         Ok(id)
     }
 
-    fn check_target(&self, target: &PlayerId, header: &Header) -> Result<()> {
-        let peer = self.peers.get(target).ok_or_else(|| no_such_peer(target))?;
-        if let (State::Ended(why), Role::Client) = (&peer.state, self.cx.role) {
-            return Err(why.clone());
+    /// Refuses a peer that is absent, or that has turned this client away.
+    pub fn check_peer(&self, target: &PlayerId) -> Result<()> {
+        match (&self.peers.get(target).ok_or_else(|| no_such_peer(target))?.state, self.cx.role) {
+            (State::Ended(why), Role::Client) => Err(why.clone()),
+            _ => Ok(()),
         }
+    }
+
+    fn check_target(&self, target: &PlayerId, header: &Header) -> Result<()> {
+        self.check_peer(target)?;
+        let peer = &self.peers[target];
         if header.is_system() {
             let connection =
                 peer.connection().ok_or_else(|| error!(Disconnected, "the peer is not connected"))?;

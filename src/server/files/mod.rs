@@ -24,6 +24,7 @@ use crate::name::{Name, PlayerId};
 use crate::net::link::{Channel, StreamId, StreamOptions};
 use crate::session::files::FileJob;
 use crate::session::protocol::{self, Down};
+use crate::session::transfer::Target;
 use crate::session::{Answer, Contents, FileOp, Question, Queue, RequestId, SaveTo, Saving, Storage};
 use crate::store::{Disk, Saved, Saver};
 
@@ -93,6 +94,14 @@ impl FileOps<'_> {
             move || Ok(job.save_dir()?.version(number, &job.opener()?)?.save().map(|it| it.canonical()));
         self.cx.run(Queue::Disk, find, |name| Finished::VersionName(origin, op, name));
         Ok(())
+    }
+
+    /// A player whom a file is for, with what a worker needs to tell whether they may have it.
+    pub fn target(&mut self, player: PlayerId) -> Result<Target> {
+        let profile = self.players.roster().get(&player).filter(|_| !player.is_host());
+        let actor = &profile.ok_or_else(|| error!(NotFound, "there is no player {player}"))?.actor;
+        let job = self.job(actor, None);
+        Ok((player, Some(job)))
     }
 
     /// Checks an operation, and hands it to a worker.

@@ -24,7 +24,7 @@ const MAX_LIST_BYTES: u64 = 256 << 20;
 /// One folder and all that lies under it.
 ///
 /// A path is relative, with `/` between its parts, and the empty path is the folder itself. A file's bytes
-/// are durable once the call that wrote them returns. A change to a folder's entries is durable only after
+/// are durable once the call that wrote them returns, unless it says otherwise. A change to a folder's entries is durable only after
 /// [`Self::flush_folder`].
 pub trait Disk: Send + Sync {
     /// What is at a path, if anything.
@@ -45,6 +45,9 @@ pub trait Disk: Send + Sync {
 
     /// Replaces whatever follows a file's first `offset` bytes.
     fn write_tail(&self, path: &str, offset: u64, pieces: &[Bytes]) -> Result<()>;
+
+    /// As [`Self::write_tail`], but the bytes are durable only after a later call of that.
+    fn write_tail_unflushed(&self, path: &str, offset: u64, pieces: &[Bytes]) -> Result<()>;
 
     /// Moves a file over any that is at `to`, in one step. Flush the folder of `to` afterwards.
     fn rename(&self, from: &str, to: &str) -> Result<()>;

@@ -54,6 +54,17 @@ impl RealDisk {
         ensure!(metadata.is_file(), Io, "cannot {verb} {}: it is not a file", Printable(path));
         Ok((file, metadata.len()))
     }
+
+    /// Opens a file to write after its first `offset` bytes, and drops the rest.
+    fn open_at(&self, path: &str, offset: u64) -> Result<File> {
+        let (mut file, len) = self.open("write", path, File::options().write(true))?;
+        ensure!(len >= offset, Io, "cannot write {}: something has cut it short", Printable(path));
+        let trimmed = if len > offset { file.set_len(offset) } else { Ok(()) };
+        trimmed
+            .and_then(|()| file.seek(SeekFrom::Start(offset)))
+            .map_err(|cause| failure("write", path, &cause))?;
+        Ok(file)
+    }
 }
 
 impl Disk for RealDisk {
@@ -94,12 +105,14 @@ impl Disk for RealDisk {
     }
 
     fn write_tail(&self, path: &str, offset: u64, pieces: &[Bytes]) -> Result<()> {
-        let (mut file, len) = self.open("write", path, File::options().write(true))?;
-        ensure!(len >= offset, Io, "cannot write {}: something has cut it short", Printable(path));
-        let trimmed = if len > offset { file.set_len(offset) } else { Ok(()) };
-        trimmed
-            .and_then(|()| file.seek(SeekFrom::Start(offset)))
-            .and_then(|_| write_and_flush(&file, pieces))
+        write_and_flush(&self.open_at(path, offset)?, pieces).map_err(|cause| failure("write", path, &cause))
+    }
+
+    fn write_tail_unflushed(&self, path: &str, offset: u64, pieces: &[Bytes]) -> Result<()> {
+        let mut file = self.open_at(path, offset)?;
+        pieces
+            .iter()
+            .try_for_each(|piece| file.write_all(piece))
             .map_err(|cause| failure("write", path, &cause))
     }
 

@@ -156,6 +156,16 @@ impl SimDisk {
         disk.stage("by-hand.tmp", &[bytes.into()]).unwrap().commit(path).unwrap();
     }
 
+    /// Changes one byte of a file, and leaves its size and its time as they were.
+    pub fn damage(&self, path: &str, offset: usize) {
+        let mut state = self.state();
+        let file = state.file(path).unwrap();
+        let mut bytes = state.files[file].written.to_vec();
+        bytes[offset] ^= 1;
+        state.files[file].written = bytes.into();
+        state.files[file].flushed = state.files[file].written.clone();
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap()
     }
@@ -221,14 +231,27 @@ impl State {
         Ok(self.files.len() - 1)
     }
 
-    fn write_and_flush(&mut self, file: usize, pieces: &[Bytes]) -> Outcome {
+    /// Drops all but a file's first `len` bytes.
+    fn trim(&mut self, path: &str, len: u64) -> Outcome<usize> {
+        let file = self.file(path)?;
+        require(self.files[file].written.len() as u64 >= len, ErrorKind::UnexpectedEof)?;
+        self.step()?;
+        self.files[file].written.truncate(len as usize);
+        Ok(file)
+    }
+
+    fn write(&mut self, file: usize, pieces: &[Bytes]) -> Outcome {
         self.step()?;
         let new = pieces.concat();
         let room = self.capacity.map_or(u64::MAX, |capacity| capacity.saturating_sub(self.used()));
         let fitting = &new[..room.min(new.len() as u64) as usize];
         self.files[file].written = [&self.files[file].written, fitting].concat().into();
         self.files[file].modified = self.steps;
-        require(fitting.len() == new.len(), ErrorKind::StorageFull)?;
+        require(fitting.len() == new.len(), ErrorKind::StorageFull)
+    }
+
+    fn write_and_flush(&mut self, file: usize, pieces: &[Bytes]) -> Outcome {
+        self.write(file, pieces)?;
         self.step()?;
         self.files[file].flushed = self.files[file].written.clone();
         Ok(())
@@ -333,11 +356,15 @@ impl Disk for SimDisk {
 
     fn write_tail(&self, path: &str, offset: u64, pieces: &[Bytes]) -> Result<()> {
         self.operate("write", path, |state| {
-            let file = state.file(path)?;
-            require(state.files[file].written.len() as u64 >= offset, ErrorKind::UnexpectedEof)?;
-            state.step()?;
-            state.files[file].written.truncate(offset as usize);
+            let file = state.trim(path, offset)?;
             state.write_and_flush(file, pieces)
+        })
+    }
+
+    fn write_tail_unflushed(&self, path: &str, offset: u64, pieces: &[Bytes]) -> Result<()> {
+        self.operate("write", path, |state| {
+            let file = state.trim(path, offset)?;
+            state.write(file, pieces)
         })
     }
 

@@ -47,6 +47,7 @@ pub struct Listing {
 impl SaveDir {
     /// The folders and then the saves that `opener` may open, each ascending by name. A missing folder is empty.
     pub fn list(&self, folder: Option<&SaveName>, opener: &Opener) -> Result<Listing> {
+        self.check_folder(folder.map_or("", SaveName::as_str), &opener.player, opener.privileged)?;
         let (entries, warnings) = entries(&*self.disk, folder)?;
         let registry = Registry::load(&*self.disk)?;
         let describe = |Entry { name, path, stat }| {

@@ -15,6 +15,7 @@ mod rotation;
 mod runs;
 #[cfg(test)]
 mod tests;
+mod transfers;
 mod version_access;
 mod versions;
 
@@ -31,6 +32,8 @@ use self::pair::SaveFile;
 use self::record::ContentHash;
 pub use self::record::{EntitySet, Opener, Provenance, SaveRecord, Share};
 use self::registry::Registry;
+pub(super) use self::rotation::is_reserved;
+pub(super) use self::transfers::check_no_save;
 use self::versions::Notice;
 use super::disk::{self, Disk, Kind, Lock, inside_folder, join, lineage, split, total_len};
 use super::history::History;
@@ -146,6 +149,7 @@ impl SaveDir {
 
     /// Reads the file that has exactly this name, or else the newer of `name.dat` and `name.txt`.
     pub fn read(&self, name: &SaveName, opener: &Opener, max_memory: u64) -> Result<Stored> {
+        self.check_folder(split(name.as_str()).0, &opener.player, opener.privileged)?;
         let (name, player) = (&resolve(&*self.disk, name)?, &opener.player);
         let check = |path: &str, record: &SaveRecord| {
             let opens = record.opens_for(opener);
@@ -191,6 +195,7 @@ impl SaveDir {
 
     /// Says what a player, or [`PlayerId::EVERYONE`], may do with both files of a save.
     pub fn share(&self, name: &SaveName, saver: &Saver, player: &PlayerId, share: Share) -> Result<Saved> {
+        self.check_folder(split(name.as_str()).0, &saver.player, saver.privileged)?;
         let _lock = self.lock()?;
         let mut registry = Registry::load(&*self.disk)?;
         let mut files = pair::find(&*self.disk, &registry, &resolve(&*self.disk, name)?, &saver.player)?;
@@ -206,6 +211,7 @@ impl SaveDir {
     /// Deletes the file that `name` gives with its extension, or else both of the save's, along with any folders
     /// that this leaves empty. Gives the one that [`Self::read`] would have read.
     pub fn delete(&self, name: &SaveName, saver: &Saver) -> Result<Saved> {
+        self.check_folder(split(name.as_str()).0, &saver.player, saver.privileged)?;
         let _lock = self.lock()?;
         let name = &resolve(&*self.disk, name)?;
         let mut registry = Registry::load(&*self.disk)?;
@@ -237,6 +243,7 @@ impl SaveDir {
         saver: &Saver,
         overwrite: bool,
     ) -> Result<WritePlan> {
+        self.check_folder(split(name.as_str()).0, &saver.player, saver.privileged)?;
         let is_export = format.spec().is_motion;
         let name = resolve(
             &*self.disk,

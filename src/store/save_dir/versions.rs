@@ -17,6 +17,7 @@ use crate::model::scene::Scene;
 use crate::name::{Name, PlayerId};
 use crate::progress::Progress;
 use crate::store::SaveName;
+use crate::store::disk::split;
 use crate::store::history::{self, About, History, Version, VersionKind};
 
 /// Why the history could not keep something, and which player to tell.
@@ -115,6 +116,7 @@ impl SaveDir {
     ///
     /// The save may be gone already, or be another player's by now, as long as some version is theirs.
     pub fn purge(&self, name: &SaveName, saver: &Saver) -> Result<Saved> {
+        self.check_folder(split(name.as_str()).0, &saver.player, saver.privileged)?;
         let _lock = self.lock()?;
         let name = &resolve(&*self.disk, name)?;
         let mut registry = Registry::load(&*self.disk)?;
