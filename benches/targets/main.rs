@@ -23,7 +23,7 @@ use self::suites::Bench;
 /// Measures Keystage against its targets
 #[derive(Parser)]
 struct Arguments {
-    /// The rows to measure: 1 to 17, history, scale, heavy, lite, playback, captures, reduce, bvh, interest, sending or large [default: all]
+    /// The rows to measure: 1 to 17, history, scale, heavy, lite, playback, captures, reduce, bvh, clock, interest, sending or large [default: all]
     rows: Vec<String>,
     /// The folder that holds troupe.txt.xz [default: ../shared/data]
     #[arg(long)]

@@ -9,6 +9,7 @@ pub fn all() -> Vec<Line> {
         .flatten()
         .chain(playback())
         .chain(bvh())
+        .chain(clock())
         .chain(interest())
         .chain(sending())
         .collect()
@@ -208,6 +209,21 @@ fn heavy() -> Vec<Line> {
     ];
     // A tick with work to do runs until its budget of 0.5 ms is spent, and then ends the step that it is in.
     edits.map(|(what, edit)| stall("heavy", what, &format!("heavy/{edit}")).target(AtMost(0.001))).into()
+}
+
+fn clock() -> Vec<Line> {
+    let line = |(what, case)| {
+        Line::new("clock", what, format!("clock/{case}.time"))
+            .note("median", format!("clock/{case}.median"))
+            .note("playheads", format!("clock/{case}.playhead"))
+            .target(AtMost(0.005))
+    };
+    let cases = [
+        ("Widest spread of clocks, at 5% loss", "datagrams"),
+        ("With no unreliable channel", "reliable"),
+        ("While half the clients' wires are jammed", "bulk"),
+    ];
+    cases.map(line).into()
 }
 
 fn interest() -> Vec<Line> {

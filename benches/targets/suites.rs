@@ -17,9 +17,9 @@ pub struct Bench {
     dir: PathBuf,
 }
 
-/// Whether one run tells all, since the suite measures only sizes.
+/// Whether one run tells all, since the suite measures only sizes or simulated times.
 pub fn is_exact(suite: &str) -> bool {
-    matches!(suite, "sizes" | "sending:bytes")
+    matches!(suite, "sizes" | "clock" | "sending:bytes")
 }
 
 impl Bench {
