@@ -95,6 +95,9 @@ impl Estimator {
     fn take_round(&mut self, now: f64, round: &Round) {
         let elapsed = self.filter.advance(now);
         self.rounds += 1;
+        if let Some((error, variance)) = self.by_the_clear_way(round) {
+            return self.filter.correct(error, variance);
+        }
         let queue = self.queue_in(round, elapsed);
         if queue == 0.0 {
             let variance =
@@ -120,11 +123,25 @@ impl Estimator {
         self.filter.correct(round.error, variance);
     }
 
+    /// If a round waited in a long queue on one way only, the other way still tells the time. This gives the error by
+    /// that way, with its variance, so that the clock does not drift during a long transfer.
+    fn by_the_clear_way(&self, round: &Round) -> Option<(f64, f64)> {
+        let queue = round.round_trip - self.usual_round_trip;
+        let error = round.error - (queue / 2.0).copysign(round.error);
+        let variance = 2.0 * self.jitter / ROUND as f64;
+        let is_clear = error.powi(2) < 9.0 * (variance + self.filter.offset_variance);
+        (queue > 3.0 * self.chance() && is_clear).then_some((error, QUEUE_DISTRUST * variance))
+    }
+
+    /// How far above the usual a round's round trip may be by jitter alone.
+    fn chance(&self) -> f64 {
+        // A round trip varies twice as much as an offset, and a round is allowed two deviations.
+        4.0 * (self.jitter / ROUND as f64).sqrt() + BEST_ERROR
+    }
+
     /// The seconds by which a round was slower than jitter explains. It also keeps the usual round trip.
     fn queue_in(&mut self, round: &Round, elapsed: f64) -> f64 {
-        let excess = round.round_trip - self.usual_round_trip;
-        // A round trip varies twice as much as an offset, and a round is allowed two deviations.
-        let chance = 4.0 * (self.jitter / ROUND as f64).sqrt() + BEST_ERROR;
+        let (excess, chance) = (round.round_trip - self.usual_round_trip, self.chance());
         if excess < -2.0 * chance {
             // All that was learnt so far came through a queue.
             self.filter.doubt(-excess.max(-round.error.abs()), 0.0);

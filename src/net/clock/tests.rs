@@ -79,6 +79,7 @@ fn a_queue_on_one_way_does_not_move_the_clock() {
         |_, rng| if rng.f64() < 0.1 { 0.1 + 0.3 * rng.f64() } else { 0.0 },
     ];
     queues.into_iter().for_each(|queue| assert_within(5.0, 5.0, 45.0, Conditions { queue, ..PLAIN }));
+    assert_within(4.0, 5.0, 400.0, Conditions { queue: queues[0], ..PLAIN });
 }
 
 #[test]
