@@ -61,7 +61,7 @@ macro_rules! files {
 
 files! {
     everywhere:
-        access annotations bounded callbacks calls clock closing data editing history hooks live private_saves promises event_keys recovery rigs sampling
+        access annotations bad_numbers bounded callbacks calls clock closing data editing history hooks live private_saves promises event_keys recovery rigs sampling
         motion_files gltf_import playback reduce saves sending_files smh_files log streams sync values vectors
         authority interest subtrees;
     in the game: realms stand_in;

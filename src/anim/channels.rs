@@ -24,9 +24,18 @@ impl<'a> KeyList for Channel<'a> {
     /// the channel, the search goes on.
     #[inline(always)]
     fn around(self, frame: Frame) -> (Option<ChannelKey<'a>>, Option<ChannelKey<'a>>) {
+        if !(self.own.is_finite() && self.poses.is_finite()) {
+            return finite_around(self, frame);
+        }
         let (own, poses) = (self.own.around(frame), self.poses.around(frame));
         (nearer(self, own.0, poses.0, Side::Before), nearer(self, own.1, poses.1, Side::After))
     }
+}
+
+#[cold]
+fn finite_around(channel: Channel<'_>, frame: Frame) -> (Option<ChannelKey<'_>>, Option<ChannelKey<'_>>) {
+    let later = frame.checked_add(1).and_then(|next| channel.nearest_finite(next, Side::After));
+    (channel.nearest_finite(frame, Side::Before), later)
 }
 
 #[inline(always)]

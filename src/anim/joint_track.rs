@@ -63,10 +63,10 @@ impl JointTrack<'_> {
         }
     }
 
-    /// `None` unless some pose has the result's shape.
+    /// `None` unless some pose has the result's shape, and every pose plays.
     fn sample_over_poses(self, frame: f64, into: &mut Option<Value>) -> Option<()> {
         let settings = Settings { blend: self.blend, looped: self.looped, per_joint: true };
-        let shape = self.poses.widest_shape()?;
+        let shape = self.poses.widest_shape().filter(|_| self.poses.is_finite())?;
         let whole = WholePoses { poses: self.poses, shape, passed: RefCell::default() };
         let (span, passed) = (whole.span(settings, frame), whole.passed.take());
         let in_poses = passed.iter().flat_map(|shape| shape.paths()).map(|path| (path, Keys::none()));

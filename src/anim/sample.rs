@@ -8,7 +8,8 @@ use crate::model::block::{Frame, Key, Keys, Side};
 use crate::model::scene::{Blend, Channel, JointTrack, Settings, Track, VisibleTrack, pose_of};
 use crate::model::value::Value;
 
-/// Keys in order of frame: a track's, or those of one part of one joint.
+/// Keys in order of frame: a track's, or those of one part of one joint. It leaves out those that hold a NaN or an
+/// infinity, so nothing that is sampled from it does.
 pub(super) trait KeyList: Copy {
     type Key: Copy + Borrow<Key>;
 
@@ -84,8 +85,14 @@ impl<'a> KeyList for &'a Keys {
 
     #[inline(always)]
     fn around(self, frame: Frame) -> (Option<&'a Key>, Option<&'a Key>) {
-        Keys::around(self, frame)
+        if self.is_finite() { Keys::around(self, frame) } else { finite_around(self, frame) }
     }
+}
+
+#[cold]
+fn finite_around(keys: &Keys, frame: Frame) -> (Option<&Key>, Option<&Key>) {
+    let later = frame.checked_add(1).and_then(|next| keys.nearest_finite(next, Side::After));
+    (keys.nearest_finite(frame, Side::Before), later)
 }
 
 #[inline(always)]
@@ -194,12 +201,22 @@ impl<'a> KeyList for JointTrack<'a> {
     type Key = &'a Key;
 
     fn around(self, frame: Frame) -> (Option<&'a Key>, Option<&'a Key>) {
-        let later = frame.checked_add(1).and_then(|next| self.nearest_row(next, Side::After));
-        (self.nearest_row(frame, Side::Before), later)
+        let later = frame.checked_add(1).and_then(|next| self.nearest_played(next, Side::After));
+        (self.nearest_played(frame, Side::Before), later)
     }
 }
 
-impl JointTrack<'_> {
+impl<'a> JointTrack<'a> {
+    fn nearest_played(self, frame: Frame, side: Side) -> Option<&'a Key> {
+        let row = self.nearest_row(frame, side)?;
+        if row.value.is_finite() {
+            return Some(row);
+        }
+        let found =
+            self.channel_ids().into_iter().filter_map(|id| self.channel(&id).nearest_finite(frame, side));
+        found.map(|found| found.key).min_by_key(|key| key.frame.abs_diff(frame))
+    }
+
     pub fn sample(self, frame: f64) -> Option<Value> {
         let sample = |id| self.sample_channel(self.channel(&id), frame).map(|value| (id, value));
         let parts: Vec<_> = self.channel_ids().into_iter().filter_map(sample).collect();

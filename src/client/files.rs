@@ -111,6 +111,7 @@ impl Client {
             progress: task.progress.clone(),
             save_dir: self.storage.save_dir(),
             world: self.world.clone(),
+            hiding: Default::default(),
             // The replica holds only what the server has let this player have.
             actor: Actor::host(),
             saver: Saver { player, privileged: true, quota: None },

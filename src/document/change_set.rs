@@ -1,6 +1,8 @@
 //! What one change to a document did. Events and replication follow from this alone.
 
-use super::{Attribution, Change, Warnings};
+use std::sync::Arc;
+
+use super::{Attribution, Change, Descent, Warnings};
 use crate::model::value::Value;
 use crate::name::{EntityId, Name};
 
@@ -17,6 +19,8 @@ pub struct ChangeSet {
     pub loaded: Option<(Vec<(Name, EntityId)>, Warnings)>,
     /// The live states that entities were spawned with, by ascending id.
     pub states: Vec<(EntityId, Value)>,
+    /// For a load whose entities stand for earlier ones: which, and the id above which its new ones were put.
+    pub descent: Option<(Arc<Descent>, u64)>,
 }
 
 impl ChangeSet {
@@ -28,6 +32,7 @@ impl ChangeSet {
             displaced: 0,
             loaded: None,
             states: Vec::new(),
+            descent: None,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::document::access::World;
-use crate::document::{Fuel, HiddenEntities, KeyOp, LoadOptions, Onto, Selection, Warnings};
+use crate::document::{Descent, Fuel, HiddenEntities, KeyOp, LoadOptions, Onto, Selection, Warnings};
 use crate::error::{Result, ensure, error};
 use crate::model::block::{Frame, Key, Keys};
 use crate::model::scene::{Blend, Entity, Put, Scene, Scope, Track, Write, visible_name};
@@ -20,10 +20,14 @@ pub struct Load {
     pub onto: BTreeMap<EntityId, EntityId>,
     /// The first and the last frame whose keys such an entity loses first, if it loses any.
     pub replace: Option<(Frame, Frame)>,
-    /// Whether keys that land on a track of events may fire for the loader.
+    /// Whether keys may fire for the loader when they land on a track of events, or their track turns into one.
     pub trust: bool,
     /// How many of the file's event keys are not the loader's.
     pub silent: usize,
+    /// How many of the file's other keys hold a NaN or an infinity.
+    pub non_finite: u64,
+    /// The earlier entities that these stand for, if any.
+    pub descent: Option<Arc<Descent>>,
     /// Entities that were hidden when they were saved come back hidden.
     pub hidden: HiddenEntities,
     /// A recovered world, whose owners and grants come with its entities.
@@ -63,10 +67,13 @@ impl Load {
             scene = scene.iter().map(offset).collect::<Result<_>>()?;
         }
         let last_id = scene.iter().last().map_or(0, |(id, _)| id.0);
-        let tracks = scene.iter().flat_map(|(_, entity)| entity.tracks());
-        let events =
-            tracks.filter(|(_, track)| track.blend == Blend::Event).flat_map(|(_, it)| it.keys.iter());
-        let silent = events.filter(|key| key.author != *loader).count();
+        let (mut silent, mut non_finite) = (0, 0);
+        for (_, track) in scene.iter().flat_map(|(_, entity)| entity.tracks()) {
+            match track.blend {
+                Blend::Event => silent += track.keys.iter().filter(|key| key.author != *loader).count(),
+                _ => non_finite += u64::from(track.keys.summary().non_finite),
+            }
+        }
         Ok(Self {
             scene,
             last_id,
@@ -74,6 +81,7 @@ impl Load {
             replace: options.replace.then(|| shifted(options.frames, options.shift)),
             trust: options.trust,
             silent,
+            non_finite,
             ..Self::default()
         })
     }
@@ -90,11 +98,18 @@ impl Load {
                 "{keys} will not fire for {loader}, who is not known to be the author; load with trust to change that"
             )
         };
-        Warnings(self.warnings.iter().cloned().chain(silent.map(explain)).collect())
+        let unplayed = match self.non_finite {
+            0 => None,
+            1 => Some("1 key holds a NaN or an infinity, and will not play".to_owned()),
+            count => Some(format!("{count} keys hold a NaN or an infinity, and will not play")),
+        };
+        Warnings(self.warnings.iter().cloned().chain(unplayed).chain(silent.map(explain)).collect())
     }
 
     pub fn recovered(world: World) -> Self {
-        Self { scene: world.scene().clone(), last_id: world.last_id, claims: Some(world), ..Self::default() }
+        let (scene, last_id) = (world.scene().clone(), world.last_id);
+        let descent = Some(Arc::new(Descent::of_scene(world.id, last_id)));
+        Self { scene, last_id, descent, claims: Some(world), ..Self::default() }
     }
 }
 

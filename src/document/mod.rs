@@ -8,6 +8,7 @@ mod change;
 mod change_set;
 mod claims;
 mod deletions;
+mod descent;
 mod draft;
 mod hidden;
 mod joint_keys;
@@ -26,6 +27,7 @@ mod tests;
 mod transaction;
 mod undo_stack;
 mod undo_step;
+mod vouching;
 mod work;
 
 use std::ops::Range;
@@ -36,6 +38,7 @@ pub use self::change::{Attribution, Attributions, Change, KeySpan};
 pub use self::change_set::ChangeSet;
 pub use self::claims::ClaimOp;
 pub use self::deletions::{Deletion, Deletions, KeptDeletion};
+pub use self::descent::{CopyRuns, Descent};
 pub use self::draft::Draft;
 pub use self::hidden::HiddenEntities;
 pub use self::joint_keys::with_quaternions;
@@ -151,6 +154,7 @@ impl Document {
         (set.entities, set.displaced) = (log.entities().map(Vec::from), log.displaced());
         if let Work::Load(load) = &*edit.work {
             set.loaded = Some((loaded, load.warnings(silenced, player)));
+            set.descent = load.descent.clone().map(|descent| (descent, rules.id_base));
         }
         match &*edit.work {
             Work::Revert(_, step) => self.deletions.forget_step(step, trash),

@@ -89,10 +89,7 @@ impl<'a> Reducer<'a> {
     }
 
     fn plain_track(&self, name: &Name, track: &Track, fuel: &mut Fuel) -> Result<Vec<Put>> {
-        let nearest = |frame, side| match side {
-            Side::Before => track.keys.at_or_before(frame).cloned(),
-            Side::After => track.keys.at_or_after(frame).cloned(),
-        };
+        let nearest = |frame, side| track.keys.nearest_finite(frame, side).cloned();
         let curve = self.read(track.settings(), nearest, fuel)?;
         // The frames between keys are sampled too.
         let between = count(&changing_frames([&curve])).saturating_sub(curve.keys().len() as u64);
@@ -116,7 +113,7 @@ impl<'a> Reducer<'a> {
         fuel.burn(width)?;
         for id in ids.into_iter().filter(|id| named.as_ref().is_none_or(|it| it.contains(&id.joint()))) {
             let channel = track.channel(&id);
-            let nearest = |frame, side| channel.nearest(frame, side).map(ChannelKey::to_key);
+            let nearest = |frame, side| channel.nearest_finite(frame, side).map(ChannelKey::to_key);
             curves.insert(id, self.read(track.settings(), nearest, fuel)?);
         }
         let runs = changing_frames(curves.values());

@@ -1,7 +1,7 @@
 //! A world from the journal, made ready to enter a document.
 
 use super::access::World;
-use super::{Attribution, Cause, Change, ChangeSet, Load, Warnings};
+use super::{Attribution, Cause, Change, ChangeSet, Load, Warnings, vouching};
 use crate::trash::Trash;
 
 /// A recovered world, with the change set that it comes to in an empty document.
@@ -12,7 +12,8 @@ pub struct Restored {
 
 impl Restored {
     /// Work for a worker.
-    pub fn new(world: World, warnings: Vec<String>) -> Self {
+    pub fn new(mut world: World, warnings: Vec<String>) -> Self {
+        vouching::mark_all(&mut world);
         let spawn = |(id, _)| Change::between(id, None, world.record(id).as_ref());
         let mut changes =
             ChangeSet::new(world.scene().iter().map(spawn).collect(), Attribution::of(Cause::Recover));

@@ -6,15 +6,15 @@ use super::deletions::{self, Deleted};
 use super::joint_keys::Writer;
 use super::joint_undo::{self, Shown, Written};
 use super::log::{cancel_out, roll_back};
-use super::{Load, Log, LogEntry, TrackChange, UndoStep, Work, joint_keys, subtree};
+use super::{Load, Log, LogEntry, TrackChange, UndoStep, Work, joint_keys, subtree, vouching};
 use crate::document::access::{Actor, Claim, Permit, Record, Right, World};
 use crate::document::{Change, Ease, Fuel, KeyOp, Op, Selection, Spawn, Step};
 use crate::error::{Error, Result, ensure, error};
 use crate::limits::Limits;
 use crate::model::block::{Frame, Key, Keys};
 use crate::model::scene::{
-    Blend, ChannelId, Entity, Fingerprint, Put, RIG_TRACK, Rig, Scope, VisibleTrack, Write, is_channel_track,
-    visible_name,
+    Blend, ChannelId, Entity, Fingerprint, Put, RIG_TRACK, Rig, Scope, Unvouched, VisibleTrack, Write,
+    is_channel_track, visible_name,
 };
 use crate::model::value::Value;
 use crate::name::{EntityId, Name, PlayerId};
@@ -239,7 +239,16 @@ impl Transaction<'_> {
             puts = op.plan(entity, selection, &actor.id, Scope::Joints, &mut self.fuel)?;
         }
         self.fuel.burn(puts.len() as u64)?;
+        let borrowed = vouching::borrowed_tracks(entity, (op, selection), &puts, &actor.id);
+        self.mark_unvouched(id, borrowed.iter());
         self.put_keys(id, puts)
+    }
+
+    fn mark_unvouched<'n>(&mut self, id: EntityId, tracks: impl Iterator<Item = &'n Name>) {
+        let entity = self.world.scene().get(id).filter(|_| !self.rules.is_prediction);
+        if let Some(unvouched) = entity.and_then(|entity| entity.unvouched.with(tracks)) {
+            vouching::mark(self.world, id, unvouched);
+        }
     }
 
     fn record(&mut self, id: EntityId, track: &Name, frame: Frame, value: &Value, ease: Ease) -> Result<()> {
@@ -377,6 +386,7 @@ impl Transaction<'_> {
     fn load(&mut self, load: &Load) -> Result<()> {
         let (id_base, new_claim) = (self.rules.id_base, self.new_claim());
         let place = |id: EntityId| load.onto.get(&id).copied().unwrap_or(EntityId(id_base + id.0));
+        let mut unvouched = Unvouched::default();
         for (old_id, source) in load.scene.iter() {
             let id = place(old_id);
             self.loaded.push((source.name.clone(), id));
@@ -387,6 +397,7 @@ impl Transaction<'_> {
                 t.fuel.burn(source.tracks().len() as u64)?;
                 let mut entity = Entity::clone(source);
                 entity.parent = load.scene.parent(old_id).map(place);
+                entity.unvouched = if load.trust { Unvouched::default() } else { unvouched.reset_to(source) };
                 let recovered = load.claims.as_ref().and_then(|world| world.claim(old_id)).cloned();
                 let claim = recovered.unwrap_or_else(|| match load.hidden.viewers(&source.name) {
                     Some(viewers) => Arc::new(Claim::clone(&new_claim).seen_only_by(&viewers)),
@@ -413,6 +424,7 @@ impl Transaction<'_> {
             self.put_keys(id, puts)?;
         }
         self.paste_rig(id, source)?;
+        self.mark_unvouched(id, source.plain_tracks().filter(|_| !load.trust));
         for VisibleTrack { name, stored: track, joints } in source.visible_tracks() {
             let entity = self.world.scene().require(id)?;
             let target = entity.track(name).cloned().unwrap_or_default();
@@ -500,7 +512,7 @@ impl Transaction<'_> {
             Write::Rig(_) => permit.require_rig()?,
             Write::Settings(track, settings) => {
                 permit.require_settings(track)?;
-                check_events(permit, track, settings.blend, &mut self.fuel)?;
+                vouching::check_events(permit, track, settings.blend, &mut self.fuel)?;
             }
             Write::Props(_) => permit.require(Right::Manage)?,
             Write::Name(name) => {
@@ -577,15 +589,4 @@ fn new_key(entity: &Entity, track: &Name, frame: Frame, value: &Value, ease: Eas
     let value = replaced.map(|old| &old.value).filter(|&old| old == value).unwrap_or(value).clone();
     let key = ease.apply(Key { frame, ease_in, ease_out, author: author.clone(), value });
     Put { track: known.map_or(track, |(name, _)| name).clone(), frame, key: Some(key) }
-}
-
-/// An event fires for its author, so nobody may turn keys that others made into events.
-fn check_events(permit: Permit<'_>, name: &Name, blend: Blend, fuel: &mut Fuel) -> Result<()> {
-    let Permit { actor, entity, .. } = permit;
-    let track = entity.track(name).filter(|track| blend == Blend::Event && track.blend != Blend::Event);
-    let Some(track) = track.filter(|_| !actor.id.is_host()) else { return Ok(()) };
-    fuel.burn(track.keys.len() as u64 / 16)?;
-    let (who, is_all_own) = (&actor.name, track.keys.iter().all(|key| key.author == actor.id));
-    ensure!(is_all_own, Denied, "{who} may not turn other players' keys on the {name} track into events");
-    Ok(())
 }

@@ -17,7 +17,7 @@ use crate::progress::Progress;
 use crate::wire;
 
 pub const GOLDEN: &[u8] = include_bytes!("../../tests/golden/save-v1.dat");
-const GOLDEN_2: &[u8] = include_bytes!("../../tests/golden/save-v2.dat");
+pub const GOLDEN_2: &[u8] = include_bytes!("../../tests/golden/save-v2.dat");
 pub const SMH_FILES: [&[u8]; 4] = [
     include_bytes!("../../tests/fixtures/smh/v2.txt"),
     include_bytes!("../../tests/fixtures/smh/v3.txt"),
@@ -97,10 +97,9 @@ fn load_block(bytes: &[u8]) -> Result<Scene> {
 
 pub fn exercise(scene: &Scene, flags: u8) {
     for track in scene.iter().flat_map(|(_, entity)| entity.visible_tracks()) {
-        track
-            .range(Frame::MIN..=Frame::MAX)
-            .take(8)
-            .for_each(|key| _ = track.sample(f64::from(key.frame) + 0.25));
+        let keys = track.range(Frame::MIN..=Frame::MAX).take(8);
+        let mut samples = keys.filter_map(|key| track.sample(f64::from(key.frame) + 0.25));
+        assert!(samples.all(|value| value.scalars().all(f64::is_finite)), "a sample is not finite");
     }
     let (format, precision) = FORMATS[usize::from(flags >> FORMAT_SHIFT) % FORMATS.len()];
     let progress = Progress::default();

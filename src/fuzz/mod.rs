@@ -8,6 +8,7 @@ mod bvh;
 mod files;
 mod gltf;
 mod harness;
+mod history;
 mod sessions;
 mod transfer;
 
@@ -26,12 +27,13 @@ pub struct Target {
 }
 
 /// All but the C calls, which are written in C.
-pub const TARGETS: [Target; 7] = [
+pub const TARGETS: [Target; 8] = [
     Target { name: "save", run: files::save, seeds: files::save_seeds },
     Target { name: "smh", run: files::smh, seeds: files::smh_seeds },
     Target { name: "bvh", run: bvh::run, seeds: bvh::seeds },
     Target { name: "gltf", run: gltf::run, seeds: gltf::seeds },
     Target { name: "journal", run: sessions::journal, seeds: sessions::journal_seeds },
+    Target { name: "history", run: history::run, seeds: history::seeds },
     Target { name: "wire", run: sessions::wire, seeds: sessions::wire_seeds },
     Target { name: "transfer", run: transfer::run, seeds: transfer::seeds },
 ];

@@ -41,6 +41,7 @@ pub enum Finished {
     ExitSaved(RequestId, Option<Absence>, Result<Option<(Saved, Scene)>>),
     EarlierRunsArchived(Result<()>),
     OwnRunArchived(RequestId),
+    Hiding(HidingWritten),
 
     JournalOpened(Result<(Previous, Option<Run>)>),
     /// How the recording went, and whether the journal's file had vanished.
@@ -88,6 +89,15 @@ pub enum Replication {
     Compared(Box<Holdings>, Option<Bytes>),
     /// A bundle, with its serial number.
     Packed(u64, Rope),
+}
+
+/// One write of the notes on hidden entities.
+pub struct HidingWritten {
+    /// How many notes there had been when it began.
+    pub count: u64,
+    /// The task that makes a close wait for it.
+    pub task: Option<RequestId>,
+    pub result: Result<()>,
 }
 
 /// One time that a player has left.

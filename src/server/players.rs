@@ -190,6 +190,12 @@ impl Players {
         self.roster.values().map(|profile| &profile.actor).chain(&self.past_viewers).cloned().collect()
     }
 
+    /// Whether `set_visible` hides an entity from anyone in the [audience](Self::audience).
+    pub fn is_overridden(&self, id: EntityId) -> bool {
+        let actors = self.roster.values().map(|profile| &profile.actor).chain(&self.past_viewers);
+        actors.filter_map(|actor| actor.visibility.as_ref()).any(|it| it.overrides.get(&id) == Some(&false))
+    }
+
     /// This and the next two return whether anything changed.
     pub fn set_rooms(&mut self, player: &PlayerId, rooms: Vec<Name>) -> Result<bool> {
         let rooms = sorted_rooms(rooms)?;

@@ -262,6 +262,8 @@ impl Server {
 
     pub fn end_tick(&mut self) {
         self.journal.iter_mut().for_each(|journal| journal.record(&mut self.cx, self.document.world()));
+        let Files { hiding, storage, .. } = &mut self.files;
+        hiding.write(&mut self.cx, storage, self.document.world(), &self.players);
     }
 
     fn work_next(&mut self) -> bool {
@@ -331,6 +333,7 @@ impl Server {
             }
             Finished::EarlierRunsArchived(_) | Finished::RecoveryConfirmed => {}
             Finished::OwnRunArchived(task) => _ = files.storage.tasks.remove(task, None),
+            Finished::Hiding(job) => files.hiding.finish(cx, &mut files.storage, job),
             Finished::JournalOpened(opened) => {
                 self.recovery.offer(&mut cx.events, matches!(opened, Ok((Previous::Crashed, _))));
                 self.journal.iter_mut().for_each(|journal| journal.opened(cx, opened.clone().map(drop)));
@@ -438,6 +441,9 @@ impl Server {
     /// `None` leaves it to the rooms again. Nothing shows an entity to a player who may not view it.
     pub fn set_visible(&mut self, id: EntityId, player: &PlayerId, visible: Option<bool>) -> Result<()> {
         let has_changed = self.players.set_visible(self.document.world(), id, player, visible)?;
+        if has_changed {
+            self.files.hiding.note_set_visible(self.document.world(), &self.players, id);
+        }
         self.review_visibility(has_changed, player, Some(id));
         Ok(())
     }
@@ -624,6 +630,7 @@ impl Server {
             EditState::Refused(origin, why, entities) => self.conclude(origin, Err(why), Some(entities)),
             EditState::Landed(mut origin, mut changes) => {
                 self.files.storage.tasks.note_displaced(changes.displaced);
+                self.files.hiding.note_load(self.document.world(), &origin.player, changes.descent.take());
                 requests::remember(&self.cx, &mut self.document, &origin, &Ok(()));
                 let marks = if origin.status == Status::InCall { CALL_MARKS } else { TICK_MARKS };
                 if changes.changes.len() <= marks.div_ceil(self.players.count()) {
@@ -705,6 +712,7 @@ impl Server {
             if change.access || change.owner.is_some() {
                 self.live.check_later(*id);
             }
+            self.files.hiding.note_change(self.document.world(), &self.players, &change, set.by.cause);
             let (id, state) = (*id, set.states.binary_search_by_key(id, |(id, _)| *id));
             self.cx.events.change(change, &by);
             if let (Ok(at), Some(player)) = (state, &set.by.player) {
@@ -1006,6 +1014,7 @@ impl Server {
 
     /// A native client saves its own replica. A lite one is sent all that its player may save.
     fn autosave(&mut self) {
+        self.files.hiding.review_soon();
         if self.cx.options.autosave_to != Disks::Player {
             self.saver().save_scene();
         }
@@ -1079,6 +1088,7 @@ impl Server {
         self.cx.is_closing = true;
         self.files.storage.begin_close();
         self.saver().save_scene();
+        self.files.hiding.review_soon();
         self.end_tick();
         self.files().start_saves();
         for (player, link) in &mut self.links {
@@ -1127,6 +1137,7 @@ impl Server {
         self.refuse_unlanded();
         if !self.files.storage.has_begun_saving(self.document.world().scene()) {
             self.saver().save_scene();
+            self.files.hiding.review_soon();
         }
         self.end_tick();
     }

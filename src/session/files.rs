@@ -14,7 +14,9 @@ use crate::limits::Limits;
 use crate::model::scene::Scene;
 use crate::name::{EntityId, PlayerId};
 use crate::progress::Progress;
-use crate::store::{EntitySet, EventAuthors, Opener, Provenance, SaveDir, SaveName, Saved, Saver, Stored};
+use crate::store::{
+    EntitySet, EventAuthors, HidingNotes, Opener, Provenance, SaveDir, SaveName, Saved, Saver, Stored,
+};
 
 /// The players from whom the host may be hiding things.
 pub type Audience = Arc<[Actor]>;
@@ -55,8 +57,7 @@ fn has_right_to_save(world: &World, actor: &Actor, id: EntityId) -> bool {
 
 /// The entities of `scene`, a part of `world`, that are hidden from anyone. They ascend.
 pub fn hidden_ids(scene: &Scene, world: &World, audience: &[Actor]) -> Vec<EntityId> {
-    let is_restricted =
-        |id: &EntityId| world.claim(*id).is_some_and(|it| it.denies_view() || !it.rooms.is_empty());
+    let is_restricted = |id: &EntityId| world.claim(*id).is_some_and(|claim| claim.is_restricted());
     let mut ids: BTreeSet<_> = scene.iter().map(|(id, _)| id).filter(is_restricted).collect();
     for visibility in audience.iter().filter_map(|actor| actor.visibility.as_ref()) {
         ids.extend(visibility.hidden().filter(|&id| scene.get(id).is_some()));
@@ -68,7 +69,8 @@ pub fn hidden_ids(scene: &Scene, world: &World, audience: &[Actor]) -> Vec<Entit
 pub fn provenance(scene: &Scene, world: &World, audience: &[Actor]) -> Provenance {
     let private = !hidden_ids(scene, world, audience).is_empty();
     let source = (!private).then(|| EntitySet::new(world.id, scene.iter().map(|(id, _)| id)));
-    Provenance { private, source, authors: EventAuthors::of(scene), hidden: HiddenEntities::of(scene, world) }
+    let (authors, hidden) = (EventAuthors::of(scene), HiddenEntities::of(scene, world));
+    Provenance { private, source, authors, hidden, ..Provenance::default() }
 }
 
 /// The snapshots that a worker needs to do one player's work on files.
@@ -77,6 +79,7 @@ pub struct FileJob {
     pub save_dir: Result<Arc<SaveDir>>,
     /// As it was when the player asked.
     pub world: World,
+    pub hiding: HidingNotes,
     pub actor: Actor,
     pub saver: Saver,
     pub limits: Limits,
@@ -88,22 +91,13 @@ impl FileJob {
         self.save_dir.as_deref().map_err(Error::clone)
     }
 
-    /// Who is asking, and what is hidden from them. An entity that has left the scene stays hidden, from everyone, if
-    /// it last was from anyone.
+    /// Who is asking, and what is hidden from them.
     pub fn opener(&self) -> Result<Opener> {
-        let Self { world, actor, .. } = self;
-        let player = actor.id.clone();
-        if actor.is_privileged() {
-            return Ok(Opener { player, privileged: true, hidden: Vec::new() });
-        }
-        let mut hidden = self.save_dir()?.formerly_hidden()?;
-        for source in hidden.iter_mut().filter(|source| source.scene == world.id) {
-            *source =
-                EntitySet::exact(world.id, source.clone().into_ids().filter(|&id| world.claim(id).is_none()));
-        }
-        let is_hidden = |&id: &EntityId| world.claim(id).is_some_and(|claim| !actor.may_know(id, claim));
-        hidden.push(EntitySet::exact(world.id, world.scene().iter().map(|(id, _)| id).filter(is_hidden)));
-        Ok(Opener { player, privileged: false, hidden })
+        let Self { world, actor, hiding, .. } = self;
+        let privileged = actor.is_privileged();
+        let hidden =
+            if privileged { Vec::new() } else { self.save_dir()?.hidden_from(actor, world, hiding)? };
+        Ok(Opener { player: actor.id.clone(), privileged, hidden })
     }
 
     pub fn read(&self, name: &SaveName) -> Result<Stored> {
@@ -137,13 +131,12 @@ pub struct AutomaticSave<'a> {
     save_dir: &'a SaveDir,
     scene: &'a Scene,
     world: &'a World,
-    audience: &'a [Actor],
     pub provenance: Provenance,
 }
 
 impl<'a> AutomaticSave<'a> {
-    pub fn new(save_dir: &'a SaveDir, scene: &'a Scene, world: &'a World, audience: &'a [Actor]) -> Self {
-        Self { save_dir, scene, world, audience, provenance: provenance(scene, world, audience) }
+    pub fn new(save_dir: &'a SaveDir, scene: &'a Scene, world: &'a World, audience: &[Actor]) -> Self {
+        Self { save_dir, scene, world, provenance: provenance(scene, world, audience) }
     }
 
     /// Has `store` put the file in its rotation, and makes a version of it.
@@ -153,16 +146,10 @@ impl<'a> AutomaticSave<'a> {
         progress: &Progress,
         store: impl FnOnce((&[Bytes], Provenance)) -> Result<Saved>,
     ) -> Result<Saved> {
-        let Self { save_dir, scene, world, .. } = self;
+        let Self { save_dir, scene, world, provenance } = self;
         let file = formats::render(scene, Format::Native, None, progress)?;
-        let saved = store((&file.pieces, self.provenance.clone()))?;
+        let saved = store((&file.pieces, provenance))?;
         save_dir.add_version(&saved, owner, &file.pieces, Some((scene, world)));
-        self.note_hidden().map(|()| saved)
-    }
-
-    /// What is hidden can change while the scene does not, so this is needed even if no file is.
-    pub fn note_hidden(&self) -> Result<()> {
-        let Self { save_dir, scene, world, audience, .. } = self;
-        save_dir.note_hidden(world.id, scene, &hidden_ids(scene, world, audience))
+        Ok(saved)
     }
 }

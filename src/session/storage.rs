@@ -86,7 +86,7 @@ impl Storage {
         let work = move || {
             let save = files::AutomaticSave::new(&save_dir, world.scene(), &world, &audience);
             if same_scene.is_some_and(|(_, path)| save_dir.holds(&path, &save.provenance)) {
-                return save.note_hidden().map(|()| None);
+                return Ok(None);
             }
             save.write(None, &progress, |file| save_dir.autosave(&SaveName::parse(series)?, file, keep))
                 .map(Some)

@@ -14,7 +14,7 @@ pub use self::disk::{Disk, RealDisk, inside_folder};
 pub use self::disk::{Loss, SimDisk};
 pub use self::journal::{Journal, Previous, Recovered};
 pub use self::save_dir::{
-    EntitySet, EventAuthors, Listed, Listing, Opener, Provenance, SaveDir, SaveRecord, Saved, Saver, Share,
-    Stored,
+    EntitySet, EventAuthors, HidingNote, HidingNotes, Listed, Listing, Opener, Provenance, SaveDir,
+    SaveRecord, Saved, Saver, Share, Stored,
 };
 pub use self::save_name::SaveName;

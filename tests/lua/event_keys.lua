@@ -109,3 +109,78 @@ t.case("an event whose value another player has changed is nobody's", function()
   assert(eve:offset(world, {}, more))
   t.eq(fired(ada, world), { "say ada" })
 end)
+
+local EVENTS = { blend = "event" }
+
+-- Eve's prop has a plain key that would be a command, and is in her save `bait`.
+local function baited(dir)
+  local stage = new_stage({ dir = dir or harness.tempdir() })
+  local ada, eve = stage:player("ada"), stage:player("eve")
+  local prop = eve:spawn({ name = "prop" })
+  eve:grant(prop, "*", { record = true })
+  eve:set_key(prop, "notes", 5, "quit")
+  assert(stage:await(eve, "save", "bait", {}))
+  return stage, ada, eve, prop
+end
+
+t.case("plain keys from a file are not turned into the loader's events, by them or by the host", function()
+  local stage, ada, eve = baited()
+  local loaded = stage:await(ada, "load", "bait", {}).entities.prop
+  assert(stage:await(ada, "save", "mine", {}))
+  for _, id in ipairs({
+    loaded,
+    stage:await(ada, "load", "bait", { onto = ada:spawn() }).entities.prop,
+    stage:await(ada, "load_version", 1, {}).entities.prop,
+    stage:await(ada, "import", stage:await(eve, "export", {}), {}).entities.prop,
+    stage:await(ada, "load", "mine", {}).entities.prop,
+  }) do
+    t.contains(t.refused("denied", ada:set_track(id, "notes", EVENTS)), "trust")
+    t.refused("denied", stage.server:host():set_track(id, "notes", EVENTS))
+    assert(ada:delete_keys(id, {}) and ada:undo())
+    assert(ada:despawn(id) and ada:undo())
+    t.refused("denied", ada:set_track(id, "notes", EVENTS))
+    t.eq({ fired(ada, id), stage.server:keys(id)[1].author }, { {}, "ada" })
+  end
+end)
+
+t.case("plain keys that the player set, or loaded with trust, do turn into events", function()
+  local stage, ada = baited()
+  local trusted = stage:await(ada, "load", "bait", { trust = true }).entities.prop
+  assert(ada:set_track(trusted, "notes", EVENTS))
+  t.eq(fired(ada, trusted), { "quit" })
+
+  local loaded = stage:await(ada, "load", "bait", {}).entities.prop
+  ada:set_key(loaded, "cues", 1, "wave")
+  assert(ada:copy_keys(loaded, { tracks = { "cues" } }, { by = 1 }))
+  assert(ada:set_track(loaded, "cues", EVENTS))
+  assert(ada:delete_keys(loaded, { tracks = { "notes" } }))
+  assert(ada:set_track(loaded, "notes", EVENTS))
+  t.eq(fired(ada, loaded), { "wave", "wave" })
+end)
+
+t.case("plain keys that are made from another player's are not turned into events", function()
+  for _, derive in ipairs({
+    function(ada, prop)
+      return ada:copy_keys(prop, {}, { by = 1 })
+    end,
+    function(ada, prop)
+      ada:set_key(prop, "notes", 8, "mine")
+      return ada:smooth(prop, { from = 8, to = 8 }, { passes = 1 })
+    end,
+  }) do
+    local _, ada, eve, prop = baited()
+    assert(derive(ada, prop))
+    assert(eve:delete_keys(prop, { from = 5, to = 5 }))
+    t.refused("denied", ada:set_track(prop, "notes", EVENTS))
+  end
+end)
+
+t.case("loaded plain keys are not turned into events after a recovery either", function()
+  local dir = harness.tempdir()
+  local stage, ada = baited(dir)
+  local id = stage:await(ada, "load", "bait", {}).entities.prop
+  assert(stage.server:close())
+  stage = new_stage({ dir = dir })
+  assert(stage:await(stage.server, "recover"))
+  t.refused("denied", stage:player("ada"):set_track(id, "notes", EVENTS))
+end)

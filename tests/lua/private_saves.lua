@@ -241,3 +241,184 @@ t.case("a private save whose record is damaged stays closed", function()
   assert(stage:await(eve, "save", "own", {}))
   assert(not opens(stage, eve, "wip.dat"))
 end)
+
+-- Closes the server and starts another on its folder. Gives the stage and Ada. Eve is there too.
+local function next_day(stage)
+  assert(stage.server:close())
+  stage = new_stage({ dir = stage.options.dir })
+  stage:player("eve")
+  return stage, stage:player("ada")
+end
+
+local function eve(stage)
+  return stage.server:player("eve")
+end
+
+local function load_hero(stage, player, name, options)
+  return assert(stage:await(player, "load", name, options or {})).entities.hero
+end
+
+t.case("hiding and despawning at once closes earlier saves and versions for good", function()
+  for _, hide in ipairs(HIDE) do
+    local stage, ada, hero = studio()
+    assert(stage:await(ada, "save", "wip", {}))
+    hide(stage.server, ada, hero)
+    assert(ada:despawn(hero))
+    t.refused("denied", stage:await(eve(stage), "load", "wip", {}))
+    t.eq(stage:await(eve(stage), "versions", {}), {})
+    stage, ada = next_day(stage)
+    t.eq({ opens(stage, eve(stage), "wip.dat"), opens(stage, ada, "wip.dat") }, { false, true })
+  end
+end)
+
+t.case("an entity that is shown again before it goes closes nothing", function()
+  local stage, ada, hero = studio()
+  local server = stage.server
+  assert(stage:await(ada, "save", "wip", {}))
+  for _, hide in ipairs(HIDE) do
+    hide(server, ada, hero)
+  end
+  assert(ada:despawn(hero))
+  stage:pass(2)
+  assert(not opens(stage, eve(stage), "wip.dat"))
+  assert(ada:undo())
+  assert(ada:revoke(hero, "*") and ada:revoke(hero, "eve"))
+  assert(server:set_rooms(hero, {}) and server:set_visible(hero, "eve", true))
+  assert(ada:despawn(hero))
+  assert(opens(stage, eve(stage), "wip.dat"))
+  stage = next_day(stage)
+  assert(opens(stage, eve(stage), "wip.dat"))
+end)
+
+t.case("hiding is on the disk with no autosave or close", function()
+  local stage, ada, hero = studio()
+  assert(stage:await(ada, "save", "wip", {}))
+  HIDE[4](stage.server, ada, hero)
+  stage:wait(function()
+    return harness.stat(stage.options.dir .. "/.keystage/hidden.jsonl")
+  end)
+  local other = new_stage({ dir = stage.options.dir, journal = false })
+  assert(not opens(other, other:player("eve"), "wip.dat"))
+end)
+
+t.case("hiding one's own loaded work closes every earlier save of it, and no other", function()
+  for way, hide in ipairs(HIDE) do
+    local stage, ada, hero = studio()
+    local format = way == 2 and "smh" or "native"
+    assert(stage:await(ada, "save", "props", { entities = { (ada:spawn({ name = "prop" })) } }))
+    assert(stage:await(ada, "save", "alone", { entities = { hero } }))
+    assert(stage:await(ada, "save", "monday", { format = format }))
+    stage, ada = next_day(stage)
+    assert(ada:rename(load_hero(stage, ada, "monday"), "star"))
+    assert(stage:await(ada, "save", "tuesday", {}))
+    stage, ada = next_day(stage)
+    local star = stage:await(ada, "load", "tuesday", {}).entities.star
+    assert(opens(stage, eve(stage), "alone.dat"))
+    hide(stage.server, ada, star)
+    for _ = 1, 2 do
+      for _, name in ipairs({ "tuesday", "monday", "alone", "autosave/scene-000001", "exit/ada-000001" }) do
+        t.refused("denied", stage:await(eve(stage), "load", name, {}))
+      end
+      t.eq(t.pluck(stage:await(eve(stage), "versions", {}), "save"), { "props" })
+      stage = next_day(stage)
+    end
+  end
+end)
+
+t.case("a version, an autosave, a load onto and an append all lead back to the original", function()
+  local ways = {
+    function(stage, ada)
+      local version = stage:await(ada, "versions", { save = "wip" })[1].version
+      return stage:await(ada, "load_version", version, {}).entities.hero
+    end,
+    function(stage, ada)
+      return load_hero(stage, ada, "autosave/scene-000001")
+    end,
+    function(stage)
+      return load_hero(stage, stage.server:host(), "autosave/scene-000001")
+    end,
+    function(stage, ada)
+      return load_hero(stage, ada, "wip", { onto = ada:spawn() })
+    end,
+    function(stage, ada)
+      ada:spawn({ name = "prop" })
+      assert(stage:await(ada, "save", "wip", { append = true }))
+      return load_hero(stage, ada, "wip")
+    end,
+  }
+  for _, bring_back in ipairs(ways) do
+    local stage, ada = studio()
+    assert(stage:await(ada, "save", "wip", {}))
+    assert(stage:await(ada, "save", "spare", {}))
+    stage, ada = next_day(stage)
+    assert(stage.server:set_rooms(bring_back(stage, ada), { "far" }))
+    t.eq({ opens(stage, eve(stage), "wip.dat"), opens(stage, eve(stage), "spare.dat") }, { false, false })
+  end
+end)
+
+t.case("hiding a copy of another's work locks nobody out of their files", function()
+  local stage, ada, hero = studio()
+  local bo = stage:player("bo")
+  ada:grant(hero, "bo", { save = true })
+  assert(stage:await(ada, "save", "public", {}))
+  assert(stage:await(bo, "save", "borrowed", {}))
+  stage = next_day(stage)
+  bo = stage:player("bo")
+  for _, name in ipairs({ "public", "borrowed", "autosave/scene-000001" }) do
+    local copy = load_hero(stage, bo, name)
+    assert(bo:grant(copy, "*", { view = false }) and bo:despawn(copy))
+  end
+  assert(stage.server:set_rooms(load_hero(stage, stage.server:host(), "public"), { "far" }))
+  for _ = 1, 2 do
+    assert(opens(stage, eve(stage), "public.dat") and opens(stage, eve(stage), "autosave/scene-000001.dat"))
+    assert(not opens(stage, eve(stage), "borrowed.dat"), "Bo may close a file of his own")
+    stage = next_day(stage)
+  end
+end)
+
+t.case(
+  "a hidden copy closes no other save of an original that is in view, nor one shared with all",
+  function()
+    local stage, ada, hero = studio()
+    assert(stage:await(ada, "save", "wip", {}))
+    assert(stage:await(ada, "share_save", "wip", "*", { read = true }))
+    HIDE[1](stage.server, ada, load_hero(stage, ada, "wip"))
+    ada:set_key(hero, "a", 1, 2)
+    assert(stage:await(ada, "save", "later", { entities = { hero } }))
+    assert(opens(stage, eve(stage), "later.dat") and opens(stage, eve(stage), "wip.dat"))
+  end
+)
+
+t.case("an append does not open a save that hiding has closed", function()
+  local stage, ada, hero = studio()
+  assert(stage:await(ada, "save", "wip", {}))
+  HIDE[1](stage.server, ada, hero)
+  stage, ada = next_day(stage)
+  ada:spawn({ name = "prop" })
+  assert(stage:await(ada, "save", "wip", { append = true }))
+  assert(not opens(stage, eve(stage), "wip.dat"))
+end)
+
+t.case("a save from release 0.1.0 closes when its owner hides what they load from it", function()
+  local stage, ada = studio()
+  local dir = harness.tempdir()
+  assert(harness.write(dir .. "/old.dat", (stage:await(ada, "export", {}))))
+  assert(harness.mkdir(dir .. "/.keystage"))
+  assert(harness.write(dir .. "/.keystage/owners.jsonl", '{"path":"old.dat","owner":"ada"}\n'))
+  stage = new_stage({ dir = dir })
+  ada = stage:player("ada")
+  stage:player("eve")
+  HIDE[1](stage.server, ada, load_hero(stage, ada, "old"))
+  assert(not opens(stage, eve(stage), "old.dat"))
+  assert(stage:await(ada, "delete_save", "old"))
+  t.eq(stage:await(eve(stage), "versions", {}), {})
+end)
+
+t.case("an entity that a recovery gives a new id is still the one that was saved", function()
+  local stage, ada = studio()
+  assert(stage:await(ada, "save", "wip", {}))
+  stage, ada = next_day(stage)
+  ada:spawn({ name = "prop" })
+  HIDE[1](stage.server, ada, stage:await(stage.server, "recover").entities.hero)
+  assert(not opens(stage, eve(stage), "wip.dat"))
+end)

@@ -1,5 +1,6 @@
 mod blend;
 mod curve;
+mod finite;
 mod rigs;
 
 use crate::model::block::{Frame, Key};

@@ -39,11 +39,12 @@ fn random_rig(rng: &mut Rng) -> Option<Arc<Rig>> {
     Some(Arc::new(Rig::new(None, (0..count).map(joint).collect()).unwrap()))
 }
 
-/// An untidy part may be of another kind, or no rotation.
+/// An untidy part may be of another kind, or no rotation, or not finite.
 fn random_part(rng: &mut Rng, part: &str, is_tidy: bool) -> Value {
     let xyzw = random_turn(rng, 50.0).as_quat().to_array();
     match (part, if is_tidy { 0 } else { rng.u8(..12) }) {
         (_, 1) => number(1.0),
+        ("position", 2) if rng.u8(..4) == 0 => vector([1.0, f32::NAN, f32::INFINITY]),
         ("rotation", 2 | 3) => angle(Rotation::Quat(xyzw).angle()),
         ("rotation", 4) => quat([0.0; 4]),
         ("rotation", 5) => quat(xyzw.map(|component| component * -3.0)),

@@ -93,6 +93,11 @@ impl Claim {
         self.grants.iter().any(is_denied)
     }
 
+    /// Whether a grant or a room may keep the entity from some player.
+    pub fn is_restricted(&self) -> bool {
+        self.denies_view() || !self.rooms.is_empty()
+    }
+
     /// `None` if everyone may.
     pub fn viewers(&self) -> Option<Viewers> {
         let granted =

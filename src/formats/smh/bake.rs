@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::modifiers::{BONES, MAX_RECORDS, blend_of};
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::model::block::{Frame, Key, Keys};
+use crate::model::block::{Frame, Key, Keys, Side};
 use crate::model::scene::{
     Blend, ChannelId, ChannelKey, Entity, Joint, JointTrack, PARTS, RIG_TRACK, Rig, Track, VisibleTrack,
     pose_of,
@@ -105,14 +105,15 @@ impl Outline {
     fn of(track: VisibleTrack<'_>, blend: Blend) -> Self {
         let (ours, mut outline) = (track.stored.blend, Self::default());
         let Some(joints) = track.layered() else {
-            let keys = Vec::from_iter(track.stored.keys.iter().cloned());
+            let keys = Vec::from_iter(track.stored.keys.iter().filter(|key| key.value.is_finite()).cloned());
             outline.keyed.extend(keys.iter().map(|key| (key.frame, (key.ease_in, key.ease_out))));
             outline.add_uneven(&keys, ours, |_, _| ours == blend);
             return outline;
         };
         for id in joints.channel_ids() {
-            let keys =
-                Vec::from_iter(joints.channel(&id).range(Frame::MIN..=Frame::MAX).map(ChannelKey::to_key));
+            let keys = Vec::from_iter(
+                joints.channel(&id).walk_finite(Frame::MIN, Side::After).map(ChannelKey::to_key),
+            );
             outline.keyed.extend(keys.iter().map(|key| (key.frame, (0.0, 0.0))));
             // Other channels' keys may come between these two, so their eases cannot be kept.
             outline.add_uneven(&keys, ours, |earlier, later| {
@@ -161,7 +162,7 @@ impl<'a> Samples<'a> {
         };
         if let Some(joints) = track.joints {
             // A channel whose keys were all deleted is still among `channels`.
-            rest.retain(|id, _| joints.channel(id).range(Frame::MIN..=Frame::MAX).next().is_none());
+            rest.retain(|id, _| joints.channel(id).nearest_finite(Frame::MIN, Side::After).is_none());
         }
         Ok(Self { track, channels, rest })
     }

@@ -78,6 +78,8 @@ pub struct Summary {
     pub unnormalized: u32,
     /// How many hold an empty table, which in a channel track is a tombstone.
     pub empty_tables: u32,
+    /// How many hold a NaN or an infinity, and so do not play.
+    pub non_finite: u32,
 }
 
 impl Summary {
@@ -94,6 +96,7 @@ impl Summary {
             shapes,
             unnormalized,
             empty_tables: key.value.is_empty_table().into(),
+            non_finite: (!key.value.is_finite()).into(),
         }
     }
 
@@ -120,6 +123,7 @@ impl Add for Summary {
             shapes: self.shapes.wrapping_add(other.shapes),
             unnormalized: self.unnormalized.wrapping_add(other.unnormalized),
             empty_tables: self.empty_tables.wrapping_add(other.empty_tables),
+            non_finite: self.non_finite.wrapping_add(other.non_finite),
         }
     }
 }
@@ -138,6 +142,7 @@ impl Sub for Summary {
             shapes: self.shapes.wrapping_sub(other.shapes),
             unnormalized: self.unnormalized.wrapping_sub(other.unnormalized),
             empty_tables: self.empty_tables.wrapping_sub(other.empty_tables),
+            non_finite: self.non_finite.wrapping_sub(other.non_finite),
         }
     }
 }

@@ -5,6 +5,7 @@
 //! serve every save and every peer.
 
 mod codec;
+mod finite;
 mod key;
 mod parallel;
 mod search;

@@ -214,12 +214,40 @@ impl<'a> Channel<'a> {
         }
     }
 
+    /// As [`Self::nearest`], among the keys that play. No part of a pose does if any holds a NaN or an infinity.
+    pub fn nearest_finite(self, mut frame: Frame, side: Side) -> Option<ChannelKey<'a>> {
+        loop {
+            let found = self.nearest(frame, side)?;
+            if (self.own.is_finite() && self.poses.is_finite()) || found.key.value.is_finite() {
+                return Some(found);
+            }
+            let beyond = found.key.frame.checked_add(if side == Side::Before { -1 } else { 1 })?;
+            let next =
+                [self.own, self.poses].into_iter().filter_map(|keys| keys.nearest_finite(beyond, side));
+            frame = next.map(|key| key.frame).min_by_key(|at| at.abs_diff(beyond))?;
+        }
+    }
+
     /// The keys on one side of a frame, the nearest first.
     pub fn walk(self, frame: Frame, side: Side) -> impl Iterator<Item = ChannelKey<'a>> {
+        self.walk_by(Self::nearest, frame, side)
+    }
+
+    /// The same, among the keys that play.
+    pub fn walk_finite(self, frame: Frame, side: Side) -> impl Iterator<Item = ChannelKey<'a>> {
+        self.walk_by(Self::nearest_finite, frame, side)
+    }
+
+    fn walk_by(
+        self,
+        nearest: impl Fn(Self, Frame, Side) -> Option<ChannelKey<'a>>,
+        frame: Frame,
+        side: Side,
+    ) -> impl Iterator<Item = ChannelKey<'a>> {
         let step = if side == Side::Before { -1 } else { 1 };
         let mut next = Some(frame);
         std::iter::from_fn(move || {
-            let found = self.nearest(next?, side)?;
+            let found = nearest(self, next?, side)?;
             next = found.key.frame.checked_add(step);
             Some(found)
         })

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::{
-    MAX_CHANNELS, RIG_TRACK, Rig, Settings, Track, Tracks, VisibleTrack, is_channel_track, visible_name,
+    MAX_CHANNELS, RIG_TRACK, Rig, Settings, Track, Tracks, Unvouched, VisibleTrack, is_channel_track,
+    visible_name,
 };
 use crate::error::{Result, ensure};
 use crate::limits::Limits;
@@ -26,6 +27,7 @@ pub struct Entity {
     pub rig: Option<Arc<Rig>>,
     /// This may name an entity that is gone. [`super::Scene::parent`] takes that into account.
     pub parent: Option<EntityId>,
+    pub unvouched: Unvouched,
     /// None is blank, unless it has channel tracks.
     tracks: Tracks,
     /// The sum of `summarise` over the tracks.
@@ -37,8 +39,9 @@ pub struct Entity {
 
 impl Entity {
     pub fn new(name: Name) -> Self {
-        let (props, rig, parent, tracks, summary, newer_tracks, channel_tracks) = Default::default();
-        Self { name, props, rig, parent, tracks, summary, newer_tracks, channel_tracks }
+        let (props, rig, parent, unvouched, tracks, summary, newer_tracks, channel_tracks) =
+            Default::default();
+        Self { name, props, rig, parent, unvouched, tracks, summary, newer_tracks, channel_tracks }
     }
 
     /// The tracks as they are stored, channel tracks among them, ascending by name.

@@ -170,7 +170,7 @@ impl<'a> JointTrack<'a> {
         Channel { poses: self.poses, own: self.entity.keys(id.name()), path: id.path() }
     }
 
-    /// A plain track that plays as a channel does over some frames: the keys there, and those that shape the curve.
+    /// A plain track that plays as a channel does over some frames: the finite keys there, and those that shape the curve.
     pub fn excerpt(self, channel: Channel<'_>, frames: RangeInclusive<Frame>) -> Track {
         let (from, to) = (frames.start().saturating_sub(1), frames.end().saturating_add(1));
         let margin = if self.blend == Blend::Cubic { 2 } else { 1 };
@@ -178,8 +178,11 @@ impl<'a> JointTrack<'a> {
         if self.looped && self.blend == Blend::Cubic {
             starts.extend([(Frame::MIN, Side::After), (Frame::MAX, Side::Before)]);
         }
-        let around = starts.into_iter().flat_map(|(frame, side)| channel.walk(frame, side).take(margin));
-        let keys: BTreeMap<_, _> = channel.range(frames).chain(around).map(|it| (it.key.frame, it)).collect();
+        let around =
+            starts.into_iter().flat_map(|(frame, side)| channel.walk_finite(frame, side).take(margin));
+        let within =
+            channel.walk_finite(*frames.start(), Side::After).take_while(|it| it.key.frame <= *frames.end());
+        let keys: BTreeMap<_, _> = within.chain(around).map(|it| (it.key.frame, it)).collect();
         let keys = Keys::from_sorted(keys.into_values().map(|found| found.to_key()).collect());
         Track { blend: self.blend, looped: self.looped, per_joint: false, keys }
     }

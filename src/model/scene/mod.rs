@@ -11,6 +11,7 @@ mod rig;
 mod rows;
 mod track;
 mod tracks;
+mod unvouched;
 mod visible;
 mod write;
 
@@ -38,6 +39,7 @@ pub use self::rows::KeyRow;
 pub(crate) use self::track::Track;
 pub use self::track::{Blend, Settings};
 pub(crate) use self::tracks::Tracks;
+pub use self::unvouched::Unvouched;
 pub use self::visible::VisibleTrack;
 pub use self::write::{Cell, Fingerprint, Put, Write};
 use crate::error::{Result, ensure, error};

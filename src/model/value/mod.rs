@@ -163,6 +163,15 @@ impl Value {
         }
     }
 
+    /// Whether it holds no NaN or infinity.
+    #[inline]
+    pub(crate) fn is_finite(&self) -> bool {
+        // These bits are set in a float that is not finite, in the high word of such a double, and seldom elsewhere.
+        const EXPONENT: u32 = 0x7f80_0000;
+        let is_suspect = self.words().iter().fold(false, |found, word| found | (word & EXPONENT == EXPONENT));
+        !is_suspect || self.scalars().all(f64::is_finite)
+    }
+
     /// Whether every quaternion has a length of 1, but for rounding.
     #[inline]
     pub(crate) fn has_unit_quats(&self) -> bool {

@@ -2,6 +2,8 @@
 
 mod automatic;
 mod checks;
+mod descent;
+mod hiding;
 mod save_queue;
 mod work;
 
@@ -11,6 +13,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use self::automatic::AutoSaver;
+use self::hiding::Hiding;
 use self::save_queue::SaveQueue;
 use self::work::Source;
 use super::job::{Context, Finished};
@@ -36,6 +39,7 @@ const SAVE_CHANNEL: &str = "keystage/save/";
 
 pub struct Files {
     pub storage: Storage,
+    pub hiding: Hiding,
     saves: SaveQueue,
     /// Saves on their way to players, with what to say once they are there.
     deliveries: BTreeMap<StreamId, (Origin, Answer)>,
@@ -43,7 +47,8 @@ pub struct Files {
 
 impl Files {
     pub fn new(disk: Option<Arc<dyn Disk>>) -> Self {
-        Self { storage: Storage::new(disk), saves: SaveQueue::default(), deliveries: BTreeMap::new() }
+        let hiding = Hiding::new(disk.is_some());
+        Self { storage: Storage::new(disk), hiding, saves: SaveQueue::default(), deliveries: BTreeMap::new() }
     }
 
     /// Whose save a stream carried and what to tell them, if it carried one.
@@ -231,6 +236,7 @@ impl FileOps<'_> {
             progress: task.map(|task| task.progress.clone()).unwrap_or_default(),
             save_dir: self.files.storage.save_dir(),
             world: self.document.world().clone(),
+            hiding: self.files.hiding.notes(),
             actor: actor.clone(),
             saver: Saver { player: actor.id.clone(), privileged: actor.is_privileged(), quota },
             limits: self.cx.options.limits,

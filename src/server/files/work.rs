@@ -1,7 +1,10 @@
 //! What a worker does for each operation on files, other than a save.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
+use super::descent::{Ancestor, descent};
 use crate::document::access::{Actor, Right, World};
 use crate::document::{Load, LoadOptions, Onto, Warnings};
 use crate::error::{Code, Result};
@@ -96,19 +99,31 @@ pub fn load(job: &FileJob, source: Source, mut options: LoadOptions, room: u64) 
             formats::open(bytes.clone(), &ReadOptions { beside: beside.clone(), ..it.clone() }, progress)
         })
     };
-    let (Loaded { scene, warnings, .. }, Provenance { authors, hidden, .. }) = match source {
-        Source::Bytes(bytes) => (read_file(bytes.into_owned()?, None)?, Provenance::default()),
+    let (Loaded { scene, warnings, .. }, provenance, from) = match source {
+        Source::Bytes(bytes) => (read_file(bytes.into_owned()?, None)?, Provenance::default(), None),
         Source::Save(name) => {
-            let Stored { path, bytes, provenance, .. } = job.read(&name)?;
-            (read_file(bytes, Some(job.beside(&path)?)).map_err(|why| why.context(path))?, provenance)
+            let Stored { path, bytes, provenance, owner } = job.read(&name)?;
+            let loaded = read_file(bytes, Some(job.beside(&path)?)).map_err(|why| why.context(&path))?;
+            (loaded, provenance, Some((SaveName::parse(&path).ok(), u64::MAX, owner)))
         }
         Source::Version(number) => {
             let (save_dir, version) = (job.save_dir()?, job.save_dir()?.version(number, &job.opener()?)?);
-            (read(&|it| save_dir.load_version(&version, it, progress))?, SaveRecord::of(&version).provenance)
+            let record = SaveRecord::identified(&version);
+            let from = (version.about.save.clone(), number, record.owner());
+            (read(&|it| save_dir.load_version(&version, it, progress))?, record.provenance, Some(from))
         }
     };
+    let Provenance { authors, hidden, identity, .. } = provenance;
     let scene = if options.trust { scene } else { authors.restore(&scene) };
-    Ok(Request::load(Load { warnings, hidden, ..Load::new(scene, &options, world.scene(), &actor.id)? }))
+    let load = Load::new(scene, &options, world.scene(), &actor.id)?;
+    let from = from.zip(identity).map(|((save, version, owner), identity)| Ancestor {
+        save,
+        version,
+        owner,
+        identity,
+    });
+    let descent = from.map(|from| descent(job, &load, &from)).filter(|it| !it.is_empty()).map(Arc::new);
+    Ok(Request::load(Load { warnings, hidden, descent, ..load }))
 }
 
 /// The frame rate of each entity that is loaded onto, if its rig has one.

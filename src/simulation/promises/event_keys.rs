@@ -56,8 +56,6 @@ impl Studio {
                 edit(entity, Op::SetTrack(name(TRACK), Blend::Step.into()))
             }
             8..10 if is_immediate && player != WRITES_NO_EVENTS => {
-                // To turn keys into events is to choose to trust them.
-                self.event_keys.may_fire.extend(track.keys.iter().map(|key| (player, cue_of(key))));
                 edit(entity, Op::SetTrack(name(TRACK), Blend::Event.into()))
             }
             10..12 => on_cues(KeyOp::Delete),

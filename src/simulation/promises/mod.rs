@@ -1,6 +1,7 @@
 //! What users are promised, checked from end to end on default options while players come and go, hide things,
 //! save and load, and the server is closed and killed.
 
+mod closed_saves;
 mod corrections;
 mod durability;
 mod event_keys;

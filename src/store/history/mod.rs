@@ -9,6 +9,7 @@
 
 mod catalog;
 mod objects;
+mod origins;
 mod pack;
 mod read;
 mod retention;
@@ -27,6 +28,7 @@ use foldhash::{HashMap, HashSet};
 
 use self::catalog::Catalog;
 use self::objects::{Batch, Objects};
+pub use self::origins::Origin;
 use self::retention::VERSION_CHARGE;
 use self::tree::{Content, Member, Reachable, unless_damaged};
 pub use self::version::{About, Version, VersionKind};

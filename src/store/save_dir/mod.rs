@@ -4,6 +4,8 @@
 //! Those that change it take turns under a lock. Reading takes none, and works on a read-only disk.
 
 mod authors;
+mod copies;
+mod entity_set;
 mod find;
 mod hiding;
 mod listing;
@@ -26,11 +28,13 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub use self::authors::EventAuthors;
+pub use self::entity_set::EntitySet;
 use self::find::{locate, resolve};
+pub use self::hiding::{HidingNote, HidingNotes};
 pub use self::listing::{Listed, Listing};
 use self::pair::SaveFile;
 use self::record::ContentHash;
-pub use self::record::{EntitySet, Opener, Provenance, SaveRecord, Share};
+pub use self::record::{Opener, Provenance, SaveRecord, Share};
 use self::registry::Registry;
 pub(super) use self::rotation::is_reserved;
 pub(super) use self::transfers::check_no_save;
@@ -171,6 +175,7 @@ impl SaveDir {
             // It was changed by hand, so anyone may have written what it holds.
             record.provenance.authors = EventAuthors::Unknown;
         }
+        record.provenance.identity = record.identity();
         Ok(Stored { path, bytes, owner: record.owner(), provenance: record.provenance })
     }
 

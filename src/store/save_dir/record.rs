@@ -4,20 +4,17 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::{EventAuthors, Saver};
+use super::{EntitySet, EventAuthors, Saver};
 use crate::document::HiddenEntities;
 use crate::error::{Result, ensure};
 use crate::model::scene::Scene;
-use crate::name::{EntityId, PlayerId};
+use crate::name::PlayerId;
 use crate::store::disk::total_len;
 
 /// The most players that one save may be shared with by name.
 const MAX_SHARES: usize = 256;
-
-/// Past this many ranges of ids, the last is widened to cover all the rest.
-const MAX_RANGES: usize = 1024;
 
 /// Ids are plain strings here because `PlayerId` borrows as it deserializes, which fails on JSON escapes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,18 +46,17 @@ pub struct Provenance {
     /// Which entities of which scene it holds. If one is hidden from a player later, the save closes to them too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<EntitySet>,
+    /// The same for the entities of other scenes that appends have kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<EntitySet>,
+    /// Stands for this save where an [`EntitySet`] has a scene, so that its owner can close it whatever it holds. It lasts
+    /// through appends, and is stored only where it does not follow from the rest of the record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<u64>,
     #[serde(skip_serializing_if = "EventAuthors::is_unknown")]
     pub authors: EventAuthors,
     #[serde(skip_serializing_if = "HiddenEntities::is_empty")]
     pub hidden: HiddenEntities,
-}
-
-/// Some entities of one scene.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EntitySet {
-    pub scene: u64,
-    /// Each range's first id and its last, ascending.
-    ids: Vec<(u64, u64)>,
 }
 
 /// What a save's owner lets another player do with it.
@@ -111,10 +107,25 @@ impl SaveRecord {
         self.owner.as_deref() == Some(player)
     }
 
+    /// See [`Provenance::identity`]. A file that was put there by hand has none.
+    pub(super) fn identity(&self) -> Option<u64> {
+        let of_content = |content| self.identity_by(&(content, &self.provenance.source));
+        self.provenance.identity.or_else(|| self.content.as_ref().map(of_content))
+    }
+
+    /// An identity that no other player's save can have, made from whatever tells this one from its owner's others.
+    pub(super) fn identity_by(&self, mark: &impl Serialize) -> u64 {
+        xxh3_64(&serde_json::to_vec(&(&self.owner, mark)).expect("a record is strings and numbers"))
+    }
+
     pub fn opens_for(&self, opener: &Opener) -> bool {
-        let Provenance { private, source, .. } = &self.provenance;
+        let Provenance { private, source, kept, .. } = &self.provenance;
         let hides_nothing = || {
-            !private && !source.as_ref().is_some_and(|ours| opener.hidden.iter().any(|it| ours.overlaps(it)))
+            let identity = self.identity();
+            let closes = |hidden: &EntitySet| {
+                identity == Some(hidden.scene) || source.iter().chain(kept).any(|ours| ours.overlaps(hidden))
+            };
+            !private && !opener.hidden.iter().any(closes)
         };
         opener.privileged
             || self.belongs_to(&opener.player)
@@ -165,51 +176,14 @@ impl Provenance {
     pub fn include(&mut self, earlier: &Self, newer: &Scene) {
         self.hidden.include(&earlier.hidden, newer);
         self.private |= earlier.private;
-        if let (Some(ours), Some(theirs)) = (&mut self.source, &earlier.source)
-            && ours.scene == theirs.scene
-        {
-            let mut ranges = [&ours.ids[..], &theirs.ids].concat();
-            ranges.sort_unstable();
-            ours.ids = joined(ranges, MAX_RANGES);
+        self.identity = earlier.identity;
+        for theirs in earlier.source.iter().chain(&earlier.kept) {
+            match self.source.iter_mut().chain(&mut self.kept).find(|ours| ours.scene == theirs.scene) {
+                Some(ours) => ours.add_roughly(theirs),
+                None => self.kept.push(theirs.clone()),
+            }
         }
     }
-}
-
-impl EntitySet {
-    /// `ids` ascend.
-    pub fn new(scene: u64, ids: impl Iterator<Item = EntityId>) -> Self {
-        Self { scene, ids: joined(ids.map(|EntityId(id)| (id, id)), MAX_RANGES) }
-    }
-
-    /// As [`Self::new`], with no limit on the ranges.
-    pub fn exact(scene: u64, ids: impl Iterator<Item = EntityId>) -> Self {
-        Self { scene, ids: joined(ids.map(|EntityId(id)| (id, id)), usize::MAX) }
-    }
-
-    /// A file that was changed by hand could list more ids than any scene has, and the rest are left out.
-    pub fn into_ids(self) -> impl Iterator<Item = EntityId> {
-        self.ids.into_iter().flat_map(|(first, last)| first..=last).take(1 << 24).map(EntityId)
-    }
-
-    fn overlaps(&self, other: &Self) -> bool {
-        let meets_one = |&(first, last): &(u64, u64)| {
-            other.ids.get(other.ids.partition_point(|it| it.1 < first)).is_some_and(|it| it.0 <= last)
-        };
-        self.scene == other.scene && self.ids.iter().any(meets_one)
-    }
-}
-
-/// Joins the ranges that touch. They ascend by their first ids.
-fn joined(ranges: impl IntoIterator<Item = (u64, u64)>, most: usize) -> Vec<(u64, u64)> {
-    let mut joined: Vec<(u64, u64)> = Vec::new();
-    for (first, last) in ranges {
-        let is_full = joined.len() == most;
-        match joined.last_mut() {
-            Some((_, end)) if is_full || first <= end.saturating_add(1) => *end = last.max(*end),
-            _ => joined.push((first, last)),
-        }
-    }
-    joined
 }
 
 impl ContentHash {

@@ -71,6 +71,7 @@ impl<'a> Registry<'a> {
                 is_reserved(path) || (record.owner.is_none() && !self.damaged.is_empty());
             record.provenance.authors =
                 record.owner.clone().map_or(EventAuthors::Unknown, EventAuthors::Sole);
+            record.provenance.identity = record.owner.is_some().then(|| record.identity_by(&fold(path)));
         }
         record
     }

@@ -16,6 +16,13 @@ impl SaveRecord {
         let private = |_| Self::new(None, Provenance { private: true, ..Provenance::default() });
         serde_json::from_slice(&version.about.access).unwrap_or_else(private)
     }
+
+    /// The same with its identity filled in. That of a version with no file goes by its number.
+    pub fn identified(version: &Version) -> Self {
+        let mut record = Self::of(version);
+        record.provenance.identity = record.identity().or_else(|| Some(record.identity_by(&version.number)));
+        record
+    }
 }
 
 impl SaveDir {
@@ -52,7 +59,7 @@ impl SaveDir {
 /// A share counts only while the save still has it. One that is newer than a version opens that version only
 /// if the save still holds just the same, since an earlier one may hold other secrets.
 fn opens(version: &Version, registry: &Registry, opener: &Opener) -> bool {
-    let mut record = SaveRecord::of(version);
+    let mut record = SaveRecord::identified(version);
     let is_still_shared = version.about.save.as_ref().is_some_and(|path| {
         let now = registry.record(path.as_str());
         let covers = |since| version.number > since || now.content == record.content;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use super::*;
+use crate::document::Descent;
+use crate::document::access::{Actor, World};
 use crate::name::EntityId;
 
 const LEDGER: &str = ".keystage/owners.jsonl";
@@ -77,8 +79,10 @@ fn the_golden_record_of_version_2_is_written_and_read() {
     );
 
     let disk = disk_with(golden, &[("film.txt", "film"), ("wip.dat", "wip"), ("wip.txt", "wip")]);
-    assert_eq!(open(&disk, "film", &visitor("cy")).unwrap().provenance, open_one);
-    assert_eq!(open(&disk, "wip", &visitor("bo")).unwrap().provenance, private);
+    let read = |text, id| open(&disk, text, &visitor(id)).unwrap().provenance;
+    // Other files refer to a save by its identity, so that must come out the same for ever.
+    assert_eq!(read("film", "cy"), Provenance { identity: Some(9_184_924_787_052_197_976), ..open_one });
+    assert_eq!(Provenance { identity: None, ..read("wip", "bo") }, private);
     assert_eq!(code(open(&disk, "wip", &visitor("cy"))), Code::Denied);
     let opens_without = |hidden| {
         open(
@@ -132,11 +136,31 @@ fn the_file_that_was_written_last_is_the_newer_whatever_the_clock_says() {
     assert_eq!(meant(), "film.txt");
 }
 
+/// Entities 2, 3 and 7 of scene 9 are hidden. The first two came from scene 8, and one of those from scene 5.
+fn notes() -> HidingNotes {
+    let loaded = |scene, id_base, originals: &[(u64, u64)]| {
+        let mut descent = Descent::default();
+        (1..).zip(originals).for_each(|(id, it)| descent.add(EntityId(id), None, it.0, EntityId(it.1)));
+        HidingNote::Loaded { scene, loader: player("ada"), descent: descent.into(), id_base }
+    };
+    let sight = |(id, is_hidden)| HidingNote::Sight { scene: 9, id: EntityId(id), is_hidden };
+    let sights = [(2, true), (4, true), (3, true), (7, true), (4, false)].map(sight);
+    let loads = [loaded(8, 20, &[(5, 6), (5, 1)]), loaded(9, 1, &[(8, 22), (8, 23), (8, 24)])];
+    loads.into_iter().chain(sights).collect()
+}
+
 #[test]
-fn the_golden_note_of_hidden_entities_is_written_and_read() {
-    let (disk, ids) = (SimDisk::default(), [2, 3, 7].map(EntityId));
-    save_dir(&disk).note_hidden(9, &Default::default(), &ids).unwrap();
-    let golden = include_str!("../../../../tests/golden/hidden-v1.jsonl");
-    assert_eq!(disk.read(".keystage/hidden.jsonl", ANY_SIZE).unwrap(), golden);
-    assert_eq!(save_dir(&disk).formerly_hidden(), Ok(vec![EntitySet::exact(9, ids.into_iter())]));
+fn the_golden_notes_of_hidden_entities_are_written_and_read() {
+    let disk = SimDisk::default();
+    let hidden = |notes| save_dir(&disk).hidden_from(&Actor::new(player("eve")), &World::new(1), &notes);
+    let set = |scene, ids: &[u64]| EntitySet::exact(scene, ids.iter().copied().map(EntityId));
+    let expected = Ok(vec![set(5, &[1]), set(8, &[22, 23]), set(9, &[2, 3, 7])]);
+    assert_eq!(hidden(notes()), expected, "notes count before they are written");
+    for _as_after_a_failure in 0..2 {
+        save_dir(&disk).write_hiding(&notes(), None).unwrap();
+    }
+    let read = |path| disk.read(path, ANY_SIZE).unwrap();
+    assert_eq!(read(".keystage/hidden.jsonl"), include_str!("../../../../tests/golden/hidden-v1.jsonl"));
+    assert_eq!(read(".keystage/copies.jsonl"), include_str!("../../../../tests/golden/copies-v1.jsonl"));
+    assert_eq!(hidden(HidingNotes::new()), expected);
 }
