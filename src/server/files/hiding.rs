@@ -120,6 +120,8 @@ impl Hiding {
     pub fn finish(&mut self, cx: &mut Context, storage: &mut Storage, job: HidingWritten) {
         let HidingWritten { count, task, result } = job;
         self.running -= 1;
+        // A review that had no notes to write has lost nothing by failing.
+        let result = result.or_else(|why| if count > self.written { Err(why) } else { Ok(()) });
         task.and_then(|task| storage.tasks.remove(task, result.as_ref().err()));
         let was_failing = std::mem::replace(&mut self.is_failing, result.is_err());
         match result {
