@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
     pub fn entity(self, id: EntityId) -> Result<EntityView<'a>> {
         let (entity, parent) = (self.0.scene().require(id)?, self.0.scene().parent(id));
         let claim = self.0.world.claim(id).expect("every entity has a claim");
-        let authority = self.0.live.get(&id.into()).and_then(|slot| slot.authority.as_ref());
+        let authority = self.0.slot(id.into()).and_then(|slot| slot.authority.as_ref());
         Ok(EntityView {
             entity: Entity { id, parent, inner: entity },
             owner: claim.owner.as_ref(),
@@ -247,7 +247,7 @@ impl<'a> Reader<'a> {
     /// As [`Self::sample_state`], in the memory of the last result where that fits.
     pub fn sample_state_into(self, entity: EntityId, into: &mut Option<Value>) -> Result<()> {
         self.0.world.scene().require(entity)?;
-        match self.0.live.get(&entity.into()) {
+        match self.0.slot(entity.into()) {
             Some(slot) => slot.draw(self.0.server_time, into),
             None => *into = None,
         }
@@ -257,7 +257,7 @@ impl<'a> Reader<'a> {
     /// A player's presence, blended as [`Self::sample_state`] blends a state.
     pub fn sample_presence(self, player: impl IntoName) -> Option<Value> {
         let (subject, mut presence) = (self.0.roster.get(&*player.into_name().ok()?)?.presence, None);
-        self.0.live.get(&subject)?.draw(self.0.server_time, &mut presence);
+        self.0.slot(subject)?.draw(self.0.server_time, &mut presence);
         presence
     }
 
@@ -303,7 +303,7 @@ impl<'a> Reader<'a> {
     }
 
     fn live(self, subject: Subject) -> Option<&'a Value> {
-        self.0.live.get(&subject)?.state.as_ref()
+        self.0.slot(subject)?.state.as_ref()
     }
 }
 

@@ -92,6 +92,7 @@ impl Client {
             self.phase = Phase::Live;
             self.cx.events.player(EventKind::Joined, own);
             self.send(&Up::Joined);
+            self.drop_earlier_live();
         }
     }
 

@@ -156,7 +156,7 @@ impl Client {
         let own = welcome.profile.actor.id.clone();
         (self.phase, self.scene, self.own) = (Phase::Joining, Some(welcome.scene), Some(own.clone()));
         self.accepts_any = false;
-        self.restart_live();
+        self.restart_live(!is_other);
         self.cx.events.player(EventKind::Joining, &own);
         self.keep_time_with(&mut welcome)?;
         self.take_profile(own, Some(welcome.profile));

@@ -135,6 +135,7 @@ impl Client {
     pub(super) fn renew_slot(&mut self, id: EntityId) {
         let subject = id.into();
         self.live.remove(&subject);
+        self.take_earlier_slot(subject);
         self.outbox.forget(subject);
         match self.early_slots.remove(&subject) {
             _ if !self.has_entity(subject) => {}
@@ -151,6 +152,7 @@ impl Client {
     }
 
     fn put_slot(&mut self, subject: Subject, new: Slot) {
+        let earlier = self.take_earlier_slot(subject);
         let (slot, now) = (self.live.entry(subject).or_default(), self.cx.server_time());
         let was_ours = slot.authority == self.own;
         // A verdict on one of our updates stands only if we have made none since.
@@ -183,7 +185,7 @@ impl Client {
         }
         self.live.entry(subject).or_default().events_to_await = self.cx.events.state_events_to_await();
         // This comes after the state's event, so that a state which its listener sets counts.
-        if let Some(id) = subject.entity().filter(|_| old.authority != authority) {
+        if let Some(id) = subject.entity().filter(|_| earlier.unwrap_or(old).authority != authority) {
             self.cx.events.entity(EventKind::Authority, id, authority.as_ref(), Cause::Host);
         }
         self.take_early_samples(subject);
@@ -251,13 +253,27 @@ impl Client {
         self.cx.trash.discard((take(&mut self.outbox), take(&mut self.inbox), take(&mut self.early_slots)));
     }
 
-    /// A new connection may be to a new server, whose epochs have nothing to do with the old.
-    pub(super) fn restart_live(&mut self) {
+    /// A new connection may be to a new server, whose epochs have nothing to do with the old. So the old slots are only
+    /// shown, until new ones come.
+    pub(super) fn restart_live(&mut self, is_same_scene: bool) {
         let own = self.live.remove(&Subject::OWN_PRESENCE).and_then(|slot| slot.state);
-        self.cx.trash.discard(take(&mut self.live));
+        match (take(&mut self.live), &mut self.earlier_live) {
+            (live, earlier) if !is_same_scene => self.cx.trash.discard((live, earlier.take())),
+            (live, Some(earlier)) => earlier.extend(live),
+            (live, earlier) => *earlier = Some(live),
+        }
         self.roster.clear();
         if let Some(state) = own {
             self.put_presence(state);
         }
+    }
+
+    fn take_earlier_slot(&mut self, subject: Subject) -> Option<Slot> {
+        self.earlier_live.as_mut()?.remove(&subject)
+    }
+
+    /// Once the client has caught up, an entity that it has been sent no slot for has none.
+    pub(super) fn drop_earlier_live(&mut self) {
+        self.earlier_live.take().into_iter().for_each(|live| self.cx.trash.discard(live));
     }
 }

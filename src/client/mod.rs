@@ -47,6 +47,8 @@ pub struct Client {
     /// What the host sees: the replica, with the pending edits on top.
     world: World,
     live: Live,
+    /// The slots of earlier connections, until this one has caught up.
+    earlier_live: Option<Live>,
     playback: Option<Playback>,
     roster: Roster,
     /// Known once the server has welcomed it.
@@ -110,6 +112,7 @@ impl Client {
             storage: Storage::new(disk),
             world: World::default(),
             live: Live::default(),
+            earlier_live: None,
             playback: None,
             roster: Roster::default(),
             own: None,
@@ -255,6 +258,7 @@ impl Client {
         self.streams.close(&mut self.cx);
         let unsaved = self.storage.close(&mut self.cx.events, self.world.scene());
         self.cx.trash.discard((take(&mut self.replica), take(&mut self.world), take(&mut self.live)));
+        self.drop_earlier_live();
         self.end_live_traffic();
         [unanswered, unsaved].concat()
     }
@@ -262,7 +266,15 @@ impl Client {
     pub fn view(&self) -> View<'_> {
         let (own, playback) = (self.own.as_ref(), self.playback.as_ref());
         let (server_time, time) = (self.cx.server_time(), self.cx.clock.time());
-        View { own, playback, server_time, time, ..View::of(&self.world, &self.live, &self.roster) }
+        let earlier_live = self.earlier_live.as_ref();
+        View {
+            own,
+            playback,
+            server_time,
+            time,
+            earlier_live,
+            ..View::of(&self.world, &self.live, &self.roster)
+        }
     }
 
     pub fn pending(&self) -> Pending {

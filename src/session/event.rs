@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::{Answer, Delivery, RequestId};
 use crate::document::{Attribution, Attributions, Cause, Change, KeySpan};
 use crate::error::{Error, Result};
+use crate::map::SteadyMap;
 use crate::name::{EntityId, Name, PlayerId, named};
 use crate::store::Saved;
 
@@ -175,12 +176,17 @@ impl Event {
     }
 }
 
+/// While this many events wait, an entity's changes of state share one. They can come faster than a tick delivers them.
+const BACKLOG: usize = 1024;
+
 /// The events that wait for a tick. Those of a kind that nobody listens to are never kept.
 #[derive(Default)]
 pub struct Events {
     queue: VecDeque<Event>,
     heard: [bool; EventKind::ALL.len()],
     delivered: u64,
+    /// For each entity, how many events were raised before its latest `state` event in this backlog.
+    late_states: SteadyMap<EntityId, u64>,
 }
 
 impl Events {
@@ -193,6 +199,9 @@ impl Events {
     }
 
     pub fn pop(&mut self) -> Option<Event> {
+        if self.queue.is_empty() && !self.late_states.is_empty() {
+            self.late_states = SteadyMap::default();
+        }
         self.queue.pop_front().inspect(|_| self.delivered += 1)
     }
 
@@ -230,9 +239,23 @@ impl Events {
     }
 
     pub fn entity(&mut self, kind: EventKind, entity: EntityId, player: Option<&PlayerId>, cause: Cause) {
-        if self.heard[kind as usize] {
-            self.queue.push_back(Event::Entity { kind, entity, player: player.cloned(), cause });
+        if !self.heard[kind as usize] {
+            return;
         }
+        if (kind, cause) == (EventKind::State, Cause::Set) && self.queue.len() >= BACKLOG {
+            if self.has_late_state(entity, player) {
+                return;
+            }
+            self.late_states.insert(entity, self.raised());
+        }
+        self.queue.push_back(Event::Entity { kind, entity, player: player.cloned(), cause });
+    }
+
+    /// Whether the host has yet to hear that this player has set the entity's state.
+    fn has_late_state(&self, entity: EntityId, by: Option<&PlayerId>) -> bool {
+        let place = self.late_states.get(&entity).and_then(|before| before.checked_sub(self.delivered));
+        let event = place.and_then(|place| self.queue.get(place as usize));
+        matches!(event, Some(Event::Entity { player, .. }) if player.as_ref() == by)
     }
 
     pub fn player(&mut self, kind: EventKind, player: &PlayerId) {

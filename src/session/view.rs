@@ -10,13 +10,15 @@ use crate::document::access::{Actor, World};
 use crate::error::{Result, error};
 use crate::model::scene::Scene;
 use crate::name::{EntityId, PlayerId, Printable};
-use crate::net::sync::{Live, Subject};
+use crate::net::sync::{Live, Slot, Subject};
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     /// On a client, with its pending edits on top.
     pub world: &'a World,
     pub live: &'a Live,
+    /// On a client that is joining again: what it had before, which stands in for what it has yet to be sent.
+    pub earlier_live: Option<&'a Live>,
     pub roster: &'a Roster,
     /// The session's own player, which a client learns from the server.
     pub own: Option<&'a PlayerId>,
@@ -47,7 +49,21 @@ impl<'a> View<'a> {
     /// With no player of its own, no playback and no time.
     #[inline]
     pub fn of(world: &'a World, live: &'a Live, roster: &'a Roster) -> Self {
-        Self { world, live, roster, own: None, playback: None, server_time: 0.0, time: 0.0 }
+        Self {
+            world,
+            live,
+            earlier_live: None,
+            roster,
+            own: None,
+            playback: None,
+            server_time: 0.0,
+            time: 0.0,
+        }
+    }
+
+    #[inline]
+    pub fn slot(self, subject: Subject) -> Option<&'a Slot> {
+        self.live.get(&subject).or_else(|| self.earlier_live?.get(&subject))
     }
 
     #[inline]

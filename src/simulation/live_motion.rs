@@ -6,7 +6,7 @@ use glam::{DQuat, DVec3};
 use super::helpers::*;
 use crate::model::value::testing::{angle, quat, table, vector};
 use crate::model::value::{Field, Kind, Rotation};
-use crate::net::sync::StatePrecision;
+use crate::net::sync::{Motion, StatePrecision};
 
 const FRAME: f64 = 1.0 / 60.0;
 const PRECISION: StatePrecision = StatePrecision { position: 0.002, rotation: 0.25 };
@@ -281,5 +281,39 @@ fn motion_goes_on_after_a_reconnect_and_every_session_comes_to_rest_on_the_last_
         assert!(
             [HOST, "ada", "bo"].iter().all(|it| reader(&sim, it).sample_state(props[0]).unwrap() == last)
         );
+    }
+}
+
+#[test]
+fn a_client_keeps_each_state_through_a_reconnect_until_it_has_the_servers() {
+    let (mut sim, props) = stage(1, 1200, bad_link(), "ada", 40);
+    props.iter().for_each(|&prop| sim.set_state("ada", prop, number(1.0)).unwrap());
+    sim.settle();
+    let handovers = sim.client("bo").count(EventKind::Authority);
+    sim.server.core.cx.hub.reset(&id("bo"));
+    sim.server.core.set_authority(props[0], None).unwrap();
+    sim.server.core.correct_state(props[1], None).unwrap();
+    sim.set_state("ada", props[2], number(2.0)).unwrap();
+    for _ in 0..240 {
+        sim.tick_after(FRAME);
+        assert!(props[2..].iter().all(|&prop| reader(&sim, "bo").sample_state(prop).unwrap().is_some()));
+    }
+    let state = |place: usize| reader(&sim, "bo").state(props[place]).unwrap().cloned();
+    assert_eq!([0, 1, 2].map(state), [Some(number(1.0)), None, Some(number(2.0))]);
+    assert_eq!(sim.client("bo").count(EventKind::Authority), handovers + 1);
+}
+
+#[test]
+fn state_events_that_come_faster_than_they_are_delivered_do_not_pile_up() {
+    let mut sim = Sim::new(|_| ());
+    let props: Vec<_> = (0..50).map(|_| sim.spawn(HOST, "prop")).collect();
+    for _ in 0..2 {
+        for x in 0..100 {
+            for &prop in &props {
+                sim.server.core.set_state(None, prop, number(x.into()), Motion::Continuous).unwrap();
+            }
+        }
+        assert_eq!(sim.server.core.cx.events.len(), 1024 + props.len());
+        sim.settle();
     }
 }

@@ -9,9 +9,10 @@ mod tests;
 
 use self::estimator::Estimator;
 
-/// The seconds between pings while the estimate is being learnt, and afterwards.
+/// The seconds between pings while the estimate is being learnt, and afterwards. Neither is a multiple of a usual
+/// tick, or each ping would wait as long for the server's next as the last did, and that wait would not average out.
 const FAST_INTERVAL: f64 = 0.036;
-const SLOW_INTERVAL: f64 = 0.25;
+const SLOW_INTERVAL: f64 = 0.243;
 
 /// An error shrinks by a factor of e in this many seconds.
 const SLEW_TIME: f64 = 0.4;

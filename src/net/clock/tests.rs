@@ -14,20 +14,25 @@ struct Conditions {
     /// The server's clock at this time.
     server: fn(f64) -> f64,
     client_tick: f64,
+    server_tick: f64,
 }
 
-const SERVER_TICK: f64 = 0.015;
-const PLAIN: Conditions =
-    Conditions { jitter: 0.02, queue: |_, _| 0.0, server: |time| 500.0 + time, client_tick: 1.0 / 60.0 };
+const PLAIN: Conditions = Conditions {
+    jitter: 0.02,
+    queue: |_, _| 0.0,
+    server: |time| 500.0 + time,
+    client_tick: 1.0 / 60.0,
+    server_tick: 0.015,
+};
 
 /// The clock's error in each tick, with the time.
 fn run(seed: u64, seconds: f64, conditions: Conditions) -> Vec<(f64, f64)> {
-    let Conditions { jitter, queue, server, client_tick } = conditions;
+    let Conditions { jitter, queue, server, client_tick, server_tick } = conditions;
     let mut rng = Rng::with_seed(seed);
     let (delay, drift) = (0.025 + 0.1 * rng.f64(), 1.0 + (rng.f64() - 0.5) * 100e-6);
     let mut ping = |sent: f64| {
-        let read = ((sent + delay + jitter * rng.f64()) / SERVER_TICK).ceil() * SERVER_TICK;
-        (read + delay + jitter * rng.f64() + queue(read, &mut rng), sent, server(read) - SERVER_TICK / 4.0)
+        let read = ((sent + delay + jitter * rng.f64()) / server_tick).ceil() * server_tick;
+        (read + delay + jitter * rng.f64() + queue(read, &mut rng), sent, server(read) - server_tick / 4.0)
     };
     let (mut clock, mut pongs, mut errors, mut shown) = (Clock::default(), vec![ping(0.0)], Vec::new(), 0.0);
     for time in (1..).map(|tick| f64::from(tick) * client_tick).take_while(|&time| time < seconds) {
@@ -67,6 +72,13 @@ fn jitter_averages_out_whatever_the_frame_rate() {
     assert_within(4.0, 5.0, 60.0, Conditions { jitter: 0.04, ..PLAIN });
     for client_tick in [1.0 / 30.0, 1.0 / 144.0] {
         assert_within(3.0, 8.0, 60.0, Conditions { client_tick, ..PLAIN });
+    }
+}
+
+#[test]
+fn pings_do_not_fall_into_step_with_a_slow_servers_ticks() {
+    for server_tick in [0.05, 0.09, 0.1] {
+        assert_within(4.0, 20.0, 60.0, Conditions { server_tick, ..PLAIN });
     }
 }
 

@@ -3,8 +3,12 @@
 /// The seconds between states that are assumed until some have come.
 const FIRST_INTERVAL: f64 = 1.0 / 60.0;
 
+/// Until a subject's rate is known, one gap of up to this many seconds is taken for it. The very first is not, since it
+/// may span a handover.
+const MAX_FIRST_INTERVAL: f64 = 0.25;
+
 /// A longer gap between two states is a rest, whatever came before.
-const MAX_INTERVAL: f64 = 1.25;
+pub const MAX_INTERVAL: f64 = 1.25;
 
 /// A gap that differs from the interval by this factor is a rest or a burst. Two in a row are a new rate.
 const UNUSUAL: f64 = 4.0;
@@ -48,12 +52,15 @@ impl Delay {
         self.interval.unwrap_or(FIRST_INTERVAL)
     }
 
-    /// Learns from the time between two states. Returns true if the subject was at rest for most of it.
+    /// Learns from the time between two states. Returns true if it is too long for the rate, as a rest would be.
     pub fn observe_gap(&mut self, gap: f64) -> bool {
+        let may_be_first_rate = self.interval.is_none() && self.last_gap.is_some();
         let (usual, last) = (self.interval(), self.last_gap.replace(gap).unwrap_or(self.interval()));
         let (shorter, longer) = (gap.min(last), gap.max(last));
         let interval = if shorter > UNUSUAL * usual && longer <= MAX_INTERVAL {
             shorter
+        } else if may_be_first_rate && gap <= MAX_FIRST_INTERVAL {
+            gap
         } else if gap > MAX_INTERVAL.min(UNUSUAL * usual) {
             self.interval = self.shortest;
             return true;
@@ -78,6 +85,11 @@ impl Delay {
     /// While nothing is seen to move, the delay can change at once.
     pub fn jump_to_target(&mut self) {
         self.current = self.target;
+    }
+
+    /// Goes on from the moment at which the states ran out. The time that was lost is made up as the delay eases.
+    pub fn resume_at(&mut self, moment: f64, now: f64) {
+        (self.current, self.since) = (now - moment, now);
     }
 
     /// For a subject that has been drawn with no delay until now.

@@ -124,8 +124,10 @@ impl Slot {
 
     /// Takes a state that was set in this session, and so is drawn with no delay. Returns whether peers need it.
     pub fn set(&mut self, sample: Sample, grid: Grid) -> bool {
-        self.smoother.show(&sample);
-        self.put(sample, grid)
+        let is_news = self.put(sample, grid);
+        // Whoever takes over goes on from the rounded state, so that is the one to compare theirs with.
+        self.sample().into_iter().for_each(|sample| self.smoother.show(&sample));
+        is_news
     }
 
     /// As [`Self::set`], for a state that has come over a link.

@@ -307,7 +307,7 @@ fn steps(drawn: &[f64]) -> impl Iterator<Item = f64> {
 fn the_delay_follows_the_senders_rate() {
     for (every, most_lag) in [(1, 3.1), (3, 9.1), (6, 18.1), (32, 45.0)] {
         let drawn = drawn(every, |tick| (tick.into(), Motion::Continuous));
-        assert!(steps(&drawn[200..]).all(|step| (step - 1.0).abs() < 0.01), "{every}: {drawn:?}");
+        assert!(steps(&drawn[240..]).all(|step| (step - 1.0).abs() < 0.01), "{every}: {drawn:?}");
         assert!((f64::from(every)..most_lag).contains(&(599.0 - drawn[599])), "{every}: {}", drawn[599]);
     }
 }

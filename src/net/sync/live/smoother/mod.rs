@@ -3,13 +3,17 @@
 //! It never extrapolates. When the states run out it holds the last, and goes on from there when more come, so what is
 //! drawn never has to be taken back.
 
-use std::collections::VecDeque;
-use std::iter::zip;
+mod key;
+#[cfg(test)]
+mod tests;
 
+use std::collections::VecDeque;
+
+use self::key::{Course, Key};
 use super::Sample;
-use super::delay::Delay;
-use super::grid::{Floats, floats, parts};
-use crate::model::value::{Kind, Value, number_at};
+use super::delay::{Delay, MAX_INTERVAL};
+use super::grid::parts;
+use crate::model::value::{Kind, Value};
 
 /// A number or a vector jumps if it moves this many times faster than both just before and just after.
 const JUMP_RATIO: f64 = 8.0;
@@ -24,36 +28,6 @@ const SLACK: f64 = 0.02;
 
 /// A state that is this many seconds older than the one before shows that a clock has been set back.
 const CLOCK_STEP: f64 = 1.0;
-
-/// The kinds of part that say how far a subject has gone.
-const LINEAR_KINDS: [Kind; 2] = [Kind::Number, Kind::Vector];
-
-#[derive(Clone, Debug)]
-struct Key {
-    time: f64,
-    teleports: u8,
-    value: Value,
-}
-
-impl Key {
-    fn of(sample: &Sample) -> Self {
-        Self { time: sample.seconds(), teleports: sample.teleports, value: sample.value.clone() }
-    }
-
-    fn leads_to(&self, next: &Self) -> bool {
-        self.teleports == next.teleports && self.value.shape() == next.value.shape()
-    }
-
-    fn part(&self, kind: Kind, at: usize) -> Floats {
-        let words = self.value.words();
-        if kind == Kind::Number { [number_at(words, at), 0.0, 0.0, 0.0] } else { floats(&words[at..at + 3]) }
-    }
-
-    fn linear_scalars(&self) -> impl Iterator<Item = f64> {
-        let of_kind = move |kind| parts(self.value.shape(), kind).flat_map(move |at| self.part(kind, at));
-        LINEAR_KINDS.into_iter().flat_map(of_kind)
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Smoother {
@@ -120,7 +94,7 @@ impl Smoother {
         self.begin_delay();
         let (key, newest) = (Key::of(sample), self.keys.back().filter(|_| self.setback.is_none()));
         let Some(newest) = newest else { return self.follow(sample, now) };
-        if newest.leads_to(&key) && newest.value == key.value {
+        if newest.teleports == key.teleports && newest.value == key.value {
             return;
         }
         let (time, is_moving) = (newest.time, self.moment(now) - newest.time < MAX_WAIT);
@@ -142,7 +116,6 @@ impl Smoother {
     }
 
     fn append(&mut self, key: Key, now: f64) {
-        let moment = self.moment(now);
         if self.keys.back().is_some_and(|newest| newest.time - key.time > CLOCK_STEP) {
             self.keys.clear();
         }
@@ -150,36 +123,38 @@ impl Smoother {
         if key.time <= newest.time {
             return *newest = Key { time: newest.time, ..key };
         }
-        let has_rested = self.delay.observe_gap(key.time - newest.time);
+        let (newest_time, gap) = (newest.time, key.time - newest.time);
+        let has_run_out = self.moment(now) >= newest_time;
+        let is_unusual = self.delay.observe_gap(gap);
         self.delay.observe_age(now - key.time, now);
-        if moment >= newest.time {
-            // The newest is what is on the screen, so the blend to the next starts from now, or else from the rest's end.
-            self.delay.jump_to_target();
-            let one_before = key.time - self.delay.interval();
-            let start = if has_rested { one_before } else { one_before.min(now - self.delay.at(now)) };
-            newest.time = newest.time.max(start);
-            self.keys.drain(..self.keys.len() - 1);
+        if has_run_out {
+            let is_unbroken = || gap <= MAX_INTERVAL && self.course(&key).is_some_and(|it| it.is_unbroken());
+            let has_rested = is_unusual && !is_unbroken();
+            if has_rested || self.keys.len() == 1 || key.time == self.caught_up_at {
+                self.start_afresh(key.time, has_rested, now);
+            } else {
+                self.delay.resume_at(newest_time, now);
+            }
         }
         self.keys.push_back(key);
     }
 
+    /// The newest key is on the screen and still, so the blend to one at `time` starts from now, or from the rest's end.
+    fn start_afresh(&mut self, time: f64, has_rested: bool, now: f64) {
+        self.delay.jump_to_target();
+        let one_before = time - self.delay.interval();
+        let start = if has_rested { one_before } else { one_before.min(self.moment(now)) };
+        self.keys.drain(..self.keys.len() - 1);
+        self.keys[0].time = self.keys[0].time.max(start);
+    }
+
+    fn course<'a>(&'a self, next: &'a Key) -> Option<Course<'a>> {
+        Course::new(self.keys.get(self.keys.len().checked_sub(2)?)?, self.keys.back()?, next)
+    }
+
     /// By how many seconds of the latest motion a state is behind the newest key, if it is, and is near enough to catch up.
     fn behind(&self, key: &Key) -> Option<f64> {
-        let (before, newest) = (self.keys.get(self.keys.len().checked_sub(2)?)?, self.keys.back()?);
-        if !before.leads_to(newest) || !newest.leads_to(key) {
-            return None;
-        }
-        let (mut speed_squared, mut distance_squared, mut along) = (0.0, 0.0, 0.0);
-        for ((from, to), other) in
-            zip(zip(before.linear_scalars(), newest.linear_scalars()), key.linear_scalars())
-        {
-            let (velocity, offset) = ((to - from) / (newest.time - before.time), other - to);
-            speed_squared += velocity * velocity;
-            distance_squared += offset * offset;
-            along += velocity * offset;
-        }
-        (along < 0.0 && distance_squared < speed_squared * MAX_WAIT * MAX_WAIT)
-            .then(|| -along / speed_squared)
+        self.course(key)?.setback(MAX_WAIT)
     }
 
     fn wait(&mut self, key: Key, behind: f64, until: f64) {
@@ -215,28 +190,22 @@ impl Smoother {
         let moment = self.moment(now);
         let next = self.keys.partition_point(|key| key.time <= moment);
         let Some(from) = self.keys.get(next.saturating_sub(1)) else { return *into = None };
-        let to = self
-            .keys
-            .get(next)
-            .filter(|to| next > 0 && to.teleports == from.teleports && to.value != from.value);
-        let Some(to) = to else { return from.value.copy_to(into) };
+        let to = self.keys.get(next).filter(|to| next > 0 && to.value != from.value);
+        let Some(to) = to.and_then(|to| from.align(to)) else { return from.value.copy_to(into) };
         let fraction = (moment - from.time) / (to.time - from.time);
-        if !from.leads_to(to) {
-            return *into = Some(from.value.lerp(&to.value, fraction));
-        }
-        let before =
-            next.checked_sub(2).map(|place| &self.keys[place]).filter(|before| before.leads_to(from));
-        let after = self.keys.get(next + 1).filter(|after| to.leads_to(after));
+        let before = next.checked_sub(2).and_then(|place| from.align(&self.keys[place]));
+        let after = self.keys.get(next + 1).and_then(|after| to.align(after));
         let is_glide = self.setback.is_some() && next + 1 == self.keys.len();
         Value::refill(into, from.value.shape(), |words| {
             from.value.blend_words(&to.value, fraction, words);
-            for kind in LINEAR_KINDS.into_iter().filter(|_| !is_glide) {
+            for kind in [Kind::Number, Kind::Vector].into_iter().filter(|_| !is_glide) {
                 for at in parts(from.value.shape(), kind) {
-                    let speed = |a: Option<&Key>, b: Option<&Key>| {
-                        a.zip(b).map_or(0.0, |(a, b)| speed_squared(a, b, kind, at))
+                    let speed_squared = |a: Option<&Key>, b: Option<&Key>| {
+                        a.zip(b).map_or(0.0, |(a, b)| a.velocity(b, kind, at).length_squared())
                     };
-                    let around = speed(before, Some(from)).max(speed(Some(to), after));
-                    if speed(Some(from), Some(to)) > around * JUMP_RATIO * JUMP_RATIO {
+                    let around = speed_squared(before.as_deref(), Some(from))
+                        .max(speed_squared(Some(&to), after.as_deref()));
+                    if speed_squared(Some(from), Some(&to)) > around * JUMP_RATIO * JUMP_RATIO {
                         words[at..at + kind.words()]
                             .copy_from_slice(&from.value.words()[at..at + kind.words()]);
                     }
@@ -244,10 +213,4 @@ impl Smoother {
             }
         });
     }
-}
-
-fn speed_squared(from: &Key, to: &Key, kind: Kind, at: usize) -> f64 {
-    let distance_squared: f64 =
-        zip(from.part(kind, at), to.part(kind, at)).map(|(a, b)| (b - a) * (b - a)).sum();
-    distance_squared / ((to.time - from.time) * (to.time - from.time))
 }
