@@ -52,7 +52,7 @@
 ---@field admin_inherits? boolean Whether an admin inherits what nobody else does.
 ---@field save_delay? number The seconds between any two players' saves.
 ---@field player_save_delay? number The seconds between one player's saves.
----@field player_quota? integer The bytes that one player's saves may fill.
+---@field player_quota? integer The bytes that one player's saves may fill, and likewise their uploads.
 ---@field save_to? keystage.Disks
 ---@field autosave_to? keystage.Disks
 ---@field exit_saves? boolean

@@ -5,7 +5,9 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use keystage::{Callbacks, Delivery, Event, EventKind, Hook, PlayerId, Question, Server, Value, Verdict};
+use keystage::{
+    Callbacks, Delivery, Event, EventKind, Hook, PlayerId, Question, RequestId, Server, Value, Verdict,
+};
 
 use super::socket::Socket;
 use super::{Console, FRAME, Result, WORLD, options};
@@ -22,8 +24,8 @@ pub struct Host<'a> {
     /// The game's own state, a line for each house.
     world: Vec<String>,
     dir: PathBuf,
-    /// The players who wait for the world, and those who have it.
-    loading: BTreeSet<PlayerId>,
+    /// The players who wait for the world, each with the latest call that sends it, and those who have it.
+    loading: BTreeMap<PlayerId, RequestId>,
     loaded: BTreeSet<PlayerId>,
     pub rejected: usize,
     pauses: bool,
@@ -104,7 +106,8 @@ impl<'a> Host<'a> {
             "build" => self.world.insert(12_345, "castle at 0.5 0.5\n".into()),
             "sync" => {
                 self.save_world()?;
-                let everyone = std::mem::take(&mut self.loaded).into_iter().chain(self.loading.clone());
+                let everyone =
+                    std::mem::take(&mut self.loaded).into_iter().chain(self.loading.keys().cloned());
                 self.send_world(everyone.collect())?;
             }
             _ => return Err(format!("there is no command {command}").into()),
@@ -118,8 +121,8 @@ impl<'a> Host<'a> {
     }
 
     fn send_world(&mut self, players: Vec<PlayerId>) -> Result {
-        self.server.send_file(&players, WORLD, Default::default())?;
-        self.loading.extend(players);
+        let request = self.server.send_file(&players, WORLD, Default::default())?;
+        self.loading.extend(players.into_iter().map(|player| (player, request)));
         Ok(())
     }
 
@@ -185,7 +188,10 @@ impl<'a> Host<'a> {
                 (self.say)(format!("host: {player} has left: {why}"));
                 self.rejected += usize::from(why.code == keystage::Code::Rejected);
             }
-            Event::Delivery { delivery: Delivery { player, result, spared, .. }, .. } => {
+            // A `sync` makes an earlier call fail with `conflict`, and its own goes on from what had come.
+            Event::Delivery { request, delivery: Delivery { player, result, spared, .. }, .. }
+                if self.loading.get(&player) == Some(&request) =>
+            {
                 self.loading.remove(&player);
                 let moves = self.moves;
                 (self.say)(match &result {

@@ -31,7 +31,7 @@ options! {
         save_delay: f64 = 1.0 => ServerAdjustable,
         /// The seconds between one player's saves.
         player_save_delay: f64 = 5.0 => ServerAdjustable,
-        /// The bytes that one player's saves may fill.
+        /// The bytes that one player's saves may fill, and likewise their uploads.
         player_quota: u64 = 256 << 20 => ServerAdjustable,
         /// The bytes that one player's earlier versions may fill, and likewise the server's.
         history_quota: u64 = 1 << 30 => Adjustable,

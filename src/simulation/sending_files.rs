@@ -6,7 +6,9 @@ use super::helpers::*;
 use crate::error::Error;
 use crate::net::link::{Channel, StreamOptions};
 use crate::session::transfer::message::{FROM_RECEIVER, FROM_SENDER, FromReceiver, FromSender, Tally};
-use crate::store::exchange::{FileName, Indexing, MAX_REQUESTS, Offer, PIECE_BYTES, Piece, Request, Supply};
+use crate::store::exchange::{
+    FileName, Indexing, MAX_REQUESTS, MIN_REQUESTS, Offer, PIECE_BYTES, Piece, Request, Supply,
+};
 use crate::store::{Disk, Loss, SimDisk};
 use crate::wire;
 
@@ -84,7 +86,7 @@ fn many_peers_take_one_file_within_bounded_queues_and_one_who_leaves_fails_alone
     sim.remove("di");
     sim.guests.remove("di");
     sim.until(|sim| {
-        assert!(sim.server.memory() < 2 * (MAX_REQUESTS as u64 + 1) * PIECE_BYTES);
+        assert!(sim.server.memory() < 2 * (MIN_REQUESTS as u64 + 1) * PIECE_BYTES);
         sim.client("bo").count(EventKind::File) == 1
     });
     assert!(sim.now < sim.guests["cy"].down.stalled_until);
@@ -106,8 +108,48 @@ fn calls_in_one_tick_share_one_scan_of_the_file() {
         sim.server.disk.operations() - before
     };
     let (one, together) = (operations(&[&["bo"]]), operations(&[&["bo", "cy"]]));
-    // The second peer costs only a look at the file's time for each of its three pieces.
-    assert_eq!((together, operations(&[&["bo"], &["cy"]])), (one + 3, one + 3));
+    // The second peer costs only a look at the file's time for each of its three pieces, and for its confirmation.
+    assert_eq!((together, operations(&[&["bo"], &["cy"]])), (one + 4, one + 4));
+}
+
+#[test]
+fn a_call_shares_the_scan_that_is_under_way() {
+    let mut sim = sim().with_world(&["bo"], &noise(300_000, 1));
+    sim.server.disk.wait(1000.0);
+    sim.add("cy");
+    sim.server.stuck.push(Queue::Sending);
+    sim.send(&["cy"], "world");
+    sim.pass(0.1);
+    let request = sim.send(&["bo"], "world");
+    // The worker scans the file, and gets no further before the second call's turn.
+    sim.server.stuck.clear();
+    sim.tick();
+    sim.server.stuck.push(Queue::Sending);
+    sim.pass(0.1);
+    // Only a second scan would take in this change.
+    sim.server.disk.damage("world", 0);
+    sim.server.stuck.clear();
+    assert_eq!(sim.failure(HOST, request).code, Code::Damaged);
+}
+
+#[test]
+fn a_wide_window_is_filled_and_a_narrow_one_holds_few_pieces() {
+    let most_held = |senders: usize| {
+        let mut sim =
+            Sim::new(|options| (options.link.window, options.link.bytes_per_second) = (4 << 20, 1e9));
+        sim = sim.with_world(&["bo"], &noise(SIZE, 1));
+        sim.server.core.cx.options.link.window = senders;
+        let (request, mut most) = (sim.send(&["bo"], "world"), 0);
+        while sim.outcome(HOST, request).is_none() {
+            sim.tick();
+            most = most.max(sim.server.core.cx.hub.stats().bytes_queued);
+        }
+        assert_eq!(sim.client("bo").count(EventKind::File), 1);
+        most / PIECE_BYTES
+    };
+    // A piece counts as a stream, and again as packets that have no acknowledgement.
+    let few = 2 * MIN_REQUESTS as u64;
+    assert!(most_held(4 << 20) > 2 * few && most_held(65_536) <= few);
 }
 
 #[test]
@@ -275,7 +317,7 @@ fn a_message_that_makes_no_sense_ends_one_connection_and_touches_no_disk() {
         vec![ask(&[(9, 5)])],
         vec![ask(&[])],
         vec![ask(&[(0, 9)]), ask(&[(0, 9)])],
-        (0..9).map(|at| ask(&[(at, at + 1)])).collect(),
+        (0..2 * MAX_REQUESTS as u64).map(|at| ask(&[(at, at + 1)])).collect(),
     ];
     for (channel, messages) in offers.into_iter().chain(requests.map(|it| (FROM_RECEIVER, it))) {
         let mut sim = sim().with_world(&["bo"], &[0; SIZE]);
@@ -382,16 +424,19 @@ fn each_message_and_each_cut_has_the_bytes_of_its_vector() {
         ("chunks", FromSender::Supply(Supply::Chunks(source.chunks.clone()))),
         ("piece", piece(false, "hi".into())),
         ("deflated", piece(true, b"\x4b\x4c\x84\x01\x00"[..].into())),
+        ("confirmation", FromSender::Supply(Supply::Confirmation)),
         ("abort", FromSender::Abort(Code::Cancelled)),
     ];
     assert_eq!(wire::inflate(b"\x4b\x4c\x84\x01\x00", 99).unwrap(), [b'a'; 10]);
     let from_receiver = [
         ("chunks", FromReceiver::Request(Request::Chunks)),
         ("piece", FromReceiver::Request(Request::Piece(vec![0..2, 300..310]))),
+        ("confirmation", FromReceiver::Request(Request::Confirmation)),
         ("working", FromReceiver::Progress(None)),
         ("progress", FromReceiver::Progress(Some(Tally { done: 5000, spared: 4000 }))),
         ("whole", FromReceiver::Whole { spared: 4000 }),
         ("refuse", FromReceiver::Refuse(Code::DiskFull)),
+        ("again", FromReceiver::Again),
     ];
     let mut text =
         String::from("# The messages about a file, in hexadecimal. docs/wire-files.md specifies them.\n");

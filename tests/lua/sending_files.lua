@@ -164,6 +164,62 @@ t.case("a file that changes while it is sent fails", function()
   t.eq({ stage:hear(errors).code, (harness.stat(own .. "/worlds/world.sav")) }, { "conflict" })
 end)
 
+t.case("a change is noticed even after all of the file has been read", function()
+  local stage, server, dir = hosting()
+  local _, _, own, link = stage:expect_errors(), guest(stage, "bo")
+  local function send_and_change(bytes, is_due)
+    local outcomes = begin(server, "bo", "small", {})
+    stage:wait(is_due)
+    assert(harness.write(dir .. "/small", bytes))
+    link.frozen = false
+    t.eq(stage:hear(outcomes)[3], "conflict")
+  end
+  local small = WORLD:sub(1, 100000)
+  assert(harness.write(dir .. "/small", small))
+  send_and_change(small .. "1", function()
+    return link.down.bytes > 20000
+  end)
+  t.eq(harness.stat(own .. "/worlds/small"), nil)
+  assert(stage:await(server, "send_file", "bo", "small", {}).spared > 90000)
+
+  -- Nothing is read for a peer that has the version which was offered.
+  stage:settle()
+  link.frozen = true
+  send_and_change(small .. "22", function()
+    return server:stats().bytes_queued > 0
+  end)
+end)
+
+t.case("a file arrives though the game changes or deletes its earlier copy meanwhile", function()
+  for _, copy in ipairs({ false, "", WORLD:sub(1, 800000) .. t.noise(100000, 2) }) do
+    local stage, server, dir = hosting()
+    local client, own, link = guest(stage, "bo")
+    local path, files = own .. "/worlds/world.sav", t.record(client, "file")
+    assert(harness.mkdir(own .. "/worlds") and harness.write(path, WORLD))
+    local new = t.noise(300000, 3) .. WORLD
+    assert(harness.write(dir .. "/world.sav", new))
+    local outcomes = begin(server, "bo", "world.sav", {})
+    wait_for_bytes(stage, link, 50000)
+    assert(copy and harness.write(path, copy) or harness.remove(path))
+    assert(stage:hear(outcomes)[1], outcomes[1][2])
+    assert(harness.read(path) == new and #files == 1)
+    assert(link.down.bytes < (copy and #copy > 0 and 500000 or #new + 100000))
+  end
+end)
+
+t.case("one player cannot take the room for everyone's uploads", function()
+  local stage, server = hosting({ player_quota = 5000 })
+  local errors = stage:expect_errors()
+  assert(server:accept_files({ folder = "uploads", max_bytes = 10000 }))
+  local function upload(id, size)
+    local client, own = guest(stage, id)
+    assert(harness.write(own .. "/build", WORLD:sub(1, size)))
+    return stage:await(client, "send_file", "build", nil)
+  end
+  t.contains(t.refused("quota", upload("bo", 10000)), "player_quota")
+  t.eq({ upload("cy", 5000).bytes, errors[1].player, errors[1].code }, { 5000, "bo", "quota" })
+end)
+
 t.case("a close ends the files that are on their way", function()
   local stage, server = hosting()
   stage:player("bo")

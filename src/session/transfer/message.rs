@@ -35,6 +35,8 @@ numbered! {
         /// The file is on the disk, under its name.
         Whole { spared: u64 } = 2,
         Refuse(Code) = 3,
+        /// Ends the attempt, and asks for another.
+        Again = 4,
     }
 }
 
@@ -50,6 +52,7 @@ pub fn refusal(code: Code) -> Error {
     let message = match code {
         Code::Denied => "the receiver does not accept files",
         Code::Limit => "the file does not fit within the receiver's max_bytes",
+        Code::Quota => "the file and the player's other uploads are more than the server's player_quota",
         Code::DiskFull => "the receiver's disk is full",
         Code::ReadOnly => "the receiver's disk is read-only",
         Code::Exists | Code::BadName => "the receiver cannot keep a file under that name",

@@ -3,6 +3,7 @@
 //! A server and a client are alike here: each can be [`Sending`] and [`Receiving`]. They only pass messages between
 //! the link and the workers, which do all the reading, hashing, compressing and writing.
 
+mod attempt;
 pub mod message;
 mod outlet;
 mod receiving;

@@ -1,6 +1,6 @@
 //! The files on their way in: at most one from each peer, with at most one job for it at a time.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::message::{FROM_RECEIVER, FromReceiver, FromSender, Tally, abort_reason};
 use super::outlet::{Encoded, Outlet};
@@ -10,7 +10,9 @@ use crate::name::PlayerId;
 use crate::net::link::StreamId;
 use crate::session::{Context, Event, ProgressReport, Queue};
 use crate::store::Saved;
-use crate::store::exchange::{FileName, Inbox, Intake, Offer, Request, Status, Supply, total_len};
+use crate::store::exchange::{
+    FileName, Inbox, Intake, IntakeOptions, Offer, Request, Status, Supply, pieces_in_flight, total_len,
+};
 
 /// The least seconds between two reports of progress to a sender.
 const REPORT_INTERVAL: f64 = 0.25;
@@ -37,6 +39,8 @@ pub struct Step {
 pub struct Receiving {
     inbox: Option<Inbox>,
     peers: BTreeMap<PlayerId, Sender>,
+    /// The peers who have been asked to offer a file again, since the host changed the earlier copy.
+    retrying: BTreeSet<PlayerId>,
     outlet: Outlet,
 }
 
@@ -80,7 +84,7 @@ struct Arrival {
 }
 
 enum Work {
-    Open(Inbox, Offer),
+    Open(Inbox, Offer, IntakeOptions),
     Continue(Box<Intake>),
 }
 
@@ -164,10 +168,16 @@ impl Receiving {
 
     fn consider<F: Results>(&mut self, cx: &mut Context<F>, peer: &PlayerId, attempt: u64, offer: Offer) {
         self.end(cx, peer, true);
+        let options = IntakeOptions {
+            uses_earlier: !self.retrying.remove(peer),
+            max_pieces: pieces_in_flight(cx.options.link.window),
+        };
         let Some(inbox) = self.inbox.clone() else {
             return self.send(cx, peer, Encoded::new(attempt, &FromReceiver::Refuse(Code::Denied)));
         };
-        self.peers.entry(peer.clone()).or_default().arrival = Some(Arrival::new(attempt, inbox, offer));
+        let inbox = inbox.with_player_quota(cx.options.player_quota);
+        let arrival = Arrival::new(attempt, inbox, offer, options);
+        self.peers.entry(peer.clone()).or_default().arrival = Some(arrival);
         self.resume(cx, peer);
     }
 
@@ -209,6 +219,7 @@ impl Receiving {
             (Some(Ok(Step { intake: None, file, .. })), Some(_)) => announce(cx, &peer, file),
             (Some(Ok(step)), Some(ended)) => ended.intake = step.intake,
             (Some(Ok(step)), None) => self.take_step(cx, &peer, step),
+            (Some(Err(why)), None) if why.code == Code::Conflict => self.retry(cx, &peer),
             (Some(Err(why)), None) => self.refuse(cx, &peer, why),
         }
         self.resume(cx, &peer);
@@ -227,10 +238,16 @@ impl Receiving {
         arrival.work = intake.map(Work::Continue);
         arrival.can_advance |= status == Status::Working;
         arrival.asked.extend(requests.iter().map(|request| match request {
-            Request::Chunks => 0,
+            Request::Chunks | Request::Confirmation => 0,
             Request::Piece(ranges) => total_len(ranges),
         }));
         requests.into_iter().for_each(|request| self.reply(cx, peer, &FromReceiver::Request(request)));
+    }
+
+    fn retry<F: Results>(&mut self, cx: &mut Context<F>, peer: &PlayerId) {
+        self.reply(cx, peer, &FromReceiver::Again);
+        self.retrying.insert(peer.clone());
+        self.end(cx, peer, true);
     }
 
     fn refuse<F: Results>(&mut self, cx: &mut Context<F>, peer: &PlayerId, why: Error) {
@@ -246,6 +263,7 @@ impl Receiving {
     }
 
     pub fn disconnect<F: Results>(&mut self, cx: &mut Context<F>, peer: &PlayerId) {
+        self.retrying.remove(peer);
         self.end(cx, peer, true);
     }
 
@@ -280,12 +298,12 @@ impl Receiving {
 }
 
 impl Arrival {
-    fn new(attempt: u64, inbox: Inbox, offer: Offer) -> Self {
+    fn new(attempt: u64, inbox: Inbox, offer: Offer, options: IntakeOptions) -> Self {
         Self {
             attempt,
             name: offer.name.clone(),
             bytes: offer.bytes,
-            work: Some(Work::Open(inbox, offer)),
+            work: Some(Work::Open(inbox, offer, options)),
             supplies: Vec::new(),
             can_advance: true,
             asked: VecDeque::new(),
@@ -318,7 +336,7 @@ impl Arrival {
 impl Work {
     fn advance(self, sender: &PlayerId, supplies: Vec<Supply>, bytes: u64) -> Result<Step> {
         let mut intake = match self {
-            Self::Open(inbox, offer) => Box::new(Intake::open(&inbox, sender, offer)?),
+            Self::Open(inbox, offer, options) => Box::new(Intake::open(&inbox, sender, offer, options)?),
             Self::Continue(intake) => intake,
         };
         let mut requests = Vec::new();

@@ -1,9 +1,9 @@
 //! The files on their way out. Each peer takes its own one at a time, in order, and at its own pace.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use super::attempt::Attempt;
 use super::message::{FROM_SENDER, FromReceiver, FromSender, Tally, refusal};
 use super::outlet::{Encoded, Outlet};
 use super::sources::Sources;
@@ -15,16 +15,13 @@ use crate::session::delivery::Deliveries;
 use crate::session::files::FileJob;
 use crate::session::{Answer, Context, Event, ProgressReport, Queue, RequestId};
 use crate::store::Disk;
-use crate::store::exchange::{
-    Chunk, FileName, Indexing, MAX_REQUESTS, Offer, PAGE_CHUNKS, PIECE_BYTES, PieceCache, Request, Source,
-    Supply, total_len,
-};
+use crate::store::exchange::{FileName, Indexing, Offer, PieceCache, Source, pieces_in_flight};
 
 pub enum Finished {
     Indexed(Result<Indexing>),
     /// With the targets who may not have the file.
     Checked(RequestId, Arc<Source>, Result<Vec<(PlayerId, Error)>>),
-    /// A piece for a peer's attempt with this number.
+    /// The answer to a request, for a peer's attempt with this number.
     Read(PlayerId, u64, Result<Encoded>),
 }
 
@@ -42,7 +39,6 @@ pub struct Sending {
 
 /// One call of `send_file`.
 struct File {
-    name: FileName,
     save_as: FileName,
     timeout: f64,
     /// When it was ready to be offered.
@@ -59,20 +55,6 @@ struct Recipient {
     /// At the first in the queue. It ends with the connection, and the next connection has another.
     attempt: Option<Attempt>,
     last_moved: f64,
-}
-
-#[derive(Default)]
-struct Attempt {
-    number: u64,
-    /// How many chunks have been listed, and where the last range that was asked for ends.
-    listed: usize,
-    asked_to: u64,
-    /// How many of its messages are with the worker, and on the link.
-    reading: usize,
-    travelling: usize,
-    reported: Option<Tally>,
-    /// Why the link did not carry a message. It counts in the next tick, unless the connection has ended by then.
-    failure: Option<Error>,
 }
 
 impl Sending {
@@ -92,25 +74,21 @@ impl Sending {
         for peer in targets.keys() {
             self.peers.entry(peer.clone()).or_default().queue.push_back(request);
         }
-        self.sources.add(request, name.clone(), disk);
+        self.sources.add(request, name, disk);
         let deliveries = Deliveries::new(request, targets.len());
         let unchecked = targets.into_values().flatten().collect();
-        self.files.insert(
-            request,
-            File { name, save_as, timeout, since: 0.0, unchecked, source: None, deliveries },
-        );
+        self.files
+            .insert(request, File { save_as, timeout, since: 0.0, unchecked, source: None, deliveries });
         request
     }
 
     pub fn begin_tick<F: Results>(&mut self, cx: &mut Context<F>, elapsed: f64) {
         self.clock += elapsed;
-        let files = &self.files;
-        self.sources.begin_next(cx, |name| {
-            files.values().rev().filter(|file| file.name == *name).find_map(|file| file.source.clone())
-        });
+        self.sources.begin_next(cx);
         for peer in Vec::from_iter(self.peers.keys().cloned()) {
-            if let Err(why) = self.attend(cx, &peer) {
-                self.give_up(cx, &peer, why);
+            match self.attend(cx, &peer) {
+                Ok(()) => self.answer(cx, &peer),
+                Err(why) => self.give_up(cx, &peer, why),
             }
         }
     }
@@ -125,8 +103,7 @@ impl Sending {
             Some(Attempt { reading: 1.., .. }) => *last_moved = self.clock,
             None if cx.hub.is_up(peer) => {
                 let offer = Offer { name: file.save_as.clone(), bytes: source.bytes(), hash: source.hash };
-                let number =
-                    attempt.insert(Attempt { number: cx.next_serial(), ..Attempt::default() }).number;
+                let number = attempt.insert(Attempt::new(cx.next_serial())).number;
                 self.post(cx, peer, Encoded::new(number, &FromSender::Offer(offer)));
                 return Ok(());
             }
@@ -197,44 +174,34 @@ impl Sending {
                 self.note_movement(peer);
                 self.deliver(cx, request, peer, Err(refusal(code)));
             }
+            FromReceiver::Again => {
+                self.outlet.cancel(&mut cx.hub, number);
+                self.peers.entry(peer.clone()).and_modify(|recipient| recipient.attempt = None);
+            }
             FromReceiver::Request(wanted) => {
-                // The offer may still count among those that are travelling.
-                ensure!(
-                    attempt.reading + attempt.travelling <= MAX_REQUESTS,
-                    Damaged,
-                    "it asks too much at once"
-                );
-                match wanted {
-                    Request::Chunks => {
-                        let page = Supply::Chunks(attempt.next_page(&source)?);
-                        self.post(cx, peer, Encoded::new(number, &FromSender::Supply(page)));
-                    }
-                    Request::Piece(ranges) => {
-                        attempt.admit(&ranges, source.bytes())?;
-                        self.read(cx, (peer.clone(), number), source, ranges);
-                    }
-                }
+                attempt.admit(wanted, &source)?;
+                self.answer(cx, peer);
             }
         }
         self.note_movement(peer);
         Ok(())
     }
 
-    fn read<F: Results>(
-        &mut self,
-        cx: &mut Context<F>,
-        (peer, number): (PlayerId, u64),
-        source: Arc<Source>,
-        ranges: Vec<Range<u64>>,
-    ) {
-        let cache = self.cache.get_or_insert_default().clone();
-        let read = move || {
-            let piece = cache.lock().unwrap_or_else(PoisonError::into_inner).piece(&source, ranges)?;
-            Ok(Encoded::new(number, &FromSender::Supply(Supply::Piece(piece))))
-        };
-        cx.run(Queue::Sending, read, move |read| {
-            TransferJob::Sending(Finished::Read(peer, number, read)).into()
-        });
+    /// Has the worker answer a peer's requests, as far as this end's own `window` is worth the memory.
+    fn answer<F: Results>(&mut self, cx: &mut Context<F>, peer: &PlayerId) {
+        let Some(Recipient { queue, attempt: Some(attempt), .. }) = self.peers.get_mut(peer) else { return };
+        let Some(source) = &self.files[&queue[0]].source else { return };
+        while attempt.reading + attempt.travelling < pieces_in_flight(cx.options.link.window)
+            && let Some(owed) = attempt.owed.pop_front()
+        {
+            attempt.reading += 1;
+            let (source, cache) = (source.clone(), self.cache.get_or_insert_default().clone());
+            let (peer, number) = (peer.clone(), attempt.number);
+            let read = move || Ok(Encoded::new(number, &FromSender::Supply(owed.supply(&source, &cache)?)));
+            cx.run(Queue::Sending, read, move |read| {
+                TransferJob::Sending(Finished::Read(peer, number, read)).into()
+            });
+        }
     }
 
     pub fn finish<F: Results>(&mut self, cx: &mut Context<F>, job: Finished) {
@@ -387,29 +354,4 @@ fn current<'a>(
 ) -> Option<(RequestId, &'a mut Attempt)> {
     let Recipient { queue, attempt, .. } = peers.get_mut(peer)?;
     Some((queue[0], attempt.as_mut().filter(|attempt| attempt.number == number)?))
-}
-
-impl Attempt {
-    fn next_page(&mut self, source: &Source) -> Result<Vec<Chunk>> {
-        let page = source.chunks[self.listed..].chunks(PAGE_CHUNKS).next();
-        let page = page.ok_or_else(|| error!(Damaged, "it asks for more chunks than there are"))?;
-        self.listed += page.len();
-        Ok(page.to_vec())
-    }
-
-    /// Ranges must ascend, so that one attempt sends no byte twice.
-    fn admit(&mut self, ranges: &[Range<u64>], bytes: u64) -> Result<()> {
-        for range in ranges {
-            let is_sound = self.asked_to <= range.start && range.start < range.end && range.end <= bytes;
-            ensure!(is_sound, Damaged, "it asks for bytes out of order, or past the end");
-            self.asked_to = range.end;
-        }
-        ensure!(
-            (1..=PIECE_BYTES).contains(&total_len(ranges)),
-            Damaged,
-            "it asks for a piece of a wrong size"
-        );
-        self.reading += 1;
-        Ok(())
-    }
 }

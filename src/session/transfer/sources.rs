@@ -1,7 +1,7 @@
 //! Has a worker hash and cut the files that are to be sent, one after another.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::sending::Finished;
 use super::{Results, TransferJob};
@@ -13,8 +13,10 @@ use crate::store::exchange::{FileName, Indexing, Source};
 #[derive(Default)]
 pub struct Sources {
     waiting: VecDeque<(RequestId, FileName, Arc<dyn Disk>)>,
-    /// The requests that the worker's file is for. It is `None` while the worker has no file.
-    current: Option<Vec<RequestId>>,
+    /// The worker's file, and the requests that it is for.
+    current: Option<(FileName, Vec<RequestId>)>,
+    /// The latest source of each name, for as long as it is being sent.
+    known: Vec<(FileName, Weak<Source>)>,
 }
 
 impl Sources {
@@ -24,21 +26,18 @@ impl Sources {
 
     pub fn remove(&mut self, request: RequestId) {
         self.waiting.retain(|(other, ..)| *other != request);
-        self.current.iter_mut().for_each(|requests| requests.retain(|other| *other != request));
+        self.current.iter_mut().for_each(|(_, requests)| requests.retain(|other| *other != request));
     }
 
-    /// Begins the next file, for all the requests that wait for it. `known` finds a source that is being sent already.
-    pub fn begin_next<F: Results>(
-        &mut self,
-        cx: &mut Context<F>,
-        known: impl FnOnce(&FileName) -> Option<Arc<Source>>,
-    ) {
+    /// Begins the next file, for all the requests that wait for it.
+    pub fn begin_next<F: Results>(&mut self, cx: &mut Context<F>) {
         let Some((_, name, disk)) = self.waiting.front().filter(|_| self.current.is_none()).cloned() else {
             return;
         };
-        self.current = Some(self.waiting.iter().filter(|it| it.1 == name).map(|it| it.0).collect());
+        let requests = self.waiting.iter().filter(|it| it.1 == name).map(|it| it.0).collect();
+        self.current = Some((name.clone(), requests));
         self.waiting.retain(|it| it.1 != name);
-        let known = known(&name);
+        let known = self.known.iter().find(|it| it.0 == name).and_then(|it| it.1.upgrade());
         run(cx, move || Indexing::begin(disk, &name, known));
     }
 
@@ -48,12 +47,16 @@ impl Sources {
         cx: &mut Context<F>,
         step: Result<Indexing>,
     ) -> Option<(Vec<RequestId>, Result<Arc<Source>>)> {
-        let requests = self.current.take().filter(|requests| !requests.is_empty())?;
+        let (name, requests) = self.current.take().filter(|(_, requests)| !requests.is_empty())?;
         match step {
-            Ok(Indexing::Done(source)) => Some((requests, Ok(source))),
+            Ok(Indexing::Done(source)) => {
+                self.known.retain(|(other, source)| *other != name && source.strong_count() > 0);
+                self.known.push((name, Arc::downgrade(&source)));
+                Some((requests, Ok(source)))
+            }
             Err(why) => Some((requests, Err(why))),
             Ok(partial) => {
-                self.current = Some(requests);
+                self.current = Some((name, requests));
                 run(cx, || partial.advance());
                 None
             }

@@ -76,6 +76,8 @@ pub struct Stat {
     pub bytes: u64,
     /// Seconds since 1970.
     pub modified: f64,
+    /// Likewise, but a copy that keeps `modified` does not keep this. It is Unix's ctime, and Windows' time of creation.
+    pub changed: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

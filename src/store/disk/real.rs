@@ -73,9 +73,8 @@ impl Disk for RealDisk {
         let metadata = if path.is_empty() { fs::metadata(full) } else { fs::symlink_metadata(full) };
         let metadata = if_present(metadata).map_err(|cause| failure("read", path, &cause))?;
         Ok(metadata.map(|metadata| {
-            let age = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-            let modified = age.unwrap_or_default().as_secs_f64();
-            Stat { kind: kind(&metadata), bytes: metadata.len(), modified }
+            let (modified, changed) = (metadata.modified().map_or(0.0, seconds), os::changed(&metadata));
+            Stat { kind: kind(&metadata), bytes: metadata.len(), modified, changed }
         }))
     }
 
@@ -156,8 +155,12 @@ impl Disk for RealDisk {
     }
 
     fn now(&self) -> f64 {
-        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+        seconds(SystemTime::now())
     }
+}
+
+fn seconds(time: SystemTime) -> f64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
 
 struct LockedFile(File);
@@ -221,10 +224,14 @@ fn patiently(change: impl Fn() -> io::Result<()>) -> io::Result<()> {
 
 #[cfg(unix)]
 mod os {
-    use std::fs::{File, OpenOptions};
+    use std::fs::{File, Metadata, OpenOptions};
     use std::io::{self, ErrorKind};
-    use std::os::unix::fs::OpenOptionsExt;
+    use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
     use std::path::Path;
+
+    pub fn changed(metadata: &Metadata) -> f64 {
+        metadata.ctime() as f64 + metadata.ctime_nsec() as f64 * 1e-9
+    }
 
     /// Neither follows a link nor waits for a pipe that has appeared since the path was checked.
     pub fn guard(options: &mut OpenOptions) -> &mut OpenOptions {
@@ -246,7 +253,7 @@ mod os {
 
 #[cfg(windows)]
 mod os {
-    use std::fs::{File, OpenOptions};
+    use std::fs::{File, Metadata, OpenOptions};
     use std::io;
     use std::os::windows::fs::OpenOptionsExt;
     use std::path::Path;
@@ -254,6 +261,10 @@ mod os {
     const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
     const ERROR_ACCESS_DENIED: i32 = 5;
     const ERROR_SHARING_VIOLATION: i32 = 32;
+
+    pub fn changed(metadata: &Metadata) -> f64 {
+        metadata.created().map_or(0.0, super::seconds)
+    }
 
     /// The flag that stops at a link would also stop a cloud folder from fetching its files.
     pub fn guard(options: &mut OpenOptions) -> &mut OpenOptions {

@@ -324,9 +324,11 @@ impl Disk for SimDisk {
         self.operate("read", path, |state| {
             let file = state.file(path).ok().map(|file| {
                 let Content { written, modified, .. } = &state.files[file];
-                Stat { kind: Kind::File, bytes: written.len() as u64, modified: *modified as f64 }
+                let modified = *modified as f64;
+                Stat { kind: Kind::File, bytes: written.len() as u64, modified, changed: modified }
             });
-            Ok(file.or(state.is_folder(path).then_some(Stat { kind: Kind::Folder, bytes: 0, modified: 0.0 })))
+            let folder = Stat { kind: Kind::Folder, bytes: 0, modified: 0.0, changed: 0.0 };
+            Ok(file.or(state.is_folder(path).then_some(folder)))
         })
     }
 

@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::inbox::Claim;
 use super::plan::{Origin, Plan, Segment};
-use super::{MAX_RANGES, MAX_REQUESTS, PIECE_BYTES, Piece, READ_BYTES, Request, STEP_BYTES, total_len};
+use super::{MAX_RANGES, PIECE_BYTES, Piece, READ_BYTES, Request, STEP_BYTES, total_len};
 use crate::error::{Result, ensure, error};
 use crate::store::disk::Disk;
 use crate::store::history::Hash;
@@ -44,9 +44,9 @@ impl Assembly {
         piece.unpack(len).map(|bytes| self.pieces.push_back(bytes))
     }
 
-    /// The next request, unless there is nothing more to ask for or no room for the answer.
-    pub fn request(&mut self) -> Option<Request> {
-        if self.missing.is_empty() || self.asked.len() + self.pieces.len() >= MAX_REQUESTS {
+    /// The next request, unless there is nothing more to ask for or no room for the answer among `max_pieces`.
+    pub fn request(&mut self, max_pieces: usize) -> Option<Request> {
+        if self.missing.is_empty() || self.asked.len() + self.pieces.len() >= max_pieces {
             return None;
         }
         let (mut ranges, mut room) = (Vec::new(), PIECE_BYTES);

@@ -25,12 +25,15 @@ const BYTES_PER_ENTRY: u64 = 4096;
 const MIN_ENTRIES: u64 = 1024;
 /// They are counted for each incoming file, and this bounds that work.
 const MAX_ENTRIES: u64 = 65_536;
+const MAX_PLAYER_ENTRIES: u64 = MAX_ENTRIES / 4;
 
 #[derive(Clone)]
 pub struct Inbox {
     disk: Arc<dyn Disk>,
     pub folder: FileName,
     max_bytes: u64,
+    /// What one player's files may fill.
+    player_quota: u64,
     claims: Claims,
 }
 
@@ -52,6 +55,8 @@ pub(super) struct Claim {
     inbox: Inbox,
     promise: Arc<Promise>,
     stem: String,
+    /// The sender's own folder, unless that is the server.
+    player_folder: Option<String>,
     /// Where the file will be, and any earlier copy is.
     pub path: String,
     pub part: String,
@@ -67,6 +72,10 @@ struct Usage {
 impl Usage {
     fn plus(self, bytes: u64, entries: u64) -> Self {
         Self { bytes: self.bytes.saturating_add(bytes), entries: self.entries + entries }
+    }
+
+    fn is_within(self, most: Self) -> bool {
+        self.bytes <= most.bytes && self.entries <= most.entries
     }
 }
 
@@ -97,7 +106,11 @@ impl Claims {
 impl Inbox {
     pub fn new(disk: Arc<dyn Disk>, folder: FileName, max_bytes: u64, claims: Claims) -> Result<Self> {
         ensure!(!is_reserved(&format!("{folder}/")), BadName, "{folder} is kept for automatic saves");
-        Ok(Self { disk, folder, max_bytes, claims })
+        Ok(Self { disk, folder, max_bytes, player_quota: u64::MAX, claims })
+    }
+
+    pub fn with_player_quota(self, player_quota: u64) -> Self {
+        Self { player_quota, ..self }
     }
 
     pub(super) fn disk(&self) -> &Arc<dyn Disk> {
@@ -115,11 +128,12 @@ impl Inbox {
     /// Finds a file's place, and as yet no room. Each player's files go in a folder of their own, so that none can
     /// replace another's, or tell by what is spared what another has sent.
     pub(super) fn claim(&self, sender: &PlayerId, name: &FileName) -> Result<Claim> {
-        let own = if sender.is_host() { String::new() } else { FileName::of_player(sender).to_string() };
-        let path = spell(&*self.disk, &join(self.folder.as_str(), &join(&own, name.as_str())))?;
+        let folder = self.folder.as_str();
+        let player_folder = sender.unless_host().map(|it| join(folder, FileName::of_player(&it).as_str()));
+        let path = spell(&*self.disk, &join(player_folder.as_deref().unwrap_or(folder), name.as_str()))?;
         self.check_place(&path)?;
         self.establish()?;
-        let parts = parts_folder(self.folder.as_str());
+        let parts = parts_folder(folder);
         let shared = self.claims.within(&parts).into_values().next().map(|other| other.lock.clone());
         let lock = match shared {
             Some(lock) => lock,
@@ -130,7 +144,7 @@ impl Inbox {
         let promise = Arc::new(Promise { bytes: AtomicU64::new(0), entries, lock });
         self.claims.live().insert(stem.clone(), Arc::downgrade(&promise));
         let (part, set_aside) = (format!("{stem}.part"), format!("{stem}.old"));
-        Ok(Claim { inbox: self.clone(), promise, stem, path, part, set_aside })
+        Ok(Claim { inbox: self.clone(), promise, stem, player_folder, path, part, set_aside })
     }
 
     fn check_place(&self, path: &str) -> Result<()> {
@@ -145,16 +159,16 @@ impl Inbox {
         check_no_save(&*self.disk, path)
     }
 
-    fn holds(&self, usage: Usage) -> bool {
-        let max_entries = (self.max_bytes / BYTES_PER_ENTRY).clamp(MIN_ENTRIES, MAX_ENTRIES);
-        usage.bytes <= self.max_bytes && usage.entries <= max_entries
+    fn room(&self) -> Usage {
+        let entries = (self.max_bytes / BYTES_PER_ENTRY).clamp(MIN_ENTRIES, MAX_ENTRIES);
+        Usage { bytes: self.max_bytes, entries }
     }
 
-    /// What the folder holds, apart from one file. Counting stops once it is too much.
-    fn usage_without(&self, excluded: &str) -> Result<Usage> {
+    /// What a folder holds, apart from one file. Counting stops once it is too much for the inbox.
+    fn usage_without(&self, folder: &str, excluded: &str) -> Result<Usage> {
         let (mut usage, excluded) = (Usage::default(), key(excluded));
-        let (mut folders, mut has_excluded) = (vec![spell(&*self.disk, self.folder.as_str())?], false);
-        while let Some(folder) = folders.pop().filter(|_| self.holds(usage)) {
+        let (mut folders, mut has_excluded) = (vec![spell(&*self.disk, folder)?], false);
+        while let Some(folder) = folders.pop().filter(|_| usage.is_within(self.room())) {
             for path in self.disk.list(&folder)?.iter().map(|name| join(&folder, name)) {
                 match self.disk.stat(&path)? {
                     Some(stat) if stat.kind == Kind::Folder => {
@@ -180,20 +194,23 @@ impl Claim {
         }
     }
 
-    /// Makes room for this claim's two files to hold so many bytes, and says whether it could. The leftovers of other
-    /// transfers give way, oldest first. The file that is being replaced does not count.
-    pub fn reserve(&self, bytes: u64) -> Result<bool> {
+    /// Makes room for this claim's two files to hold so many bytes. The leftovers of other transfers give way, oldest
+    /// first.
+    ///
+    /// One older version of the file does not count: the earlier copy, or else the part that is set aside.
+    pub fn reserve(&self, part: u64, set_aside: u64) -> Result<()> {
         let Self { inbox, stem, .. } = self;
-        let (disk, parts) = (&inbox.disk, split(stem).0);
+        let (disk, parts, both) = (&inbox.disk, split(stem).0, part.saturating_add(set_aside));
+        let bytes = if disk.stat(&self.path)?.is_some() { both } else { part.max(set_aside) };
+        self.check_quota(bytes)?;
         let promises = inbox.claims.within(parts);
-        let mut usage = inbox.usage_without(&self.path)?;
+        let mut usage = inbox.usage_without(inbox.folder.as_str(), &self.path)?;
         for (other, promise) in &promises {
             usage =
                 usage.plus(if other == stem { bytes } else { promise.bytes.load(Relaxed) }, promise.entries);
         }
-        if !inbox.holds(usage) {
-            return Ok(false);
-        }
+        let fits = usage.is_within(inbox.room());
+        ensure!(fits, Limit, "its {bytes} bytes do not fit in {} within max_bytes", inbox.folder);
         let mut leftovers = Vec::new();
         for path in disk.list(parts)?.iter().filter(|name| *name != LOCK).map(|name| join(parts, name)) {
             if !path.rsplit_once('.').is_some_and(|(stem, _)| promises.contains_key(stem)) {
@@ -203,12 +220,21 @@ impl Claim {
         leftovers.sort_by(|a, b| b.0.modified.total_cmp(&a.0.modified));
         for (stat, path) in leftovers {
             match usage.plus(stat.bytes, 1) {
-                more if inbox.holds(more) => usage = more,
+                more if more.is_within(inbox.room()) => usage = more,
                 _ => disk.remove(&path)?,
             }
         }
-        self.promise.bytes.store(bytes, Relaxed);
-        Ok(true)
+        self.promise.bytes.store(both, Relaxed);
+        Ok(())
+    }
+
+    /// Keeps one player from taking the room that all of them share.
+    fn check_quota(&self, bytes: u64) -> Result<()> {
+        let Some(folder) = &self.player_folder else { return Ok(()) };
+        let usage = self.inbox.usage_without(folder, &self.path)?.plus(bytes, self.promise.entries);
+        let fits = usage.is_within(Usage { bytes: self.inbox.player_quota, entries: MAX_PLAYER_ENTRIES });
+        ensure!(fits, Quota, "its {bytes} bytes do not fit in {folder} within player_quota");
+        Ok(())
     }
 
     /// Gives the part file its name, in one step.

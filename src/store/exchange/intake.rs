@@ -9,7 +9,7 @@ use super::plan::{Origin, Plan};
 use super::{Chunk, Inbox, Offer, Request, STEP_BYTES, Supply};
 use crate::error::{Code, Result, ensure, error};
 use crate::name::PlayerId;
-use crate::store::disk::{Disk, split};
+use crate::store::disk::{Disk, Stat, split};
 
 /// An earlier copy is searched up to this many times the new file's size, so that the work stays in step with that.
 const SEARCH_FACTOR: u64 = 4;
@@ -18,13 +18,26 @@ pub struct Intake {
     disk: Arc<dyn Disk>,
     offer: Offer,
     claim: Claim,
+    /// The earlier copy as it was before it was searched, if it is.
+    earlier: Option<Stat>,
+    max_pieces: usize,
     stage: Stage,
     spared: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct IntakeOptions {
+    /// Whether the file that is being replaced is searched for parts of the new one.
+    pub uses_earlier: bool,
+    /// How many pieces may have been asked for and not yet written.
+    pub max_pieces: usize,
 }
 
 enum Stage {
     Searching(Search),
     Assembling(Box<Assembly>),
+    /// All of the file is here, in the part file or the earlier copy. The sender has yet to say that it is current.
+    Confirming(Origin),
     Whole,
 }
 
@@ -48,13 +61,12 @@ pub enum Status {
 
 impl Intake {
     /// Refuses a file that has no place or no room.
-    pub fn open(inbox: &Inbox, sender: &PlayerId, offer: Offer) -> Result<Self> {
+    pub fn open(inbox: &Inbox, sender: &PlayerId, offer: Offer, options: IntakeOptions) -> Result<Self> {
         let (disk, claim) = (inbox.disk().clone(), inbox.claim(sender, &offer.name)?);
         let size = |path: &str| disk.stat(path).map(|stat| stat.map_or(0, |stat| stat.bytes));
         let (part, set_aside) = (size(&claim.part)?, size(&claim.set_aside)?);
-        if !claim.reserve(offer.bytes.max(part).saturating_add(set_aside))? {
-            let fits = (part > offer.bytes || set_aside > 0) && claim.reserve(offer.bytes)?;
-            ensure!(fits, Limit, "its {} bytes do not fit in {} within max_bytes", offer.bytes, inbox.folder);
+        if claim.reserve(offer.bytes.max(part), set_aside).is_err() {
+            claim.reserve(offer.bytes, 0)?;
             disk.remove(&claim.set_aside)?;
             if part > offer.bytes {
                 disk.write_tail(&claim.part, offer.bytes, &[])?;
@@ -62,13 +74,14 @@ impl Intake {
         }
         let (sizes, mut scans) = (ChunkSizes::for_file(offer.bytes), Vec::new());
         let most = offer.bytes.saturating_mul(SEARCH_FACTOR).max(STEP_BYTES);
-        for origin in [Origin::Earlier, Origin::Part, Origin::SetAside] {
+        let earlier = disk.stat(&claim.path)?.filter(|_| options.uses_earlier);
+        for origin in earlier.map(|_| Origin::Earlier).into_iter().chain([Origin::Part, Origin::SetAside]) {
             let path = claim.path_of(origin).expect("these are on the disk");
             let scan = disk.stat(path)?.map(|stat| Scan::new(path.to_owned(), stat.bytes.min(most), sizes));
             scans.extend(scan.map(|scan| (origin, scan)));
         }
         let stage = Stage::Searching(Search { scans, wanted: Vec::new(), listed: 0, has_asked: false });
-        Ok(Self { disk, offer, claim, stage, spared: None })
+        Ok(Self { disk, offer, claim, earlier, max_pieces: options.max_pieces, stage, spared: None })
     }
 
     /// Where the file will be, relative to the disk's folder.
@@ -84,14 +97,23 @@ impl Intake {
     /// Takes what the sender has supplied, does a step of work, and adds the requests that are now to be made.
     ///
     /// A failure leaves the earlier copy as it was. What has come is kept for another attempt, unless it is unsound
-    /// or fills the disk.
+    /// or fills the disk. `Conflict` means that the earlier copy changed while it was in use, so that an attempt which
+    /// does not use it should work.
     pub fn advance(&mut self, supplies: Vec<Supply>, requests: &mut Vec<Request>) -> Result<Status> {
         let taken = supplies.into_iter().try_for_each(|supply| self.take(supply));
         let status = taken.and_then(|()| self.work(requests));
-        if status.as_ref().is_err_and(|why| matches!(why.code, Code::Damaged | Code::DiskFull)) {
-            self.claim.clear();
+        match status.as_ref().map_err(|why| why.code) {
+            Err(Code::Damaged | Code::NotFound) if self.has_earlier_changed() => {
+                return Err(error!(Conflict, "the earlier copy has changed"));
+            }
+            Err(Code::Damaged | Code::DiskFull) => self.claim.clear(),
+            _ => {}
         }
         status
+    }
+
+    fn has_earlier_changed(&self) -> bool {
+        self.earlier.is_some() && self.disk.stat(&self.claim.path).is_ok_and(|now| now != self.earlier)
     }
 
     /// Gives up, and keeps nothing for another attempt.
@@ -105,20 +127,28 @@ impl Intake {
                 search.take_page(page, self.offer.bytes)
             }
             (Supply::Piece(piece), Stage::Assembling(assembly)) => assembly.take(piece),
+            (Supply::Confirmation, &mut Stage::Confirming(origin)) => {
+                if origin == Origin::Part {
+                    self.claim.commit()?;
+                }
+                self.claim.clear();
+                self.stage = Stage::Whole;
+                Ok(())
+            }
             _ => Err(error!(Damaged, "the sender has sent what was not asked for")),
         }
     }
 
     fn work(&mut self, requests: &mut Vec<Request>) -> Result<Status> {
-        let Self { disk, offer, claim, stage, spared } = self;
+        let Self { disk, offer, claim, max_pieces, stage, spared, .. } = self;
         if let Stage::Searching(search) = stage {
             if let Some((_, scan)) = search.scans.iter_mut().find(|(_, scan)| !scan.is_done()) {
                 scan.advance(&**disk)?;
             }
             if search.has_found(offer) {
-                claim.clear();
-                (*stage, *spared) = (Stage::Whole, Some(offer.bytes));
-                return Ok(Status::Whole);
+                (*stage, *spared) = (Stage::Confirming(Origin::Earlier), Some(offer.bytes));
+                requests.push(Request::Confirmation);
+                return Ok(Status::Waiting);
             }
             if !search.scans.iter().all(|(_, scan)| scan.is_done()) {
                 return Ok(Status::Working);
@@ -135,18 +165,19 @@ impl Intake {
             *spared = Some(offer.bytes - plan.missing_bytes());
             *stage = Stage::Assembling(Box::new(Assembly::new(plan)));
         }
-        let Stage::Assembling(assembly) = stage else { return Ok(Status::Whole) };
+        let Stage::Assembling(assembly) = stage else {
+            return Ok(if matches!(stage, Stage::Whole) { Status::Whole } else { Status::Waiting });
+        };
         assembly.advance(&**disk, claim)?;
-        requests.extend(std::iter::from_fn(|| assembly.request()));
+        requests.extend(std::iter::from_fn(|| assembly.request(*max_pieces)));
         let Some(hash) = assembly.hash() else {
             return Ok(if assembly.has_work() { Status::Working } else { Status::Waiting });
         };
         ensure!(hash == offer.hash, Damaged, "it does not match its hash");
         disk.write_tail(&claim.part, offer.bytes, &[])?;
-        claim.commit()?;
-        claim.clear();
-        *stage = Stage::Whole;
-        Ok(Status::Whole)
+        *stage = Stage::Confirming(Origin::Part);
+        requests.push(Request::Confirmation);
+        Ok(Status::Waiting)
     }
 }
 
@@ -201,8 +232,8 @@ impl Search {
         let resumed = Plan::new(&self.wanted, right, &[earlier, (Origin::Part, &part[..right]), set_aside]);
         if right < part.len() {
             let afresh = Plan::new(&self.wanted, 0, &[earlier, (Origin::SetAside, part)]);
-            let both = offer.bytes.saturating_add(disk.stat(&claim.part)?.map_or(0, |stat| stat.bytes));
-            if afresh.missing_bytes() < resumed.missing_bytes() && claim.reserve(both)? {
+            let held = disk.stat(&claim.part)?.map_or(0, |stat| stat.bytes);
+            if afresh.missing_bytes() < resumed.missing_bytes() && claim.reserve(offer.bytes, held).is_ok() {
                 disk.rename(&claim.part, &claim.set_aside)?;
                 return Ok(afresh);
             }

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::chunks::Chunk;
 pub(super) use self::inbox::is_inbox;
 pub use self::inbox::{Claims, Inbox};
-pub use self::intake::{Intake, Status};
+pub use self::intake::{Intake, IntakeOptions, Status};
 pub use self::name::FileName;
 pub use self::piece::{Piece, PieceCache};
 pub use self::source::{Indexing, Source};
@@ -31,8 +31,9 @@ use crate::wire::{list, numbered};
 /// The most bytes of a file that one request asks for.
 pub const PIECE_BYTES: u64 = 128 << 10;
 
-/// The most requests that a receiver leaves unanswered.
-pub const MAX_REQUESTS: usize = 4;
+/// The bounds of [`pieces_in_flight`]. No receiver leaves more than the most requests unanswered.
+pub const MIN_REQUESTS: usize = 4;
+pub const MAX_REQUESTS: usize = 32;
 
 /// The most chunks in one page of a file's list.
 pub const PAGE_CHUNKS: usize = 1024;
@@ -61,6 +62,8 @@ numbered! {
         Chunks = 0,
         /// These bytes of the file, in one piece.
         Piece(#[serde(deserialize_with = "list::<_, _, MAX_RANGES>")] Vec<Range<u64>>) = 1,
+        /// The sender's word that the file is still as it was offered. This is the last request.
+        Confirmation = 2,
     }
 }
 
@@ -69,7 +72,13 @@ numbered! {
     pub enum Supply {
         Chunks(#[serde(deserialize_with = "list::<_, _, PAGE_CHUNKS>")] Vec<Chunk>) = 0,
         Piece(Piece) = 1,
+        Confirmation = 2,
     }
+}
+
+/// How many pieces of one file an end holds at once: enough to fill a link with this `window`.
+pub fn pieces_in_flight(window: usize) -> usize {
+    (window / PIECE_BYTES as usize).clamp(MIN_REQUESTS, MAX_REQUESTS)
 }
 
 /// The bytes in some ranges.

@@ -45,7 +45,7 @@ impl Indexing {
             return Ok(Self::Done(known));
         }
         let scan = Scan::new(path.clone(), stat.bytes, ChunkSizes::for_file(stat.bytes));
-        let is_settled = now - stat.modified > TIME_STEP;
+        let is_settled = now - stat.modified.max(stat.changed) > TIME_STEP;
         let source = Source { disk, path, stat, is_settled, hash: Hash::default(), chunks: Vec::new() };
         Self::Partial(Box::new((source, scan))).advance()
     }
@@ -69,8 +69,10 @@ impl Source {
     }
 
     /// A change that leaves the size and the time as they were is found by the receiver, from the hash.
-    pub(super) fn check_unchanged(&self) -> Result<()> {
-        let is_unchanged = self.disk.stat(&self.path)? == Some(self.stat);
+    pub fn check_unchanged(&self) -> Result<()> {
+        // `changed` also moves when a backup links to the file or marks it, which is no reason to fail.
+        let is_same = |stat: Stat| Stat { changed: self.stat.changed, ..stat } == self.stat;
+        let is_unchanged = self.disk.stat(&self.path)?.is_some_and(is_same);
         ensure!(is_unchanged, Conflict, "{} changed while it was being sent", self.path);
         Ok(())
     }

@@ -37,7 +37,8 @@ fn inbox(disk: &SimDisk, max_bytes: u64) -> Inbox {
 
 fn open(inbox: &Inbox, sender: &str, called: &str, source: &Source) -> Result<Intake> {
     let offer = Offer { name: name(called), bytes: source.bytes(), hash: source.hash };
-    Intake::open(inbox, &PlayerId::new(sender).unwrap(), offer)
+    let options = IntakeOptions { uses_earlier: true, max_pieces: MIN_REQUESTS };
+    Intake::open(inbox, &PlayerId::new(sender).unwrap(), offer, options)
 }
 
 /// Answers an intake's requests until the file is whole or so many pieces have come. Gives the bytes asked for.
@@ -53,6 +54,7 @@ fn feed(intake: &mut Intake, source: &Source, mut pieces: usize) -> Result<u64> 
         }
         supplies.push(match requests.remove(0) {
             Request::Chunks => Supply::Chunks(pages.next().unwrap().to_vec()),
+            Request::Confirmation => Supply::Confirmation,
             Request::Piece(ranges) => {
                 (travelled, pieces) = (travelled + total_len(&ranges), pieces - 1);
                 Supply::Piece(Piece { is_deflated: false, bytes: source.read(&ranges)?.into() })
@@ -129,9 +131,14 @@ fn a_power_cut_at_any_step_leaves_one_whole_copy_and_a_retry_works() {
 fn a_part_serves_a_file_that_has_changed_since_where_there_is_room() {
     let old = noise(4 * PIECE, 1);
     let new = [b"a new start", &old[..]].concat();
-    for (max_bytes, is_spared) in [(8 * PIECE, true), (5 * PIECE, false)] {
+    for (max_bytes, has_earlier, is_spared) in
+        [(8 * PIECE, true, true), (5 * PIECE, true, false), (5 * PIECE, false, true)]
+    {
         let disk = SimDisk::default();
-        disk.set_capacity(Some(max_bytes as u64));
+        if has_earlier {
+            disk.put("in/a", "x");
+            disk.set_capacity(Some(max_bytes as u64));
+        }
         interrupt(&inbox(&disk, max_bytes as u64), "a", &source(&old), 3);
         let travelled = receive(&inbox(&disk, max_bytes as u64), HOST, "a", &source(&new)).unwrap();
         assert_eq!(travelled < PIECE_BYTES + 10_000, is_spared);
@@ -175,6 +182,17 @@ fn a_file_that_fills_max_bytes_can_be_replaced() {
         assert_eq!(receive(&inbox(&disk, 1000), HOST, "a", &source(&noise(1000, seed))), Ok(1000));
     }
     assert_eq!(receive(&inbox(&disk, 1000), HOST, "b", &source(b"x")).unwrap_err().code, Code::Limit);
+}
+
+#[test]
+fn a_player_has_a_quota_of_the_room_which_a_replaced_file_does_not_count_against() {
+    let inbox = inbox(&SimDisk::default(), 4000).with_player_quota(1000);
+    let send = |sender, called, len, seed| receive(&inbox, sender, called, &source(&noise(len, seed)));
+    assert_eq!(send("bo", "a", 1001, 1).unwrap_err().code, Code::Quota);
+    assert_eq!([send("bo", "a", 600, 1), send("bo", "deep/b", 400, 1)], [Ok(600), Ok(400)]);
+    assert_eq!(send("bo", "c", 1, 1).unwrap_err().code, Code::Quota);
+    assert_eq!([send("bo", "a", 600, 2), send("cy", "a", 1000, 1)], [Ok(600), Ok(1000)]);
+    assert_eq!(send(HOST, "a", 2000, 1), Ok(2000));
 }
 
 #[test]
@@ -243,6 +261,24 @@ fn a_source_serves_again_only_if_a_change_would_have_shown() {
     assert!(!Arc::ptr_eq(&young, &settled) && Arc::ptr_eq(&settled, &index(&disk, Some(settled.clone()))));
     disk.put("file", noise(1000, 2));
     assert_ne!(index(&disk, Some(settled.clone())).hash, settled.hash);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_copy_that_keeps_the_size_and_the_time_is_another_file() {
+    let dir = tempfile::tempdir().unwrap();
+    let disk: Arc<dyn Disk> = Arc::new(RealDisk::new(dir.path().into()));
+    let index = |bytes: &[u8], known| {
+        std::fs::write(dir.path().join("file"), bytes).unwrap();
+        let file = std::fs::File::options().write(true).open(dir.path().join("file")).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        let Ok(Indexing::Done(source)) = Indexing::begin(disk.clone(), &name("file"), known) else {
+            panic!()
+        };
+        assert_eq!(source.hash, *blake3::hash(bytes).as_bytes());
+        source
+    };
+    index(b"new", Some(index(b"old", None)));
 }
 
 #[test]
