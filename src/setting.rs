@@ -76,6 +76,12 @@ impl Settable for f64 {
     }
 }
 
+impl Settable for Option<f64> {
+    fn set(&mut self, setting: Setting<'_>) -> Result<()> {
+        setting.number().map(|number| *self = Some(number))
+    }
+}
+
 impl Settable for u64 {
     fn set(&mut self, setting: Setting<'_>) -> Result<()> {
         setting.count().map(|count| *self = count)

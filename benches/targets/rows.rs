@@ -149,8 +149,8 @@ fn crowd() -> Vec<Line> {
         Line::new("17", what, format!("crowd:{case}/lag")).note("each gets", format!("crowd:{case}/rate"))
     };
     vec![
-        tick("Server tick, 99th percentile, budget 1 ms", "tight").target(AtMostTimes(0.1)),
-        lag("Longest lag of any peer", "tight").target(AtMost(1.0)),
+        tick("Server tick, 99th percentile, default budget", "default").target(AtMostTimes(0.1)),
+        lag("Longest lag of any peer", "default").target(AtMost(1.0)),
         tick("The same tick, budget 5 ms", "ample"),
         lag("Longest lag of any peer", "ample"),
     ]

@@ -75,6 +75,7 @@ impl Client {
         self.inbox.allow(self.live.len() + self.early_slots.len());
         match self.inbox.receive(bytes, &mut self.outbox, self.cx.now, limits) {
             Ok(Some(StatePacket { seq, items })) if self.is_welcome() => {
+                items.iter().filter_map(|(subject, _)| self.live.get(subject)).for_each(Slot::prefetch);
                 items.into_iter().for_each(|(subject, sample)| self.take_sample(subject, seq, sample));
             }
             Ok(_) => {}

@@ -231,6 +231,11 @@ impl Client {
         })
     }
 
+    /// Whether what the server has sent, or the states that it is owed, wait only for time.
+    pub fn is_behind(&self) -> bool {
+        self.cx.hub.has_work() || (self.outbox.has_fresh() && self.cx.hub.datagram_room(&self.server) > 0)
+    }
+
     pub fn begin_close(&mut self) {
         self.cx.is_closing = true;
         self.stop_fetching();

@@ -7,6 +7,15 @@ use crate::error::{Result, ensure};
 use crate::server::{PendingHook, Server};
 use crate::session::{Answer, Event};
 
+/// With no `tick_budget`, a tick has this long.
+const USUAL_BUDGET: Duration = Duration::from_micros(500);
+
+/// It then goes on until this while it is behind its peers, which leaves time for a last step within a millisecond.
+const STRETCHED_BUDGET: Duration = Duration::from_micros(800);
+
+/// Meanwhile it sends, and sees whether it has caught up, this often.
+const STRETCH_SLICE: Duration = Duration::from_micros(100);
+
 /// Work gives way to sending after this part of the time that is left. If sending is quick, work goes on.
 const WORK_SHARE: f64 = 0.7;
 const MAX_TURNS: u32 = 3;
@@ -48,7 +57,7 @@ impl Session {
             either!(&mut state.endpoint, |side| side.begin_tick(now));
             Ok(state.endpoint.options().tick_budget)
         })?;
-        let end = start + Duration::from_secs_f64(budget.min(3600.0));
+        let end = start + budget.map_or(USUAL_BUDGET, |seconds| Duration::from_secs_f64(seconds.min(3600.0)));
         let mut is_idle = false;
         for turn in 0..MAX_TURNS {
             let (rounds, messages) = if turn == 0 { (MIN_ROUNDS, MIN_MESSAGES) } else { (0, 0) };
@@ -64,11 +73,27 @@ impl Session {
         if !is_idle {
             self.work(0, end, callbacks)?;
         }
+        if budget.is_none() && !(is_idle && self.has_sent_all.get()) {
+            self.catch_up(start + STRETCHED_BUDGET, callbacks)?;
+        }
         self.enter(|state| {
             state.endpoint.server().map(Server::end_tick);
             either!(&mut state.endpoint, |_, workers| workers.sweep());
             Ok(())
         })
+    }
+
+    /// Goes on working and sending for as long as peers would otherwise wait.
+    fn catch_up(&self, end: Instant, callbacks: &mut dyn Callbacks) -> Result<()> {
+        let mut is_idle = false;
+        while Instant::now() < end {
+            self.has_sent_all.set(self.transmit(0, Some(end), callbacks));
+            if is_idle || !self.read(|endpoint| Ok(either!(endpoint, |side| side.is_behind())))? {
+                break;
+            }
+            is_idle = self.work(0, end.min(Instant::now() + STRETCH_SLICE), callbacks)?;
+        }
+        Ok(())
     }
 
     /// Returns true if it ran out of work rather than time.

@@ -89,11 +89,14 @@ impl LiveState {
         entity: EntityId,
         state: Value,
     ) -> Result<Option<Proposal>> {
-        let (permit, player) = (world.permit(actor, entity)?, actor.id.clone());
-        let slot = self.slots.get(&entity.into());
+        let (slot, player) = (self.slots.get(&entity.into()), actor.id.clone());
         let holder = slot.and_then(|slot| slot.authority.as_ref());
-        let counts = holder.map_or_else(|| permit.require_selection().is_ok(), |it| *it == player);
-        ensure!(counts, Denied, "{} has no authority over {}", actor.name, permit.entity.name);
+        // The host has every right, and reading them would wait for memory.
+        if !(player.is_host() && holder.is_none() && world.claim(entity).is_some()) {
+            let permit = world.permit(actor, entity)?;
+            let counts = holder.map_or_else(|| permit.require_selection().is_ok(), |it| *it == player);
+            ensure!(counts, Denied, "{} has no authority over {}", actor.name, permit.entity.name);
+        }
         let (epoch, events_to_await) = slot.map_or((0, 0), |it| (it.epoch, it.events_to_await));
         let is_current = player.is_host() || events.has_delivered(events_to_await);
         let is_news = slot.and_then(|slot| slot.state.as_ref()) != Some(&state);

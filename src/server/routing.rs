@@ -260,6 +260,11 @@ impl Server {
         self.work_next() || self.replicator.turns_waiting() > 0
     }
 
+    /// Whether what peers have sent, or are owed, waits only for time.
+    pub fn is_behind(&self) -> bool {
+        self.cx.hub.has_work() || self.replicator.turns_waiting() > 0
+    }
+
     pub fn end_tick(&mut self) {
         self.journal.iter_mut().for_each(|journal| journal.record(&mut self.cx, self.document.world()));
         let Files { hiding, storage, .. } = &mut self.files;

@@ -19,8 +19,8 @@ options! {
         dir: Option<PathBuf> = None => Fixed,
         /// On wherever there is a `dir`, if left out.
         journal: Option<bool> = None => ServerFixed,
-        /// The seconds after which `tick` starts no more work.
-        tick_budget: f64 = 0.0005 => Adjustable,
+        /// The seconds after which `tick` starts no more work. If left out it is 0.0005, or 0.0008 to keep up with peers.
+        tick_budget: Option<f64> = None => Adjustable,
         /// The seconds that `close` may wait for the disk.
         close_timeout: f64 = 5.0 => Adjustable,
         /// The seconds that an owner may be away before their entities pass on.

@@ -13,6 +13,7 @@ mod joining;
 mod joint_model;
 mod live;
 mod live_motion;
+mod live_overload;
 mod long_edits;
 mod promises;
 mod recovery;

@@ -10,8 +10,8 @@ local system = require("system")
 local PLAYERS, RECORDERS, POSES_PER_SECOND = 128, 8, 30
 local RATE, WINDOW = 4e6, 2 ^ 20
 
---- The server's `tick_budget` in each case. No tick uses up an ample one, which the clients have too.
-local BUDGETS = { tight = 0.001, ample = 0.005 }
+--- A `tick_budget` that no tick uses up. The clients have it, and so has the server in the case `ample`.
+local AMPLE = 0.005
 
 --- The ticks for joining, for spawning, for recording, and for the last poses to arrive.
 local JOINED, SPAWNED, RECORDED, LAST = 100, 120, 420, 490
@@ -47,7 +47,7 @@ local function post(id, bytes)
   outbox[#outbox + 1] = bytes
 end
 
----@param budget number
+---@param budget number?
 local function run_server(budget)
   local fifo = harness.tempdir() .. "/up"
   os.execute(string.format("mkfifo '%s'", fifo))
@@ -101,7 +101,7 @@ local function run_clients(fifo)
       post(id, bytes)
     end
     clients[id] =
-      bench.ks.client({ bytes_per_second = RATE, window = WINDOW, tick_budget = BUDGETS.ample, send = send })
+      bench.ks.client({ bytes_per_second = RATE, window = WINDOW, tick_budget = AMPLE, send = send })
     seen[id] = {}
   end
   local ragdolls, recorded, lag = {}, {}, 0
@@ -142,8 +142,10 @@ local function run_clients(fifo)
   bench.report("lag", lag, "s")
 end
 
-if BUDGETS[bench.case] then
-  run_server(BUDGETS[bench.case])
+if bench.case == "default" then
+  run_server(nil)
+elseif bench.case == "ample" then
+  run_server(AMPLE)
 else
   run_clients(bench.case)
 end

@@ -103,6 +103,11 @@ impl Hub {
         self.peers.get(peer).is_some_and(|peer| peer.has_unread())
     }
 
+    /// Whether [`Self::step`] has received messages to deal with.
+    pub fn has_work(&self) -> bool {
+        !self.to_step.is_empty()
+    }
+
     /// Accepts a request to join.
     pub fn admit(&mut self, peer: &PlayerId) {
         self.with(peer, Peer::admit);
@@ -150,7 +155,7 @@ impl Hub {
     /// Queues a message from the host, reliable or not. One that is refused counts as lost.
     pub fn receive(&mut self, peer: &PlayerId, bytes: &[u8]) -> Result<()> {
         ensure!(!self.closed, Closed, "the session is closed");
-        let queued = self.with(peer, |peer, cx| peer.receive(bytes, &cx.options));
+        let queued = self.with(peer, |peer, cx| peer.receive(bytes, cx));
         queued.ok_or_else(|| no_such_peer(peer))??;
         self.traffic.bytes_received += bytes.len() as u64;
         self.traffic.messages_received += 1;

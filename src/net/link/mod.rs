@@ -20,6 +20,7 @@ mod peer;
 mod ping;
 mod record;
 mod rope;
+mod shedding;
 #[cfg(test)]
 mod tests;
 mod text;

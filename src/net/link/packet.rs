@@ -279,6 +279,12 @@ impl<'a> Packet<'a> {
     }
 }
 
+/// Whether a message, binary or text, claims to be a datagram.
+pub fn is_datagram(message: &[u8]) -> bool {
+    let start = &message[..message.len().min(5)];
+    start.first() == Some(&DATAGRAM) || text::decode(start).is_some_and(|it| it.first() == Some(&DATAGRAM))
+}
+
 /// A message as binary, whichever way it was sent.
 pub fn binary(message: Vec<u8>) -> Result<Vec<u8>> {
     if message.first().is_some_and(|first| !first.is_ascii()) {

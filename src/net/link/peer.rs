@@ -14,6 +14,7 @@ use super::outgoing::{Outgoing, Payload};
 use super::pacer::Pacer;
 use super::packet::{self, DATAGRAM_OVERHEAD, Flow, Packet};
 use super::record::StreamRecord;
+use super::shedding::is_shed;
 use super::unread::Unread;
 use super::{HubEvent, LinkOptions, Role};
 use crate::error::{Error, Result, ensure, error};
@@ -53,7 +54,8 @@ pub struct Peer {
     pub ended: Option<Box<Connection>>,
     incoming: Incoming,
     pacer: Pacer,
-    inbox: VecDeque<Vec<u8>>,
+    /// Each with the time of the tick that it came after.
+    inbox: VecDeque<(f64, Vec<u8>)>,
     inbox_cost: usize,
     datagrams: VecDeque<Vec<u8>>,
     /// Messages that the host would not take, and whether each is reliable.
@@ -178,12 +180,16 @@ impl Peer {
 
     // Receiving
 
-    pub fn receive(&mut self, bytes: &[u8], options: &LinkOptions) -> Result<()> {
+    pub fn receive(&mut self, bytes: &[u8], cx: &Context) -> Result<()> {
         ensure!(bytes.len() <= MAX_MESSAGE, Limit, "no message is longer than {MAX_MESSAGE} bytes");
         let cost = self.inbox_cost + bytes.len() + INBOX_ENTRY;
-        ensure!(cost <= 4 * options.window + INBOX_SLACK, Busy, "the peer has sent far more than its window");
+        ensure!(
+            cost <= 4 * cx.options.window + INBOX_SLACK,
+            Busy,
+            "the peer has sent far more than its window"
+        );
         self.inbox_cost = cost;
-        self.inbox.push_back(bytes.to_vec());
+        self.inbox.push_back((cx.clock.now, bytes.to_vec()));
         Ok(())
     }
 
@@ -226,8 +232,20 @@ impl Peer {
         }
     }
 
+    /// Drops stale datagrams from the head of the inbox, up to the bytes of one long message.
+    fn shed(&mut self, cx: &Context) {
+        let (last_tick, floor) =
+            (cx.clock.now - cx.clock.elapsed, self.inbox_cost.saturating_sub(MAX_MESSAGE));
+        while self.inbox_cost > floor
+            && let Some((_, message)) = self.inbox.pop_front_if(|(came, it)| is_shed(it, last_tick - *came))
+        {
+            self.inbox_cost -= message.len() + INBOX_ENTRY;
+        }
+    }
+
     fn read_message(&mut self, cx: &mut Context) -> Result<()> {
-        let Some(message) = self.inbox.pop_front() else { return Ok(()) };
+        self.shed(cx);
+        let Some((_, message)) = self.inbox.pop_front() else { return Ok(()) };
         let size = message.len();
         self.inbox_cost -= size + INBOX_ENTRY;
         let message = packet::binary(message).map(Bytes::from);

@@ -12,7 +12,7 @@ use super::packet::{self, Packet};
 pub struct Unread {
     pub(super) connection: Box<Connection>,
     /// What the host had received and the connection had not looked at.
-    pub(super) inbox: VecDeque<Vec<u8>>,
+    pub(super) inbox: VecDeque<(f64, Vec<u8>)>,
     pub(super) longest: usize,
 }
 
@@ -23,7 +23,7 @@ impl Unread {
 
     /// Gives `None` once there is nothing more to take in.
     fn take_packet(&mut self) -> Option<()> {
-        let received = self.inbox.pop_front()?;
+        let (_, received) = self.inbox.pop_front()?;
         let size = received.len();
         let message = packet::binary(received).map(Bytes::from).unwrap_or_default();
         match Packet::open(&message) {

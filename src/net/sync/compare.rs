@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::document::access::{Record, World};
+use crate::map::SteadyMap;
 use crate::model::scene::BlockHashes;
 use crate::name::EntityId;
 
@@ -21,6 +22,8 @@ pub struct BlockLists(Vec<(EntityId, BlockHashes)>);
 #[derive(Default)]
 pub struct Holdings {
     entities: BTreeMap<EntityId, (Held, u64)>,
+    /// Their ids again, for the look-up that each live state needs.
+    ids: SteadyMap<EntityId, ()>,
     /// The wrapping sum of the hashes.
     sum: u64,
 }
@@ -81,18 +84,26 @@ impl Holdings {
         self.entities.get(&id)
     }
 
+    pub(super) fn contains(&self, id: EntityId) -> bool {
+        self.ids.contains_key(&id)
+    }
+
     pub(super) fn after(&self, EntityId(id): EntityId) -> Option<EntityId> {
         self.entities.range(EntityId(id.checked_add(1)?)..).next().map(|(id, _)| *id)
     }
 
     pub(super) fn put(&mut self, id: EntityId, held: Held, hash: u64) -> Option<Held> {
         let old = self.entities.insert(id, (held, hash)).unzip();
+        if old.0.is_none() {
+            self.ids.insert(id, ());
+        }
         self.sum = self.sum.wrapping_add(hash).wrapping_sub(old.1.unwrap_or(0));
         old.0
     }
 
     pub(super) fn remove(&mut self, id: EntityId) -> Option<Held> {
         let (held, hash) = self.entities.remove(&id)?;
+        self.ids.remove(&id);
         self.sum = self.sum.wrapping_sub(hash);
         Some(held)
     }

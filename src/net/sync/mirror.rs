@@ -134,7 +134,7 @@ impl Mirror {
     }
 
     pub fn holds(&self, id: EntityId) -> bool {
-        self.held.get(id).is_some()
+        self.held.contains(id)
     }
 
     /// How many entities are yet to reach the peer, plus 1 during a sweep.

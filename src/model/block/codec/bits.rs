@@ -41,12 +41,14 @@ impl BitWriter {
     }
 
     /// Gives the flag back, so that writing code can branch on it as reading code does.
+    #[inline]
     pub fn flag(&mut self, flag: bool) -> bool {
         self.bits(flag.into(), 1);
         flag
     }
 
     /// A number that is likely to be near zero, in an exponential Golomb code.
+    #[inline]
     pub fn small(&mut self, number: u32) {
         let marked = u64::from(number) + 1;
         let extra = marked.ilog2();
@@ -55,12 +57,14 @@ impl BitWriter {
     }
 
     /// A number of any size: its length, and then all but its top bit.
+    #[inline]
     pub fn wide(&mut self, number: u32) {
         let length = bit_length(number.into());
-        self.bits(length.into(), 6);
-        self.bits(u64::from(number) & low_bits(length.saturating_sub(1)), length.saturating_sub(1));
+        let extra = length.saturating_sub(1);
+        self.bits((u64::from(number) & low_bits(extra)) << 6 | u64::from(length), 6 + extra);
     }
 
+    #[inline]
     pub fn signed(&mut self, number: i32) {
         self.wide(zigzag(number.into()) as u32);
     }
@@ -141,13 +145,16 @@ impl<'a> BitReader<'a> {
         ((1 << extra | self.bits(extra)) - 1) as u32
     }
 
+    #[inline]
     pub fn wide(&mut self) -> u32 {
-        match (self.bits(6) as u32).min(u32::BITS).checked_sub(1) {
-            Some(extra) => 1 << extra | self.bits(extra) as u32,
-            None => 0,
-        }
+        let bits = self.peek();
+        let length = (bits as u32 & 63).min(u32::BITS);
+        let extra = length.saturating_sub(1);
+        self.skip(6 + extra);
+        u32::from(length > 0) << extra | (bits >> 6 & low_bits(extra)) as u32
     }
 
+    #[inline]
     pub fn signed(&mut self) -> i32 {
         unzigzag(self.wide().into()) as i32
     }

@@ -1,8 +1,10 @@
 //! Turns one state's words into bits and back, exactly, given its baselines.
+//!
+//! What takes a [`Kind`] is always inlined, so that each kind gets code of its own, with no loop over its components.
 
 use std::array::from_fn;
 
-use super::grid::{FLOAT_KINDS, Floats, Lattice, Point, floats, parts};
+use super::grid::{Floats, Lattice, Point, floats, parts};
 use super::predict::{Mode, Past};
 use super::{Grid, Sample};
 use crate::error::{Result, ensure};
@@ -33,16 +35,20 @@ impl Codec {
         for at in parts(shape, Kind::Number) {
             write_number(out, pair(&words[at..]) ^ past.map_or(0, |past| pair(past.newest(at, 2))));
         }
-        for kind in FLOAT_KINDS {
-            let lattice = sample.grid.lattice(kind);
-            for at in parts(shape, kind) {
-                let part = &words[at..at + kind.words()];
-                match (lattice, past) {
-                    (_, Some(past)) if !out.flag(part != past.newest(at, part.len())) => {}
-                    (Some(lattice), _) => self.write_rounded(out, lattice, part, past, at),
-                    (None, Some(past)) => write_exact(out, kind, part, past, at),
-                    (None, None) => part.iter().for_each(|&word| out.bits(word.into(), 32)),
-                }
+        self.write_parts(out, Kind::Vector, sample, past);
+        self.write_parts(out, Kind::Angle, sample, past);
+        self.write_parts(out, Kind::Quat, sample, past);
+    }
+
+    #[inline(always)]
+    fn write_parts(&mut self, out: &mut BitWriter, kind: Kind, sample: &Sample, past: Option<&Past<'_>>) {
+        for at in parts(sample.value.shape(), kind) {
+            let part = &sample.value.words()[at..][..kind.words()];
+            match (sample.grid.lattice(kind), past) {
+                (_, Some(past)) if !out.flag(part != past.newest(at, part.len())) => {}
+                (Some(lattice), _) => self.write_rounded(out, lattice, part, past, at),
+                (None, Some(past)) => write_exact(out, kind, part, past, at),
+                (None, None) => part.iter().for_each(|&word| out.bits(word.into(), 32)),
             }
         }
     }
@@ -60,21 +66,33 @@ impl Codec {
             let bits = read_number(input) ^ past.map_or(0, |past| pair(past.newest(at, 2)));
             (words[at], words[at + 1]) = (bits as u32, (bits >> 32) as u32);
         }
-        for kind in FLOAT_KINDS {
-            let lattice = grid.lattice(kind);
-            for at in parts(shape, kind) {
-                let part = &mut words[at..at + kind.words()];
-                match (lattice, past) {
-                    (_, Some(past)) if !input.flag() => part.copy_from_slice(past.newest(at, part.len())),
-                    (Some(lattice), _) => self.read_rounded(input, lattice, part, past, at)?,
-                    (None, Some(past)) => read_exact(input, kind, part, past, at),
-                    (None, None) => part.iter_mut().for_each(|word| *word = input.bits(32) as u32),
-                }
+        self.read_parts(input, Kind::Vector, (shape, grid), past, words)?;
+        self.read_parts(input, Kind::Angle, (shape, grid), past, words)?;
+        self.read_parts(input, Kind::Quat, (shape, grid), past, words)
+    }
+
+    #[inline(always)]
+    fn read_parts(
+        &mut self,
+        input: &mut BitReader<'_>,
+        kind: Kind,
+        (shape, grid): (&Shape, Grid),
+        past: Option<&Past<'_>>,
+        words: &mut [u32],
+    ) -> Result<()> {
+        for at in parts(shape, kind) {
+            let part = &mut words[at..][..kind.words()];
+            match (grid.lattice(kind), past) {
+                (_, Some(past)) if !input.flag() => part.copy_from_slice(past.newest(at, part.len())),
+                (Some(lattice), _) => self.read_rounded(input, lattice, part, past, at)?,
+                (None, Some(past)) => read_exact(input, kind, part, past, at),
+                (None, None) => part.iter_mut().for_each(|word| *word = input.bits(32) as u32),
             }
         }
         Ok(())
     }
 
+    #[inline(always)]
     fn write_rounded(
         &mut self,
         out: &mut BitWriter,
@@ -84,14 +102,15 @@ impl Codec {
         at: usize,
     ) {
         let (kind, Point { codes, face }) = (lattice.kind, lattice.point(floats(part)));
-        let attempt = |mode| {
-            let predicted = past.map_or(ORIGIN, |past| past.predict(mode, kind, at));
+        let mut choice = Choice::new(past, Mode::Curve);
+        while let Some(mode) = choice.next_mode() {
+            let predicted = predict(past, mode, kind, at);
             let expected = lattice.codes(predicted, face);
             let errors: [_; 3] = from_fn(|i| codes[i].wrapping_sub(expected[i]));
             let errors = if kind == Kind::Angle { errors.map(|it| lattice.turns(it).1) } else { errors };
-            (cost(&errors), (errors, predicted))
-        };
-        let (mode, (errors, predicted)) = choose_mode(out, past, &[Mode::Curve, Mode::Line], attempt);
+            choice.offer(mode, cost(&errors), (errors, predicted));
+        }
+        let (mode, (errors, predicted)) = choice.write(out);
         if kind == Kind::Quat && out.flag(face != lattice.face(predicted)) {
             out.bits(face.into(), 3);
         }
@@ -109,6 +128,7 @@ impl Codec {
         });
     }
 
+    #[inline(always)]
     fn read_rounded(
         &mut self,
         input: &mut BitReader<'_>,
@@ -118,7 +138,7 @@ impl Codec {
         at: usize,
     ) -> Result<()> {
         let (kind, mode) = (lattice.kind, read_mode(input, past));
-        let predicted = past.map_or(ORIGIN, |past| past.predict(mode, kind, at));
+        let predicted = predict(past, mode, kind, at);
         let face =
             if kind == Kind::Quat && input.flag() { input.bits(3) as u8 } else { lattice.face(predicted) };
         let turns = (kind == Kind::Angle).then(|| match input.flag() {
@@ -137,7 +157,7 @@ impl Codec {
     }
 
     /// Gives `code` each component and the order of its exponential Golomb code, and learns from the size that it returns.
-    #[inline]
+    #[inline(always)]
     fn each_error(&mut self, kind: Kind, mode: Mode, mut code: impl FnMut(usize, u32) -> u32) {
         let levels = &mut self.levels[kind as usize - Kind::Vector as usize][mode as usize];
         let mut so_far = 0;
@@ -151,31 +171,54 @@ impl Codec {
     }
 }
 
-/// Writes the mode whose `attempt` costs least. With one baseline or none, there is only [`Mode::Hold`].
-#[inline]
-fn choose_mode<T>(
-    out: &mut BitWriter,
-    past: Option<&Past<'_>>,
-    modes: &[Mode],
-    attempt: impl Fn(Mode) -> (u32, T),
-) -> (Mode, T) {
-    if past.is_none_or(|past| past.count == 1) {
-        return (Mode::Hold, attempt(Mode::Hold).1);
-    }
-    let (mut mode, (mut least, mut best)) = (modes[0], attempt(modes[0]));
-    for &other in modes[1..].iter().chain(&[Mode::Hold]) {
-        if least <= GOOD_ENOUGH {
-            break;
-        }
-        let (cost, result) = attempt(other);
-        if cost < least {
-            (mode, least, best) = (other, cost, result);
-        }
-    }
-    _ = out.flag(mode == Mode::Curve) || out.flag(mode == Mode::Line);
-    (mode, best)
+/// The search for the mode that costs least, and what came of that mode.
+struct Choice<T> {
+    /// With one baseline or none, there is only [`Mode::Hold`].
+    is_free: bool,
+    next: Option<Mode>,
+    least: u32,
+    best: (Mode, T),
 }
 
+impl<T: Default> Choice<T> {
+    /// The modes are tried from `first` down to [`Mode::Hold`].
+    #[inline]
+    fn new(past: Option<&Past<'_>>, first: Mode) -> Self {
+        let is_free = past.is_some_and(|past| past.count > 1);
+        let first = if is_free { first } else { Mode::Hold };
+        Self { is_free, next: Some(first), least: u32::MAX, best: (first, T::default()) }
+    }
+
+    #[inline]
+    fn next_mode(&self) -> Option<Mode> {
+        self.next.filter(|_| self.least > GOOD_ENOUGH)
+    }
+
+    #[inline]
+    fn offer(&mut self, mode: Mode, cost: u32, outcome: T) {
+        if cost < self.least {
+            (self.least, self.best) = (cost, (mode, outcome));
+        }
+        self.next = match mode {
+            Mode::Curve => Some(Mode::Line),
+            Mode::Line => Some(Mode::Hold),
+            Mode::Hold => None,
+        };
+    }
+
+    #[inline]
+    fn write(self, out: &mut BitWriter) -> (Mode, T) {
+        _ = !self.is_free || out.flag(self.best.0 == Mode::Curve) || out.flag(self.best.0 == Mode::Line);
+        self.best
+    }
+}
+
+#[inline(always)]
+fn predict(past: Option<&Past<'_>>, mode: Mode, kind: Kind, at: usize) -> Floats {
+    if let Some(past) = past { past.predict(mode, kind, at) } else { ORIGIN }
+}
+
+#[inline]
 fn read_mode(input: &mut BitReader<'_>, past: Option<&Past<'_>>) -> Mode {
     match past {
         Some(Past { count: 2.., .. }) if input.flag() => Mode::Curve,
@@ -184,23 +227,26 @@ fn read_mode(input: &mut BitReader<'_>, past: Option<&Past<'_>>) -> Mode {
     }
 }
 
+#[inline]
 fn last_turns(lattice: Lattice, past: Option<&Past<'_>>, at: usize) -> [i32; 3] {
     let last = past.map_or(ORIGIN, |past| floats(past.newest(at, 3)));
     lattice.codes(last, 0).map(|code| lattice.turns(code).0)
 }
 
+#[inline(always)]
 fn write_exact(out: &mut BitWriter, kind: Kind, part: &[u32], past: &Past<'_>, at: usize) {
-    let attempt = |mode| {
+    // Among all the bits of a float, the few that a rotation's curve saves are not worth its time.
+    let mut choice = Choice::new(Some(past), if kind == Kind::Vector { Mode::Curve } else { Mode::Line });
+    while let Some(mode) = choice.next_mode() {
         let expected = exact_ranks(past.predict(mode, kind, at));
         let errors: [_; 4] = from_fn(|i| part.get(i).map_or(0, |&word| rank(word).wrapping_sub(expected[i])));
-        (cost(&errors), errors)
-    };
-    // Among all the bits of a float, the few that a rotation's curve saves are not worth its time.
-    let modes = if kind == Kind::Vector { &[Mode::Curve, Mode::Line][..] } else { &[Mode::Line] };
-    let (_, errors) = choose_mode(out, Some(past), modes, attempt);
+        choice.offer(mode, cost(&errors), errors);
+    }
+    let (_, errors) = choice.write(out);
     errors[..part.len()].iter().for_each(|&error| out.signed(error));
 }
 
+#[inline(always)]
 fn read_exact(input: &mut BitReader<'_>, kind: Kind, part: &mut [u32], past: &Past<'_>, at: usize) {
     let expected = exact_ranks(past.predict(read_mode(input, Some(past)), kind, at));
     for (word, expected) in part.iter_mut().zip(expected) {
@@ -215,8 +261,9 @@ fn rank(word: u32) -> i32 {
 }
 
 /// The bits of a NaN differ between platforms, so it counts as 0.
+#[inline(always)]
 fn exact_ranks(predicted: Floats) -> [i32; 4] {
-    predicted.map(|float| if float.is_nan() { 0 } else { rank((float as f32).to_bits()) })
+    predicted.map(|float| float as f32).map(|float| if float.is_nan() { 0 } else { rank(float.to_bits()) })
 }
 
 /// The bits in which a number differs from its baseline. Those of whole numbers are few, and far from either end.
@@ -254,7 +301,9 @@ pub fn read_long(input: &mut BitReader<'_>) -> u64 {
     1 << rest | input.bits(low) | input.bits(rest - low) << low
 }
 
-fn pair(words: &[u32]) -> u64 {
+/// The number that the first two words make, the low one first.
+#[inline]
+pub fn pair(words: &[u32]) -> u64 {
     u64::from(words[1]) << 32 | u64::from(words[0])
 }
 
@@ -266,6 +315,7 @@ fn unfold(size: u32) -> i32 {
     unzigzag(size.into()) as i32
 }
 
+#[inline(always)]
 fn cost(errors: &[i32]) -> u32 {
     errors.iter().map(|&error| bit_length(fold(error).into())).sum()
 }

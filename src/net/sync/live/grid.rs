@@ -64,7 +64,7 @@ impl Grid {
     }
 
     /// `None` if that kind of part is exact.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lattice(self, kind: Kind) -> Option<Lattice> {
         let rotation = i32::from(self.rotation);
         let (exponent, unit, inverse) = match kind {
@@ -88,31 +88,40 @@ impl Grid {
         let (mut rounded, mut is_sound) = (None, true);
         Value::refill(&mut rounded, value.shape(), |words| {
             words.copy_from_slice(value.words());
-            for kind in FLOAT_KINDS {
-                let Some(lattice) = self.lattice(kind) else { continue };
-                for at in parts(value.shape(), kind) {
-                    let words = &mut words[at..at + kind.words()];
-                    let floats = floats(words);
-                    is_sound &= lattice.can_round(floats) && lattice.write(lattice.point(floats), words);
-                }
-            }
+            is_sound = self.round_parts(Kind::Vector, value.shape(), words)
+                && self.round_parts(Kind::Angle, value.shape(), words)
+                && self.round_parts(Kind::Quat, value.shape(), words);
         });
         rounded.filter(|_| is_sound)
     }
-}
 
-pub(super) const FLOAT_KINDS: [Kind; 3] = [Kind::Vector, Kind::Angle, Kind::Quat];
+    #[inline(always)]
+    fn round_parts(self, kind: Kind, shape: &Shape, words: &mut [u32]) -> bool {
+        let Some(lattice) = self.lattice(kind) else { return true };
+        for at in parts(shape, kind) {
+            let words = &mut words[at..at + kind.words()];
+            let floats = floats(words);
+            if !(lattice.can_round(floats) && lattice.write(lattice.point(floats), words)) {
+                return false;
+            }
+        }
+        true
+    }
+}
 
 /// The first word of each part of one kind.
 #[inline]
 pub(super) fn parts(shape: &Shape, kind: Kind) -> impl Iterator<Item = usize> {
-    shape.slots().of(kind).chunk_by(|a, b| a.word == b.word).map(|repeats| repeats[0].word as usize)
+    // The last may be repeated.
+    let mut last = None;
+    let words = shape.slots().of(kind).iter().map(|slot| slot.word as usize);
+    words.take_while(move |&word| last.replace(word) != Some(word))
 }
 
 /// A vector, an angle or a quaternion, with a zero to make it up to four.
 pub(super) type Floats = [f64; 4];
 
-#[inline]
+#[inline(always)]
 pub(super) fn floats(words: &[u32]) -> Floats {
     from_fn(|i| words.get(i).map_or(0.0, |&word| f32::from_bits(word).into()))
 }
@@ -147,13 +156,13 @@ impl Lattice {
         if self.kind == Kind::Quat { (square - 1.0).abs() < UNIT_TOLERANCE } else { square.is_finite() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn point(self, floats: Floats) -> Point {
         let face = self.face(floats);
         Point { codes: self.codes(floats, face), face }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn face(self, floats: Floats) -> u8 {
         if self.kind != Kind::Quat {
             return 0;
@@ -162,7 +171,7 @@ impl Lattice {
         2 * largest as u8 + u8::from(floats[largest] < 0.0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn codes(self, floats: Floats, face: u8) -> [i32; 3] {
         if self.kind != Kind::Quat {
             return from_fn(|i| nearest(floats[i] * self.per_unit));
@@ -186,7 +195,7 @@ impl Lattice {
     }
 
     /// Returns false, having written nothing, if there is no such point.
-    #[inline]
+    #[inline(always)]
     pub fn write(self, Point { codes, face }: Point, words: &mut [u32]) -> bool {
         let limit = match self.kind {
             Kind::Vector => MAX_VECTOR_CODE,

@@ -3,12 +3,12 @@
 //! A datagram is acknowledged only if all its states are kept, and a state is dropped only when the [`Outbox`] at the
 //! other end has shown that it has no more use for it. So a packet can lack a baseline only if it has been overtaken.
 
-use std::collections::VecDeque;
-
 use griddle::hash_map::Entry;
 
+use super::baseline::Baselines;
 use super::datagram::{ACK_SPAN, Ack, Body, Datagram};
-use super::packet::{PacketReader, with_baselines};
+use super::history::History;
+use super::packet::PacketReader;
 use super::slot::MAX_KEPT_SIZE;
 use super::split::Assemblies;
 use super::{Forgotten, Outbox, Sample, StatePacket, Subject};
@@ -41,8 +41,7 @@ pub enum BadDatagram {
 
 #[derive(Default)]
 pub struct Inbox {
-    /// Each subject's samples, by ascending packet.
-    kept: SteadyMap<Subject, VecDeque<(u64, Sample)>>,
+    kept: SteadyMap<Subject, History>,
     size: usize,
     /// The most subjects that the sender has been allowed to set at once.
     subjects: usize,
@@ -141,14 +140,18 @@ impl Inbox {
             if kept.is_none() && datagram <= self.forgotten_seq {
                 return Ok(None);
             }
-            let find = |seq| Some(&kept?[kept?.binary_search_by_key(&seq, |(seq, _)| *seq).ok()?].1);
-            let Some(sample) = with_baselines(&references, find, |found| reader.sample(found, limits)) else {
-                return Ok(None);
+            let baselines = match kept {
+                Some(kept) => kept.baselines(&references),
+                None => references.is_empty().then(Baselines::default),
             };
-            let sample = sample?;
+            let Some(baselines) = baselines else { return Ok(None) };
+            let sample = reader.sample(&baselines, kept.map(History::shape), limits)?;
             ensure!(self.size < room, Limit, "the peer sends more live states than it has authority for");
-            let oldest = references.seqs().last().copied().unwrap_or(0);
-            keep(entry.or_default(), (seq, sample.clone()), oldest, &mut self.size);
+            let kept = entry.or_insert_with(|| History::new(sample.value.shape()));
+            self.size -= kept.size();
+            kept.drop_up_to(references.last().map_or(0, |oldest| oldest.saturating_sub(1)));
+            kept.add(seq, &sample);
+            self.size += kept.size();
             items.push((subject, sample));
         }
         Ok(Some(StatePacket { seq, items }))
@@ -158,9 +161,9 @@ impl Inbox {
         for (subject, last) in subjects {
             self.forgotten_seq = self.forgotten_seq.max(last);
             let Some(kept) = self.kept.get_mut(&subject) else { continue };
-            while let Some((_, sample)) = kept.pop_front_if(|(seq, _)| *seq <= last) {
-                self.size -= sample.size();
-            }
+            self.size -= kept.size();
+            kept.drop_up_to(last);
+            self.size += kept.size();
             if kept.is_empty() {
                 self.kept.remove(&subject);
             }
@@ -169,7 +172,7 @@ impl Inbox {
 
     /// A subject's samples from the packets after `seq`, in order. They may have come before there was a slot for them.
     pub fn after(&self, subject: Subject, seq: u64) -> Vec<(u64, Sample)> {
-        self.kept.get(&subject).into_iter().flatten().filter(|(at, _)| *at > seq).cloned().collect()
+        self.kept.get(&subject).into_iter().flat_map(|kept| kept.after(seq)).collect()
     }
 
     /// One that is too old to acknowledge is not new.
@@ -231,29 +234,5 @@ impl Inbox {
     #[cfg(test)]
     pub fn size(&self) -> usize {
         self.size
-    }
-}
-
-/// Adds a sample to a subject's, and drops those before the packet `oldest` and any that are too many.
-fn keep(kept: &mut VecDeque<(u64, Sample)>, (seq, sample): (u64, Sample), oldest: u64, size: &mut usize) {
-    while let Some((_, dropped)) = kept.pop_front_if(|(seq, _)| *seq < oldest) {
-        *size -= dropped.size();
-    }
-    let place = match kept.back() {
-        Some((newest, _)) if *newest >= seq => kept.binary_search_by_key(&seq, |(seq, _)| *seq).err(),
-        _ => Some(kept.len()),
-    };
-    if let Some(place) = place {
-        *size += sample.size();
-        kept.insert(place, (seq, sample));
-    }
-    let most = kept.back().map_or(0, |(_, newest)| newest.kept());
-    // A sender uses no baseline from before a change of shape.
-    let is_useless = |kept: &VecDeque<(u64, Sample)>| {
-        kept.len() > most
-            || kept.front().zip(kept.back()).is_some_and(|(a, b)| a.1.value.shape() != b.1.value.shape())
-    };
-    while is_useless(kept) {
-        *size -= kept.pop_front().map_or(0, |(_, dropped)| dropped.size());
     }
 }

@@ -5,11 +5,13 @@
 //! difference from what earlier ones predict, using only *baselines*: states that the inbox has acknowledged. The two
 //! know nothing of entities or authority. Whoever owns the [`Slot`] decides whether a state that has arrived counts.
 
+mod baseline;
 mod codec;
 mod datagram;
 mod delay;
 mod flights;
 mod grid;
+mod history;
 mod inbox;
 mod outbox;
 mod packet;

@@ -1,13 +1,14 @@
 //! The live states that one peer has yet to get, and the baselines that it is known to have.
 
 use std::collections::VecDeque;
-use std::hint::black_box;
 
 use serde::{Deserialize, Serialize};
 
+use super::baseline::{Baseline, Baselines, References};
 use super::datagram::{Ack, Body, Datagram, PIECE_HEADER};
 use super::flights::Flights;
-use super::packet::{MAX_ITEMS, PacketWriter, References, with_baselines};
+use super::packet::{MAX_ITEMS, PacketWriter};
+use super::slot::prefetch;
 use super::split::Splits;
 use super::{Grid, Inbox, Live, Sample, Slot, Subject};
 use crate::map::SteadyMap;
@@ -19,9 +20,6 @@ use crate::wire::list;
 /// Baselines lie at most this many states apart. Those that are close together magnify their rounding, and those that
 /// are far apart are slow to follow a change of course.
 const MAX_SPACING: usize = 4;
-
-/// About as many exact states as fill a datagram.
-const LIKELY_ITEMS: usize = 64;
 
 /// Tells an inbox to drop each subject's baselines, up to the packet with that number.
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,6 +37,8 @@ pub struct Outbox {
     forgotten: Vec<(Subject, u64)>,
     /// Large states and small ones take turns.
     is_turn_of_large: bool,
+    /// The states in the last packet that had no room for more, as a guess at the next.
+    likely_items: usize,
 }
 
 enum Cargo {
@@ -75,28 +75,36 @@ struct Sent {
 
 impl Sent {
     /// Chooses the baselines for a state in the packet `seq`, and drops all that are older, as the inbox will.
-    fn references(&mut self, sample: &Sample, seq: u64) -> References {
+    fn references(&mut self, sample: &Sample, seq: u64) -> (References, Baselines<'_>) {
         let layout = Some((sample.value.shape().hash() as u64, sample.grid));
         if self.layout != layout {
             self.baselines.clear();
             (self.layout, self.floor) = (layout, seq - 1);
         }
-        let (count, kept, mut references) = (self.count, sample.kept(), References::default());
+        let (count, kept) = (self.count, sample.kept());
+        let mut chosen = (References::default(), Baselines::default());
         while self.baselines.pop_front_if(|(_, nth, _)| count.wrapping_sub(*nth) >= kept).is_some() {}
-        let Some((_, newest, _)) = self.baselines.back() else { return references };
+        let Some((_, newest, _)) = self.baselines.back() else { return chosen };
         let spacing = count.wrapping_sub(*newest).div_ceil(2).clamp(1, MAX_SPACING);
         while self.baselines.len() > 2 * spacing + 1 {
             self.baselines.pop_front();
         }
         let len = self.baselines.len();
         let places = [len - 1, (len - 1) / 2, 0];
-        places[..len.min(3)].iter().for_each(|&place| references.push(self.baselines[place].0));
-        references
+        for &place in &places[..len.min(3)] {
+            let (seq, _, sample) = &self.baselines[place];
+            chosen.0.push(*seq);
+            chosen.1.push(Baseline::of(sample));
+        }
+        chosen
     }
 
-    fn baseline(&self, seq: u64) -> Option<&Sample> {
-        let place = self.baselines.binary_search_by_key(&seq, |(seq, ..)| *seq).ok()?;
-        Some(&self.baselines[place].2)
+    /// Brings the baselines that are likely to be dropped or chosen next into the cache.
+    fn prefetch(&self) {
+        let len = self.baselines.len();
+        for place in [0, 1, len / 2, len.wrapping_sub(1)] {
+            self.baselines.get(place).into_iter().for_each(|(.., sample)| prefetch(&sample.value));
+        }
     }
 }
 
@@ -131,6 +139,11 @@ impl Outbox {
         self.fresh.len() + self.large.len() + self.flights.len() + self.splits.queued() + self.forgotten.len()
     }
 
+    /// Whether changed states wait to be sent.
+    pub fn has_fresh(&self) -> bool {
+        self.fresh.len() > 0
+    }
+
     pub fn last_seq(&self) -> u64 {
         self.flights.next_seq() - 1
     }
@@ -154,14 +167,13 @@ impl Outbox {
         let link = Link { room: hub.datagram_room(peer), is_reliable: !hub.has_unreliable(), now };
         let must_ack = inbox.must_acknowledge(now, !hub.has_unread(peer));
         let sample = |subject| live.get(&subject).filter(|slot| is_for_peer(subject, slot))?.sample();
-        // Touching the states in a tight loop overlaps the waits for memory, which are much of the cost.
-        for subject in self.fresh.upcoming().take(if link.room > 0 { LIKELY_ITEMS } else { 0 }) {
-            black_box(
-                live.get(subject)
-                    .and_then(|slot| slot.state.as_ref())
-                    .map(|state| state.words().last().copied()),
-            );
+        // This comes first, since it adds the baselines that are about to be needed.
+        if self.settle_flights(now) {
+            return true;
         }
+        let upcoming = || self.fresh.upcoming().take(if link.room > 0 { self.likely_items } else { 0 });
+        upcoming().filter_map(|subject| live.get(subject)?.sent_state()).for_each(prefetch);
+        upcoming().filter_map(|subject| self.sent.get(subject)).for_each(Sent::prefetch);
         let Some(datagram) = self.poll(link, (inbox, must_ack), sample) else { return false };
         if !datagram.is_empty() {
             hub.send_datagram(peer, datagram);
@@ -282,7 +294,7 @@ impl Outbox {
         sample: impl Fn(Subject) -> Option<Sample>,
     ) -> (Vec<u8>, Vec<Item>) {
         let mut writer = PacketWriter::new(seq, room);
-        let mut items = Vec::with_capacity(self.fresh.len().min(LIKELY_ITEMS));
+        let mut items = Vec::with_capacity(self.fresh.len().min(self.likely_items + 8));
         let can_split = self.splits.has_room();
         for _ in 0..MAX_ITEMS {
             let Some((subject, ())) = (!writer.is_full()).then(|| self.queue().pop()).flatten() else {
@@ -298,9 +310,8 @@ impl Outbox {
                 self.large.add(subject);
                 continue;
             }
-            let references = sent.references(&sample, seq);
-            let put = |baselines: &[&Sample]| writer.put((subject, &sample), (references, baselines), room);
-            if with_baselines(&references, |seq| sent.baseline(seq), put) != Some(true) {
+            let (references, baselines) = sent.references(&sample, seq);
+            if !writer.put((subject, &sample), (references, &baselines), room) {
                 self.queue().mark_first(subject, || ());
                 break;
             }
@@ -309,6 +320,9 @@ impl Outbox {
             if writer.len() >= room {
                 break;
             }
+        }
+        if self.has_fresh() {
+            self.likely_items = items.len();
         }
         (writer.finish(), items)
     }

@@ -1,10 +1,10 @@
 //! Many states in one packet. Each says only what sets it apart from the one before, or from its baseline.
 
-use std::array::from_fn;
 use std::sync::Arc;
 
+use super::baseline::{Baseline, Format, References};
 use super::codec::{Codec, read_long, write_long};
-use super::predict::{MAX_BASELINES, Past};
+use super::predict::Past;
 use super::{Grid, Sample, Subject};
 use crate::error::{Result, ensure, error};
 use crate::limits::Limits;
@@ -22,37 +22,7 @@ pub struct StatePacket {
     pub items: Vec<(Subject, Sample)>,
 }
 
-/// The numbers of the packets that brought a state's baselines, newest first.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct References {
-    seqs: [u64; MAX_BASELINES],
-    count: usize,
-}
-
-impl References {
-    pub fn push(&mut self, seq: u64) {
-        self.seqs[self.count] = seq;
-        self.count += 1;
-    }
-
-    pub fn seqs(&self) -> &[u64] {
-        &self.seqs[..self.count]
-    }
-}
-
-/// What a state nearly always shares with its baseline.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Format {
-    epoch: u32,
-    teleports: u8,
-    grid: Grid,
-}
-
 impl Format {
-    fn of(&Sample { epoch, teleports, grid, .. }: &Sample) -> Self {
-        Self { epoch, teleports, grid }
-    }
-
     fn write(self, out: &mut BitWriter) {
         write_long(out, self.epoch.into());
         out.small(self.teleports.into());
@@ -110,14 +80,14 @@ impl PacketWriter {
     pub fn put(
         &mut self,
         (Subject(subject), sample): (Subject, &Sample),
-        (references, baselines): (References, &[&Sample]),
+        (references, baselines): (References, &[Baseline<'_>]),
         room: usize,
     ) -> bool {
         let (bits_before, head_before, shapes_before) = (self.bits.len(), self.head.len(), self.shapes.len());
         let shape =
             if baselines.is_empty() { self.place_of(sample.value.shape()) } else { self.previous.shape };
         let item = Previous { subject, references, time: sample.time, format: Format::of(sample), shape };
-        self.write_head(item, baselines.first().copied());
+        self.write_head(item, baselines.first());
         self.codec.write(&mut self.bits, sample, Past::new(sample.time, baselines).as_ref());
         if self.items > 0 && self.len() > room {
             self.bits.truncate(bits_before);
@@ -137,18 +107,18 @@ impl PacketWriter {
         })
     }
 
-    fn write_head(&mut self, item: Previous, baseline: Option<&Sample>) {
+    fn write_head(&mut self, item: Previous, baseline: Option<&Baseline<'_>>) {
         let Self { bits: out, previous, .. } = self;
         write_long(out, zigzag(item.subject.wrapping_sub(previous.subject).wrapping_sub(1).cast_signed()));
         let (has_references, has_time) = (item.references != previous.references, item.time != previous.time);
         let has_format =
-            (item.format, item.shape) != (baseline.map_or(previous.format, Format::of), previous.shape);
+            (item.format, item.shape) != (baseline.map_or(previous.format, |it| it.format), previous.shape);
         if !out.flag(has_references || has_time || has_format) {
             return;
         }
         if out.flag(has_references) {
-            out.bits(item.references.count as u64, 2);
-            item.references.seqs().iter().fold(self.seq, |later, &seq| {
+            out.bits(item.references.len() as u64, 2);
+            item.references.iter().fold(self.seq, |later, &seq| {
                 write_long(out, later - seq - 1);
                 seq
             });
@@ -223,45 +193,37 @@ impl<'a> PacketReader<'a> {
         Ok((Subject(previous.subject), previous.references))
     }
 
-    pub fn sample(&mut self, baselines: &[&Sample], limits: &Limits) -> Result<Sample> {
+    /// `known` is the baselines' shape.
+    pub fn sample(
+        &mut self,
+        baselines: &[Baseline<'_>],
+        known: Option<&Arc<Shape>>,
+        limits: &Limits,
+    ) -> Result<Sample> {
         let Self { bits: input, previous, words, .. } = self;
-        let baseline = baselines.first().copied();
+        let baseline = baselines.first();
         if self.has_changes && input.flag() {
             let since = baseline.map_or(previous.time, |baseline| baseline.time);
             previous.time = since.wrapping_add_signed(unzigzag(read_long(input)));
         }
-        previous.format = baseline.map_or(previous.format, Format::of);
+        previous.format = baseline.map_or(previous.format, |it| it.format);
         if self.has_changes && input.flag() {
             (previous.format, previous.shape) = (Format::read(input), input.small() as usize);
         }
         let (time, Format { epoch, teleports, grid }) = (previous.time, previous.format);
-        let shape = baseline.map(|baseline| baseline.value.shape()).or(self.shapes.get(previous.shape));
+        let shape = baseline.and(known).or(self.shapes.get(previous.shape));
         let shape = shape.ok_or_else(|| error!(Damaged, "a live state has no shape"))?;
-        let is_alike = |other: &&Sample| other.value.shape() == shape && other.grid == grid;
-        ensure!(baselines.iter().all(is_alike), Damaged, "a live state is unlike its baselines");
+        let is_alike = baselines.iter().all(|other| other.format.grid == grid);
+        ensure!(is_alike, Damaged, "a live state is unlike its baselines");
         words.resize(shape.words(), 0);
         self.codec.read(input, (shape, grid), Past::new(time, baselines).as_ref(), words)?;
         ensure!(!input.is_past_end(), Damaged, "a live state is cut short");
-        let value = Value::from_words(shape, words)?;
+        let mut copy = None;
+        Value::refill(&mut copy, shape, |empty| empty.copy_from_slice(words));
+        // Only a NaN may need its bits to be made canonical.
+        let value = copy.filter(Value::is_finite).map_or_else(|| Value::from_words(shape, words), Ok)?;
         value.check(limits)?;
         self.size += value.size();
         Ok(Sample { value, time, epoch, teleports, grid })
-    }
-}
-
-/// Looks up each of the references, and passes the samples on. `None` if one is missing.
-#[inline]
-pub fn with_baselines<'a, T>(
-    references: &References,
-    find: impl Fn(u64) -> Option<&'a Sample>,
-    then: impl FnOnce(&[&'a Sample]) -> T,
-) -> Option<T> {
-    let found: [_; MAX_BASELINES] = from_fn(|i| references.seqs().get(i).and_then(|&seq| find(seq)));
-    match (references.count, found) {
-        (0, _) => Some(then(&[])),
-        (1, [Some(a), ..]) => Some(then(&[a])),
-        (2, [Some(a), Some(b), _]) => Some(then(&[a, b])),
-        (_, [Some(a), Some(b), Some(c)]) => Some(then(&[a, b, c])),
-        _ => None,
     }
 }

@@ -6,11 +6,9 @@
 use std::array::from_fn;
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use super::Sample;
+use super::baseline::{Baseline, MAX_BASELINES};
 use super::grid::{Floats, floats, nearest};
 use crate::model::value::Kind;
-
-pub const MAX_BASELINES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -36,32 +34,36 @@ pub struct Past<'a> {
 impl<'a> Past<'a> {
     /// The baselines come newest first.
     #[inline]
-    pub fn new(time: u64, baselines: &[&'a Sample]) -> Option<Self> {
+    pub fn new(time: u64, baselines: &[Baseline<'a>]) -> Option<Self> {
         let last = baselines.len().checked_sub(1)?;
-        let samples: [_; MAX_BASELINES] = from_fn(|i| baselines[i.min(last)]);
-        let [a, b, c] = samples.map(|sample| time.wrapping_sub(sample.time).cast_signed() as f64);
+        let all: [_; MAX_BASELINES] = from_fn(|i| &baselines[i.min(last)]);
+        let [a, b, c] = all.map(|baseline| time.wrapping_sub(baseline.time).cast_signed() as f64);
         let (ahead, bend) = (a / (b - a), a * b / (c - a));
         let parabola = if last == 2 { [ahead + bend / (b - a), bend / (c - b)] } else { [ahead, 0.0] };
-        Some(Self { words: samples.map(|sample| sample.value.words()), count: last + 1, ahead, parabola })
+        Some(Self { words: all.map(|baseline| baseline.words), count: last + 1, ahead, parabola })
     }
 
     #[inline]
     pub fn newest(&self, at: usize, count: usize) -> &'a [u32] {
-        &self.words[0][at..at + count]
+        &self.words[0][at..][..count]
+    }
+
+    #[inline(always)]
+    fn part(&self, baseline: usize, kind: Kind, at: usize) -> Floats {
+        floats(&self.words[baseline][at..][..kind.words()])
     }
 
     /// For the part whose first word is `at`. The result need not be finite.
-    #[inline]
+    #[inline(always)]
     pub fn predict(&self, mode: Mode, kind: Kind, at: usize) -> Floats {
-        let part = |baseline: usize| floats(&self.words[baseline][at..at + kind.words()]);
-        let new = part(0);
+        let new = self.part(0, kind, at);
         if mode == Mode::Hold {
             return new;
         }
-        let old = part(1);
+        let old = self.part(1, kind, at);
         match (mode, kind) {
             (Mode::Curve, Kind::Vector) => {
-                let (oldest, [newer, older]) = (part(2), self.parabola);
+                let (oldest, [newer, older]) = (self.part(2, kind, at), self.parabola);
                 from_fn(|i| new[i] + (new[i] - old[i]) * newer - (old[i] - oldest[i]) * older)
             }
             (Mode::Curve, Kind::Angle) => angle_of(spin(quat_of(new), quat_of(old), self.ahead)),

@@ -1,11 +1,13 @@
 //! One subject's live value, and one moment of it.
 
+use std::hint::black_box;
+
 use serde::{Deserialize, Serialize};
 
 use super::smoother::Smoother;
 use super::{Grid, Subject};
 use crate::map::SteadyMap;
-use crate::model::value::Value;
+use crate::model::value::{Shape, Value};
 use crate::name::PlayerId;
 
 /// Times are counted in parts of a second. Coarser ones would spoil the prediction of fast motion.
@@ -49,7 +51,7 @@ impl Sample {
     }
 
     pub(super) fn size(&self) -> usize {
-        self.value.size() + SAMPLE_OVERHEAD
+        sample_size(self.value.shape())
     }
 
     /// How many of a subject's samples an inbox keeps, if this is the newest.
@@ -59,6 +61,17 @@ impl Sample {
             size => (MAX_KEPT_SIZE / size).max(2),
         }
     }
+}
+
+pub(super) fn sample_size(shape: &Shape) -> usize {
+    shape.size() + SAMPLE_OVERHEAD
+}
+
+/// Brings a value into the cache. Doing so for many in a tight loop overlaps the waits for memory, which are otherwise
+/// much of the cost of a state.
+#[inline]
+pub(super) fn prefetch(value: &Value) {
+    black_box(value.words().last().copied());
 }
 
 /// A subject with no slot has the default one.
@@ -108,7 +121,7 @@ impl Slot {
         Self { state, time, teleports, authority, epoch, seq, overruled, ..Self::default() }
     }
 
-    fn sent_state(&self) -> Option<&Value> {
+    pub(super) fn sent_state(&self) -> Option<&Value> {
         self.rounded.as_ref().map(|(value, _)| value).or(self.state.as_ref())
     }
 
@@ -128,6 +141,12 @@ impl Slot {
         // Whoever takes over goes on from the rounded state, so that is the one to compare theirs with.
         self.sample().into_iter().for_each(|sample| self.smoother.show(&sample));
         is_news
+    }
+
+    /// Brings what [`Self::receive`] will touch into the cache.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.smoother.ends().for_each(prefetch);
     }
 
     /// As [`Self::set`], for a state that has come over a link.

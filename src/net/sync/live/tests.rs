@@ -5,6 +5,7 @@ use fastrand::Rng;
 use glam::DQuat;
 
 use super::datagram::{Body, Datagram, Piece};
+use super::history::History;
 use super::outbox::Link;
 use super::*;
 use crate::limits::Limits;
@@ -174,6 +175,24 @@ fn over_any_link_only_what_was_sent_arrives_the_last_always_does_and_nothing_is_
             assert_eq!(ends[other].inbox.size(), 0, "seed {seed}");
         }
     }
+}
+
+#[test]
+fn a_history_keeps_its_newest_samples_in_order_however_they_come() {
+    let sample = |seq: u64, value| {
+        (seq, Sample { value, time: seq << 30, epoch: 7, teleports: seq as u8, grid: grid(0.5, 0.5) })
+    };
+    let samples: Vec<_> = (1..=300).map(|seq| sample(seq, vector([seq as f32; 3]))).collect();
+    let (mut shuffled, mut history) = (samples.clone(), History::new(samples[0].1.value.shape()));
+    shuffled.chunks_mut(7).for_each(|chunk| Rng::with_seed(chunk[0].0).shuffle(chunk));
+    shuffled.iter().flat_map(|it| [it, it]).for_each(|(seq, sample)| history.add(*seq, sample));
+    assert_eq!(history.after(0).collect::<Vec<_>>(), samples[300 - 128..]);
+    history.drop_up_to(290);
+    history.add(280, &sample(280, number(1.0)).1);
+    assert_eq!(history.after(0).collect::<Vec<_>>(), samples[290..]);
+    let unlike = sample(301, number(1.0));
+    history.add(unlike.0, &unlike.1);
+    assert_eq!(history.after(0).collect::<Vec<_>>(), [unlike]);
 }
 
 /// Datagrams that between them use each field, made with no function that platforms round differently.

@@ -48,6 +48,12 @@ impl Smoother {
         self.is_delayed
     }
 
+    /// The oldest state and the newest.
+    #[inline]
+    pub fn ends(&self) -> impl Iterator<Item = &Value> {
+        self.keys.front().into_iter().chain(self.keys.back()).map(|key| &key.value)
+    }
+
     /// Takes a state that was set in this session. The last two are kept, to know its course if another takes over.
     pub fn show(&mut self, sample: &Sample) {
         let key = Key::of(sample);
