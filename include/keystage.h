@@ -895,7 +895,7 @@ typedef struct {
     uint32_t window;
     // The rate to each peer. Default 48,000.
     double bytes_per_second;
-    // The seconds after which a tick starts no more work. Default 0.0005.
+    // The seconds after which a tick starts no more work. Default 0.0005, or 0.0008 while peers wait.
     double tick_budget;
     // Any option at all, applied after the fields above. Here a zero is a zero.
     const ks_option *options;

@@ -190,8 +190,8 @@ fn drive(
         for player in [HOST, "ada", "bo"] {
             let next = reader(sim, player).state(prop).unwrap().map_or(0.0, x) + 1.0;
             if sim.set_state(player, prop, vector([next as f32, 0.0, 0.0])).is_ok() {
-                let own = reader(sim, player);
-                assert_eq!(own.sample_state(prop).unwrap().as_ref(), own.state(prop).unwrap());
+                let own = x(&reader(sim, player).sample_state(prop).unwrap().unwrap());
+                assert!(own >= next, "the holder draws {own}, behind its own {next}");
             }
         }
         sim.tick_after(FRAME);
@@ -238,13 +238,13 @@ fn no_handover_or_correction_is_drawn_as_a_step_backwards() {
             assert_eq!(drawn.windows(2).find(|pair| pair[1] < pair[0]), None);
             assert!(drawn[drawn.len() - 1] > 550.0);
         }
-        let [server, _, bo] = drive(&mut sim, prop, 300, |sim, frame| {
+        let drawn = drive(&mut sim, prop, 300, |sim, frame| {
             if frame % 100 == 50 {
                 let x = sim.server.read().state(prop).unwrap().unwrap().scalars().next().unwrap();
                 sim.server.core.correct_state(prop, Some(vector([x as f32 - 6.0, 0.0, 0.0]))).unwrap();
             }
         });
-        for drawn in [server, bo] {
+        for drawn in drawn {
             assert!(steps(&drawn).all(|step| step >= 0.0) && drawn[299] > drawn[0] + 200.0, "{drawn:?}");
         }
     }

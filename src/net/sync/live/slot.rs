@@ -179,7 +179,7 @@ impl Slot {
     /// After a correction or a handover, which may have set the state back. `is_own` says that this session now sets it.
     pub fn redirect(&mut self, is_own: bool, now: f64) {
         match self.sample() {
-            Some(sample) if is_own => self.smoother.show(&sample),
+            Some(sample) if is_own => self.smoother.take_over(&sample, now),
             Some(sample) => self.smoother.redirect(&sample, now),
             None => self.smoother = Smoother::default(),
         }
@@ -189,7 +189,7 @@ impl Slot {
     pub fn draw(&self, now: f64, into: &mut Option<Value>) {
         match &self.state {
             Some(_) if self.smoother.is_delayed() => self.smoother.draw(now, into),
-            Some(state) => state.copy_to(into),
+            Some(state) => self.smoother.held(state, now).as_ref().unwrap_or(state).copy_to(into),
             None => *into = None,
         }
     }

@@ -3,12 +3,14 @@
 //! It never extrapolates. When the states run out it holds the last, and goes on from there when more come, so what is
 //! drawn never has to be taken back.
 
+mod hold;
 mod key;
 #[cfg(test)]
 mod tests;
 
 use std::collections::VecDeque;
 
+use self::hold::Hold;
 use self::key::{Course, Key};
 use super::Sample;
 use super::delay::{Delay, MAX_INTERVAL};
@@ -41,6 +43,8 @@ pub struct Smoother {
     setback: Option<f64>,
     /// The time of the state that ended the last such wait. Those before it are behind what has been drawn.
     caught_up_at: f64,
+    /// The like of that wait, for states that are set in this session.
+    hold: Option<Box<Hold>>,
 }
 
 impl Smoother {
@@ -60,11 +64,28 @@ impl Smoother {
         if std::mem::take(&mut self.is_delayed) {
             (self.keys, self.setback) = Default::default();
         }
+        self.hold.take_if(|hold| !hold.outlasts(&key));
         self.keys.pop_back_if(|newest| newest.time >= key.time);
         if self.keys.len() > 1 {
             self.keys.pop_front();
         }
         self.keys.push_back(key);
+    }
+
+    /// As [`Self::show`], for the state of a correction or a handover.
+    pub fn take_over(&mut self, sample: &Sample, now: f64) {
+        let sample = &Sample { time: Sample::ticks(now), ..sample.clone() };
+        let key = Key::of(sample);
+        self.hold.take_if(|hold| !hold.outlasts(&key));
+        if self.hold.is_none() && !self.is_delayed && self.keys.len() == 2 {
+            self.hold = Hold::new(&self.keys[0], &self.keys[1], &key, now).map(Box::new);
+        }
+        self.show(sample);
+    }
+
+    /// What to draw in place of a state that was set in this session, if not that state itself.
+    pub fn held(&self, state: &Value, now: f64) -> Option<Value> {
+        self.hold.as_ref()?.draw(state, now)
     }
 
     /// Takes the newest state from a peer.
@@ -113,6 +134,7 @@ impl Smoother {
     fn begin_delay(&mut self) {
         if !std::mem::replace(&mut self.is_delayed, true) {
             self.delay.restart();
+            self.hold = None;
         }
     }
 

@@ -139,3 +139,30 @@ fn a_spinning_subject_that_is_put_far_away_does_not_wait() {
     slot.correct(Some(state(85.0)), seconds(105));
     assert_eq!(draw(&slot, seconds(120)), state(85.0));
 }
+
+/// A session moves its own subject on by 1 in each tick until it is corrected at 100, and then by `speed`.
+fn drawn_by_the_holder(corrected_to: f64, speed: f64) -> Vec<f64> {
+    let mut slot = Slot::default();
+    let on_tick = |tick: u32| {
+        let (now, since) = (seconds(tick), f64::from(tick) - 100.0);
+        let state = number(if since < 0.0 { tick.into() } else { corrected_to + speed * since });
+        match tick {
+            100 => slot.correct(Some(state), now),
+            _ => _ = slot.set(slot.stamp(state, Motion::Continuous, now), Grid::EXACT),
+        }
+        draw(&slot, now).scalars().next().unwrap()
+    };
+    (0..200).map(on_tick).collect()
+}
+
+#[test]
+fn a_holder_who_is_set_back_waits_to_pass_that_place_or_glides_back_to_a_stop() {
+    let going_on = drawn_by_the_holder(90.0, 1.0);
+    assert!(steps(&going_on).iter().all(|step| (0.0..=1.0).contains(step)), "{going_on:?}");
+    assert_eq!((going_on[105], going_on[115]), (99.0, 105.0));
+    let stopped = drawn_by_the_holder(90.0, 0.0);
+    assert!(steps(&stopped).iter().all(|step| step.abs() <= 1.0), "{stopped:?}");
+    assert_eq!(stopped[160], 90.0);
+    assert_eq!(drawn_by_the_holder(-500.0, 1.0)[100], -500.0);
+    assert_eq!(drawn_by_the_holder(120.0, 1.0)[100], 120.0);
+}
