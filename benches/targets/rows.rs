@@ -151,6 +151,8 @@ fn crowd() -> Vec<Line> {
     vec![
         tick("Server tick, 99th percentile, default budget", "default").target(AtMostTimes(0.1)),
         lag("Longest lag of any peer", "default").target(AtMost(1.0)),
+        tick("The same tick, budget 1 ms", "tight").target(AtMostTimes(0.1)),
+        lag("Longest lag of any peer", "tight").target(AtMost(1.0)),
         tick("The same tick, budget 5 ms", "ample"),
         lag("Longest lag of any peer", "ample"),
     ]
