@@ -8,6 +8,8 @@ export LC_ALL=C.UTF-8
 
 # shellcheck disable=SC2034 # The scripts that source this use them.
 readonly ROOT=$PWD WORK=$PWD/target/dist TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/keystage-dist GLIBC=2.17
+# A program works with any later library, so this number does not follow the version.
+readonly SONAME=libkeystage.so.1
 VERSION=$(sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q}' Cargo.toml)
 
 say() { printf '== %s\n' "$*" >&2; }
@@ -40,9 +42,9 @@ use_platform() {
   esac
   SDK=keystage-sdk-$VERSION-$PLATFORM
   if is_windows; then
-    LIBRARY=keystage.dll EXE=.exe SDK_ARCHIVE=$SDK.zip
+    LIBRARY=keystage.dll C_LIBRARY=bin/keystage.dll LUA_MODULE=lib/keystage.dll EXE=.exe SDK_ARCHIVE=$SDK.zip
   else
-    LIBRARY=libkeystage.so EXE='' SDK_ARCHIVE=$SDK.tar.gz
+    LIBRARY=libkeystage.so C_LIBRARY=lib/$SONAME LUA_MODULE=lib/keystage.so EXE='' SDK_ARCHIVE=$SDK.tar.gz
   fi
 }
 

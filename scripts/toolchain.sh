@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Installs what is missing for the platform in use. System packages are Debian's, and installing them needs root.
 
-readonly ZIG=0.15.2 ZIGBUILD=0.24.1
+readonly ZIG=0.15.2 ZIGBUILD=0.24.1 DOTNET=8
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -32,7 +32,7 @@ need_c_compiler() {
   esac
 }
 
-# Zig links against an old glibc without a copy of one.
+# Zig links against an old glibc without a copy of one, and writes import libraries for MSVC.
 need_zig() {
   local folder=$TOOLS/zig-$ZIG-$ZIGBUILD
   if [[ ! -e $folder/ready ]]; then
@@ -43,6 +43,21 @@ need_zig() {
     touch "$folder/ready"
   fi
   export CARGO_ZIGBUILD_PYTHON_PATH=$folder/bin/python PATH=$folder/bin:$PATH
+}
+
+zig() { "$CARGO_ZIGBUILD_PYTHON_PATH" -m ziglang "$@"; }
+
+need_dotnet() {
+  if ! dotnet --list-sdks 2>/dev/null | grep -q "^$DOTNET\."; then
+    local folder=$TOOLS/dotnet-$DOTNET
+    export DOTNET_ROOT=$folder/lib/dotnet PATH=$folder/lib/dotnet:$PATH
+    if [[ ! -x $DOTNET_ROOT/dotnet ]]; then
+      say "installing .NET $DOTNET"
+      command -v micromamba >/dev/null || fail "the C# check needs the .NET $DOTNET SDK or micromamba"
+      micromamba create -y -q -p "$folder" -c conda-forge "dotnet-sdk=$DOTNET"
+    fi
+  fi
+  export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=true
 }
 
 # Sets SYSROOT to a folder that has Rust's standard library for the target.

@@ -28,8 +28,8 @@ static unsafe class Program
 
     static void LostWorkIsLogged()
     {
-        string error = "", notAFolder = Path.GetTempFileName();
-        ks_log_fn log = (user, level, message) => error = level == ks_log_level.KS_LOG_ERROR ? Text(message) : error;
+        string errors = "", notAFolder = Path.GetTempFileName();
+        ks_log_fn log = (user, level, message) => errors += level == ks_log_level.KS_LOG_ERROR ? Text(message) : "";
         Ok(ks_set_log(log, null));
         ks_session* doomed;
         fixed (byte* dir = Encoding.UTF8.GetBytes(notAFolder + "\0"), journal = Encoding.UTF8.GetBytes("journal\0"))
@@ -49,7 +49,7 @@ static unsafe class Program
         Ok(ks_set_log(null, null));
         GC.KeepAlive(log);
         File.Delete(notAFolder);
-        Check(error.Contains("autosave"), "the log tells of the lost scene");
+        Check(errors.Contains("autosave"), "the log tells of the lost scene");
     }
 
     static void Main()

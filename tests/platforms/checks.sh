@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The checks of scripts/test-dist that are not Lua cases. Each runs in a subshell, and ends at its first failure.
+# The checks of scripts/test-dist that are about the files themselves. Each runs in a subshell, and ends at its first failure.
 
 # Standard input, which is passed on, must contain the text.
 contains() {
@@ -39,6 +39,9 @@ bad_binaries_are_refused() {
   refuses linux.dll "is elf64-x86-64, not elf32-i386"
   refuses win64.dll "is elf64-x86-64, not pei-x86-64"
   refuses linux64.so "would not look for"
+  for fault in "imports lua_gettop" "exports gmod13_open lua_settop" "does not export ks_" "lacks the soname"; do
+    { ! scripts/check-binary --c-library linux64 "${name}_linux64.so" 2>&1; } | contains "$fault"
+  done
 }
 
 each_name_of_lua_shared() {
@@ -46,42 +49,4 @@ each_name_of_lua_shared() {
     cp "$HOSTS/$PLATFORM/lua_shared_srv.so" "$SCRATCH/$name"
     LUA_SHARED=$SCRATCH/$name lua_cases tests/lua/calls.lua
   done
-}
-
-unpack_sdk() {
-  if is_windows; then unzip -q "dist/$SDK_ARCHIVE" -d "$SCRATCH"; else tar -xf "dist/$SDK_ARCHIVE" -C "$SCRATCH"; fi
-}
-
-# The C tests hold the header's layouts to the library's, which differ from one platform to the next.
-c_cases() {
-  # With the x87's extra precision, 0.1 would differ from the nearest double.
-  local sdk=$SCRATCH/$SDK flags=(-msse2 -mfpmath=sse -lm -pthread)
-  ! is_windows || flags+=(-static -include tests/platforms/mkdir.h)
-  compile -std=c99 -I"$sdk/include" tests/c/support.c "$1" "$sdk/lib/$LIBRARY" "${flags[@]}" -o "$sdk/lib/cases$EXE"
-  run "$sdk/lib/cases$EXE" "$(native "$(mktemp -d -p "$SCRATCH")")"
-}
-
-# These three follow docs/install.md.
-
-sdk_runs_lua() {
-  cd "$SCRATCH/$SDK" || return
-  export LUA_PATH='lua/?.lua' LUA_CPATH="lib/?.${LIBRARY##*.}"
-  run "$HOSTS/$PLATFORM/lua$EXE" examples/relay.lua | contains "frame 75: the runner is at 75"
-  echo 'print(require("keystage.lite").client({ send = print }):state())' >"$SCRATCH/lite.lua"
-  run "$HOSTS/$PLATFORM/lua$EXE" ../lite.lua | contains connecting
-}
-
-sdk_runs_c() {
-  cd "$SCRATCH/$SDK" || return
-  compile -Iinclude examples/c/duet.c -Llib -lkeystage -o "duet$EXE"
-  LD_LIBRARY_PATH=lib WINEPATH=$(native "$PWD/lib") run "./duet$EXE" | contains "the digests match"
-}
-
-sdk_converts() {
-  cp tests/fixtures/smh/v4.txt "$SCRATCH/$SDK/take.txt"
-  cd "$SCRATCH/$SDK" || return
-  run "bin/keystage$EXE" convert take.txt take.dat
-  run "bin/keystage$EXE" verify take.dat
-  run "bin/keystage$EXE" convert take.dat back.txt
-  run "bin/keystage$EXE" diff take.txt back.txt
 }

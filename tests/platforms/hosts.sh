@@ -59,6 +59,6 @@ lua_cases() {
   KEYSTAGE_LIBRARY=$(native "$ROOT/dist/gmsv_keystage_$PLATFORM.dll") \
   KEYSTAGE_ADDON=$(native "$SCRATCH/addons/keystage") KEYSTAGE_FLAVOUR=upstream \
   KEYSTAGE_EXCHANGE=$(native "$SCRATCH/exchange") KEYSTAGE_PLATFORMS=${PLATFORMS[*]} \
-  LUA_PATH="$(native "$SCRATCH/$SDK")/lua/?.lua;tests/lua/support/?.lua;?.lua" \
+  LUA_PATH="$(native "$(sdk)")/lua/?.lua;tests/lua/support/?.lua;?.lua" \
     run "$HOSTS/$PLATFORM/game$EXE" tests/lua/support/run.lua "$1"
 }
