@@ -33,6 +33,10 @@ impl Clock {
         self.now.get()
     }
 
+    pub fn now(&self) -> f64 {
+        self.now.get()
+    }
+
     /// True in at most `rate` frames a second. One that is a little early counts, so at that frame rate all do.
     pub fn is_due(&self, rate: f64) -> bool {
         let (now, interval) = (self.now.get(), if rate > 0.0 { rate.recip() } else { 0.0 });

@@ -13,7 +13,7 @@ use godot::prelude::*;
 use keystage::binding::AnySession;
 use keystage::{
     Answer, Callbacks, ClientState, Code, EntityId, Error, Event, EventKind, Hook, Options, Player, PlayerId,
-    Question, Reader, RequestId, Result, Side, Verdict, ensure, error,
+    Question, Reader, RequestId, Result, Verdict, ensure, error,
 };
 
 use crate::clock::Clock;
@@ -60,6 +60,11 @@ enum Notice {
 }
 
 impl Run {
+    /// The time of this frame.
+    pub fn now(&self) -> f64 {
+        self.clock.now()
+    }
+
     pub fn id_of(&self, request: &Gd<KeystageRequest>) -> Result<RequestId> {
         let requests = self.requests.borrow();
         let id = requests.iter().find_map(|(id, requests)| requests.contains(request).then_some(*id));
@@ -137,8 +142,9 @@ impl Host {
     }
 
     /// Inside a hook the session closes as the outermost call returns, and the next frame ends the run.
-    pub fn close(&self) -> Result<()> {
+    pub fn close(self: &Rc<Self>) -> Result<()> {
         let Ok(run) = self.run() else { return Ok(()) };
+        self.nodes.wind_up(self);
         run.transport.poll(&run.session, 0.0);
         let closed = run.session.close(&mut Listener(self, &run));
         if !run.session.is_in_callback() {
@@ -172,7 +178,7 @@ impl Host {
     }
 
     pub fn node(&self) -> Option<Gd<Node>> {
-        self.node.borrow().clone().filter(Gd::is_instance_valid)
+        self.node.borrow().as_ref().filter(|node| node.is_instance_valid()).cloned()
     }
 
     /// For a node that is being freed. A hook may hold a player, which holds this, so neither would ever be freed.
@@ -352,7 +358,7 @@ impl Callbacks for Listener<'_> {
 
     fn deliver(&mut self, event: &Event) {
         let Self(host, run) = self;
-        host.nodes.hear(event, run.session.side() == Side::Server);
+        host.nodes.hear(event);
         match event {
             Event::Settled { request, result, .. } => {
                 host.finish(run, *request, result.clone().map(|()| None))

@@ -11,7 +11,8 @@
 //!
 //! Any call into Godot may run a script, and that script may call back or free a node. So nothing stays borrowed across
 //! such a call: state is in cells, and a function that can reach a script takes `Gd<Self>` in place of `&self`. The
-//! `godot` crate catches a panic at each entry point and reports it as an error.
+//! `godot` crate catches a panic at each entry point and reports it as an error. Even cloning the `Gd` of a freed node
+//! panics, so one that has been kept is checked first.
 
 use godot::prelude::*;
 

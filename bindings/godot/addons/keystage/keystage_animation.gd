@@ -16,6 +16,21 @@ const _PARTS: Dictionary[String, Animation.TrackType] = {
 const _PART_TYPES: Dictionary[String, Variant.Type] = {
 	"position": TYPE_VECTOR3, "rotation": TYPE_QUATERNION, "scale": TYPE_VECTOR3
 }
+# Between two values of one of these types, Godot and Keystage blend alike.
+const _BLENDED_TYPES: Array[Variant.Type] = [
+	TYPE_INT,
+	TYPE_FLOAT,
+	TYPE_VECTOR2,
+	TYPE_VECTOR2I,
+	TYPE_VECTOR3,
+	TYPE_VECTOR3I,
+	TYPE_VECTOR4,
+	TYPE_COLOR,
+	TYPE_QUATERNION,
+	TYPE_BASIS,
+	TYPE_TRANSFORM2D,
+	TYPE_TRANSFORM3D,
+]
 
 # A key's time may be this far from a whole frame, in frames, and count as on it.
 const _SLACK := 0.01
@@ -29,6 +44,7 @@ static func to_animation(session: KeystageSession, entity: int, target: NodePath
 		return null
 	var rate := _frame_rate(about)
 	var first: int = 0 if about.from == null else mini(about.from, 0)
+	var motion_scale := _motion_scale(session, entity)
 	var animation := Animation.new()
 	animation.step = 1.0 / rate
 	animation.length = maxf(0.0 if about.to == null else (about.to - first) / rate, 0.001)
@@ -41,11 +57,17 @@ static func to_animation(session: KeystageSession, entity: int, target: NodePath
 			continue
 		var indices: Dictionary[String, int] = {}
 		var values := _read_track(session, entity, track, settings.blend)
+		var blend: String = settings.blend
+		if blend != "step" and not settings.per_joint and not _blend_alike(values.values()):
+			values = _read_changes(session, entity, track, values.keys())
+			blend = "step"
 		for frame: int in values:
 			for channel: Array in _channels(target, track, settings.per_joint, values[frame]):
 				var key := "%s %d" % [channel[0], channel[1]]
 				if key not in indices:
-					indices[key] = _add_track(animation, channel[0], channel[1], settings.blend)
+					indices[key] = _add_track(animation, channel[0], channel[1], blend)
+				if settings.per_joint and channel[1] == Animation.TYPE_POSITION_3D:
+					channel[2] /= motion_scale
 				animation.track_insert_key(indices[key], (frame - first) / rate, channel[2])
 	return animation
 
@@ -66,6 +88,11 @@ static func from_animation(
 		var is_used := animation.track_is_enabled(index) and animation.track_get_key_count(index) > 0
 		if is_used and _node_of(path) == _node_of(target):
 			_take_track(animation, index, rate, tracks, stepped)
+	var motion_scale := _motion_scale(session, entity)
+	for poses: Dictionary in tracks.get(_JOINTS, {}).values():
+		for pose: Dictionary in poses.values():
+			if "position" in pose:
+				pose.position *= motion_scale
 
 	var write := func() -> bool:
 		for track in tracks:
@@ -90,6 +117,18 @@ static func _frame_rate(about: Dictionary) -> float:
 	return rig.frame_rate if rig != null and rig.frame_rate != null else DEFAULT_FRAME_RATE
 
 
+# What an AnimationPlayer multiplies the positions of the entity's bones by.
+static func _motion_scale(session: KeystageSession, entity: int) -> float:
+	var skeleton := session.node_of(entity) as Skeleton3D
+	return skeleton.motion_scale if skeleton else 1.0
+
+
+static func _blend_alike(values: Array) -> bool:
+	return values.all(
+		func(it: Variant) -> bool: return typeof(it) in _BLENDED_TYPES and typeof(it) == typeof(values[0])
+	)
+
+
 static func _node_of(path: NodePath) -> String:
 	return String(path.get_concatenated_names()).simplify_path().trim_prefix(".")
 
@@ -109,6 +148,20 @@ static func _read_track(
 	else:
 		for frame: int in range(keys[0].frame, keys[-1].frame + 1):
 			values[frame] = session.sample(entity, track, frame)
+	return values
+
+
+# The same for a track that Godot must not blend: each value that it has on a whole frame, when that first comes.
+static func _read_changes(
+	session: KeystageSession, entity: int, track: String, keyed: Array
+) -> Dictionary[int, Variant]:
+	var values: Dictionary[int, Variant] = {}
+	var last: Variant = null
+	for frame: int in range(keyed[0], keyed[-1] + 1):
+		var value: Variant = session.sample(entity, track, frame)
+		if typeof(value) != typeof(last) or value != last:
+			values[frame] = value
+		last = value
 	return values
 
 
@@ -179,6 +232,9 @@ static func _wraps(animation: Animation, index: int) -> bool:
 static func _can_copy(animation: Animation, index: int, rate: float, holds: bool) -> bool:
 	var count := animation.track_get_key_count(index)
 	if not holds and animation.track_get_interpolation_type(index) != Animation.INTERPOLATION_LINEAR:
+		return false
+	var value_of := func(key: int) -> Variant: return animation.track_get_key_value(index, key)
+	if not holds and not _blend_alike(range(count).map(value_of)):
 		return false
 	for key in count:
 		var frame := animation.track_get_key_time(index, key) * rate

@@ -4,10 +4,11 @@ mod animator;
 mod property;
 mod record;
 mod registry;
+mod rotation;
 mod spawner;
 mod synchronizer;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use godot::prelude::*;
@@ -34,6 +35,10 @@ pub struct Nodes {
     /// Each list is shared, so that a walk of it outlives any change that a script makes meanwhile.
     synced: RefCell<Rc<Vec<Rc<Synced>>>>,
     animators: RefCell<Rc<Vec<Gd<KeystageAnimator>>>>,
+    /// Whether `synced` holds any that have been detached.
+    has_detached: Cell<bool>,
+    /// Whether a script has set a state since the synchronizers last sent theirs.
+    has_script_state: Cell<bool>,
 }
 
 /// Lets nodes find a session that has entered the tree, those that came before it included.
@@ -76,8 +81,22 @@ impl Nodes {
         self.registry.stop();
     }
 
-    pub fn hear(&self, event: &Event, is_server: bool) {
-        self.registry.hear(event, is_server);
+    pub fn hear(&self, event: &Event) {
+        self.registry.hear(event);
+    }
+
+    pub fn note_rename(&self, node: InstanceId) {
+        self.registry.note_rename(node);
+    }
+
+    /// The node that a script sets a state for must take it up.
+    pub fn note_script_state(&self) {
+        self.has_script_state.set(true);
+    }
+
+    /// Brings what scripts have done in the last frame into the scene that a close saves.
+    pub fn wind_up(&self, host: &Rc<Host>) {
+        self.registry.wind_up(host);
     }
 
     /// Makes the tree and the scene agree on what there is.
@@ -113,7 +132,7 @@ impl Nodes {
 
     fn synced(&self) -> Rc<Vec<Rc<Synced>>> {
         let mut synced = self.synced.borrow_mut();
-        if synced.iter().any(|it| !it.is_attached()) {
+        if self.has_detached.take() {
             Rc::make_mut(&mut synced).retain(|it| it.is_attached());
         }
         synced.clone()

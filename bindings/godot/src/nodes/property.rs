@@ -7,13 +7,16 @@ use godot::builtin::{VariantOperator, VariantType};
 use godot::prelude::*;
 use keystage::{Builder, Item, Result, Value, View, ensure, error};
 
-use crate::values::{Encoder, decode, is_continuous, unit_quaternion, xyzw};
+use super::rotation;
+use crate::values::{Encoder, decode, is_continuous, quaternion, unit_quaternion};
 
 /// Sorted by name, as a value's fields are.
 pub struct Properties {
     list: Vec<Property>,
-    /// If all are parts of a 3D transform: a state of theirs, whose floats are all that ever changes.
+    /// If all are parts of a 3D transform: their last state, whose floats are all that ever changes.
     template: RefCell<Option<Value>>,
+    /// The node that the paths start from, which outlives any read.
+    root: InstanceId,
 }
 
 struct Property {
@@ -54,22 +57,22 @@ impl Properties {
         Ok(Self {
             list: names.into_iter().map(property).collect::<Result<_>>()?,
             template: RefCell::default(),
+            root: root.instance_id(),
         })
     }
 
     /// `None` if a node that they are on has been freed.
     pub fn read(&self, builder: &mut Builder) -> Result<Option<Value>> {
-        let template = self.template.borrow().clone();
-        if let Some(mut state) = template {
+        if let Some(state) = &mut *self.template.borrow_mut() {
             let (mut floats, mut count) = ([0.0; MAX_FLOATS], 0);
             for property in &self.list {
                 let Access::Part(node, part) = &property.access else { continue };
-                if !node.is_instance_valid() {
+                if node.instance_id_unchecked() != self.root && !node.is_instance_valid() {
                     return Ok(None);
                 }
                 count += part.read(node, &mut floats[count..]);
             }
-            return state.set_floats(&floats[..count]).map(|()| Some(state));
+            return state.set_floats(&floats[..count]).map(|()| Some(state.clone()));
         }
         builder.clear();
         builder.begin_table()?;
@@ -140,7 +143,7 @@ impl Access {
             Self::Part(node, _) if !node.is_instance_valid() => return None,
             Self::ByName(node, ..) if !node.is_instance_valid() => return None,
             Self::Part(node, Part::Position) => node.get_position().to_variant(),
-            Self::Part(node, Part::Rotation) => node.get_quaternion().to_variant(),
+            Self::Part(node, Part::Rotation) => quaternion(rotation::get(node)).to_variant(),
             Self::Part(node, Part::Scale) => node.get_scale().to_variant(),
             Self::ByName(node, path, form) => {
                 let value = node.get_indexed(path);
@@ -159,7 +162,7 @@ impl Access {
         match (self, field.item()) {
             (Self::Part(node, part), item) if node.is_instance_valid() => match (part, item) {
                 (Part::Position, Item::Vector(xyz)) => node.clone().set_position(Vector3::from_array(xyz)),
-                (Part::Rotation, Item::Quat(xyzw)) => node.clone().set_quaternion(unit_quaternion(xyzw)),
+                (Part::Rotation, Item::Quat(xyzw)) => rotation::set(&mut node.clone(), xyzw),
                 (Part::Scale, Item::Vector(xyz)) => node.clone().set_scale(Vector3::from_array(xyz)),
                 _ => {}
             },
@@ -190,7 +193,7 @@ impl Part {
     fn read(self, node: &Gd<Node3D>, floats: &mut [f32]) -> usize {
         let part: &[f32] = match self {
             Self::Position => &node.get_position().to_array(),
-            Self::Rotation => &xyzw(node.get_quaternion()),
+            Self::Rotation => &rotation::get(node),
             Self::Scale => &node.get_scale().to_array(),
         };
         floats[..part.len()].copy_from_slice(part);

@@ -85,7 +85,7 @@ impl KeystageSpawner {
 
 impl KeystageSpawner {
     pub fn container(&self) -> Option<Gd<Node>> {
-        self.attached.as_ref().map(|(_, container)| container.clone()).filter(is_in_tree)
+        self.attached.as_ref().map(|(_, container)| container).filter(|it| is_in_tree(it)).cloned()
     }
 
     pub fn scene(&self, path: &str) -> Option<Gd<PackedScene>> {

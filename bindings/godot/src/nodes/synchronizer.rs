@@ -11,6 +11,13 @@ use super::{attach_later, find_host};
 use crate::host::{Host, Run};
 use crate::{records, transport};
 
+/// A node that has not changed for this many seconds is at rest, and not just stepping more slowly than it is sent.
+const MIN_REST: f64 = 0.12;
+
+/// A field of the first state after a rest. The next state lacks it, and so is sent even if the node is still again.
+/// Without that second state, peers would take the time between two moves for the rate, and draw that far behind.
+const STARTS: &str = "$starts";
+
 /// Sends its parent's `properties` from the peer that has authority, and sets them on the others.
 #[derive(GodotClass)]
 #[class(init, base = Node)]
@@ -47,6 +54,10 @@ pub struct Synced {
     latest: RefCell<Option<Value>>,
     blended: RefCell<Option<Value>>,
     must_teleport: Cell<bool>,
+    /// When it first read the state that it had sent already, if it has read no other since.
+    still_since: Cell<Option<f64>>,
+    /// Whether the authority may have been another's since it last sent.
+    may_have_lent: Cell<bool>,
     /// Whether its last state could not be sent, which is reported once.
     is_failing: Cell<bool>,
 }
@@ -144,6 +155,8 @@ impl KeystageSynchronizer {
                 .unwrap_or_default(),
             blended: RefCell::default(),
             must_teleport: Cell::default(),
+            still_since: Cell::default(),
+            may_have_lent: Cell::default(),
             is_failing: Cell::default(),
         });
         Rc::make_mut(&mut host.nodes.synced.borrow_mut()).push(synced.clone());
@@ -161,6 +174,7 @@ impl KeystageSynchronizer {
     fn detach(&mut self) -> Option<Rc<Synced>> {
         let (host, synced) = self.attached.take()?;
         synced.is_attached.set(false);
+        host.nodes.has_detached.set(true);
         host.nodes.registry.remove_target(synced.parent);
         Some(synced)
     }
@@ -194,8 +208,13 @@ pub fn set_first_state(node: &Gd<Node>, state: &Value) {
 
 pub fn capture_all(host: &Rc<Host>, run: &Run, all: &[Rc<Synced>]) {
     let mut builder = Builder::new(&run.session.limits());
+    // No hook is asked about a server's own states, so it is seldom corrected.
+    let may_be_corrected = host.nodes.has_script_state.take() || run.session.side() == Side::Client;
     _ = host.act(None, |player, _| {
         for (synced, entity) in in_role(host, all, Role::Holder) {
+            if synced.may_have_lent.take() || may_be_corrected {
+                _ = synced.take_correction(run, entity);
+            }
             match synced.capture(run, player, entity, &mut builder) {
                 Ok(()) => synced.is_failing.set(false),
                 // An event that has yet to come tells of these.
@@ -237,6 +256,7 @@ impl Synced {
     fn look_up(&self, host: &Host) {
         let registry = &host.nodes.registry;
         self.version.set(registry.version());
+        self.may_have_lent.set(true);
         let entity = registry.entity_of(self.parent);
         let found = entity.and_then(|entity| {
             host.read(|reader| {
@@ -296,11 +316,21 @@ impl Synced {
         entity: EntityId,
         builder: &mut Builder,
     ) -> Result<()> {
-        self.take_correction(run, entity)?;
-        let Some(state) = self.properties.read(builder)? else { return Ok(()) };
-        if self.must_teleport.take() {
+        // A setter that a correction ran may have freed it.
+        let state = self.is_attached().then(|| self.properties.read(builder)).transpose()?;
+        let Some(mut state) = state.flatten() else { return Ok(()) };
+        let (now, teleports) = (run.now(), self.must_teleport.take());
+        if !teleports && self.latest.borrow().as_ref() == Some(&state) {
+            self.still_since.set(self.still_since.get().or(Some(now)));
+            return Ok(());
+        }
+        if self.still_since.take().is_some_and(|since| now - since >= MIN_REST) {
+            let fields = state.view().entries().map(|(field, value)| (field, value.to_value()));
+            state = Value::table(fields.chain([(STARTS.into(), true.into())]))?;
+        }
+        if teleports {
             player.teleport(entity, state.clone())?;
-        } else if self.latest.borrow().as_ref() != Some(&state) {
+        } else {
             player.set_state(entity, state.clone())?;
         }
         self.latest.replace(Some(state));

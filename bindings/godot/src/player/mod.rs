@@ -66,6 +66,7 @@ impl KeystagePlayer {
 
     #[func(gd_self)]
     fn set_state(this: Gd<Self>, entity: i64, state: Variant) -> bool {
+        this.bind().host.nodes.note_script_state();
         Self::confirm(&this, |player, run| {
             player.set_state(id(entity), encode("state", &state, &run.session.limits())?)
         })
@@ -74,6 +75,7 @@ impl KeystagePlayer {
     /// As `set_state`, but nobody blends into it.
     #[func(gd_self)]
     fn teleport(this: Gd<Self>, entity: i64, state: Variant) -> bool {
+        this.bind().host.nodes.note_script_state();
         Self::confirm(&this, |player, run| {
             player.teleport(id(entity), encode("state", &state, &run.session.limits())?)
         })

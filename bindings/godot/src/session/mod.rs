@@ -71,6 +71,7 @@ impl INode for KeystageSession {
         if node.get_process_priority() == 0 {
             node.set_process_priority(PROCESS_PRIORITY);
         }
+        node.get_tree().connect("node_renamed", &this.callable("_on_node_renamed"));
         nodes::announce_session(node);
     }
 
@@ -82,6 +83,7 @@ impl INode for KeystageSession {
 
     #[func(gd_self)]
     fn exit_tree(this: Gd<Self>) {
+        this.get_tree().disconnect("node_renamed", &this.callable("_on_node_renamed"));
         Self::close(this);
     }
 }
@@ -200,6 +202,11 @@ impl KeystageSession {
         let begun =
             run.and_then(|run| run.session.client()?.save_local(&name.to_string(), options.read("options")?));
         self.host.track(begun, None)
+    }
+
+    #[func]
+    fn _on_node_renamed(&self, node: Gd<Node>) {
+        self.host.nodes.note_rename(node.instance_id());
     }
 
     #[func(gd_self)]

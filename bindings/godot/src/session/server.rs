@@ -62,6 +62,7 @@ impl KeystageSession {
 
     #[func]
     fn correct_state(&self, entity: i64, state: Variant) -> bool {
+        self.host.nodes.note_script_state();
         self.serve(|server| {
             let state = (!state.is_nil()).then(|| encode("state", &state, &server.limits()));
             server.correct_state(id(entity), state.transpose()?)

@@ -142,6 +142,76 @@ func test_other_tracks_go_to_an_animation_and_back() -> void:
 	t.equal(server.session.sample_all(copy, 4), server.session.sample_all(entity, 4), "a sample")
 
 
+func test_the_first_key_leaves_alone_a_bone_that_is_being_posed() -> void:
+	server.figure.set_bone_pose_position(0, Vector3.ONE)
+	await start()
+	server.figure.set_bone_pose_rotation(ARM, _turn(1))
+	server.player.set_joints(server.animator.entity, 0, {"head": {"rotation": _turn(2)}})
+	await t.frames(3)
+	t.equal(server.figure.get_bone_pose_rotation(ARM), _turn(1), "the posed bone")
+	t.near(server.figure.get_bone_pose_rotation(HEAD), _turn(2), 0.01, "the keyed bone")
+	t.equal(server.figure.get_bone_pose_position(0), Vector3.UP, "a bone that is neither")
+
+
+func test_the_rig_follows_the_skeleton() -> void:
+	await start()
+	server.player.undo()
+	server.figure.set_bone_pose_rotation(HEAD, _turn(1))
+	await t.done(server.animator.key(["head"]))
+	server.figure.add_bone("tail")
+	await t.done(server.animator.key(["tail"]))
+	server.get_node("Level").free()
+	var level := TestWorld.LEVEL.instantiate()
+	level.get_node("Figure").set_bone_rest(ARM, Transform3D(Basis(), Vector3.ONE))
+	server.add_child(level)
+	await t.frames(3)
+	t.equal(server.figure.get_bone_pose_position(ARM), Vector3.ONE, "the new model's rest")
+	t.near(server.figure.get_bone_pose_rotation(HEAD), _turn(1), 0.01, "the old key")
+
+
+func test_a_mirrored_node_plays_as_it_was_keyed() -> void:
+	await start()
+	var cart: Node3D = server.get_node("Level/Cart")
+	var animator: KeystageAnimator = cart.get_node("Animator")
+	var bases: Array[Basis] = []
+	for scale: Vector3 in [Vector3(-1, 1, 1), Vector3(-1, -1, 1), Vector3.ZERO, Vector3.ONE]:
+		animator.frame = bases.size()
+		cart.rotation = Vector3(0.2, 0.5, 0.1) * (bases.size() + 1)
+		cart.scale = scale
+		bases.append(cart.basis)
+		animator.key()
+	for frame in bases.size():
+		animator.frame = frame
+		await t.frames(2)
+		t.check(cart.basis.is_equal_approx(bases[frame]), "the basis at %d" % frame)
+
+
+func test_values_that_godot_blends_otherwise_agree_on_every_frame() -> void:
+	await start()
+	for ends: Array in [[true, false], ["abc", "wxyz"], [Rect2(0, 0, 1, 1), Rect2(9, 9, 5, 5)], [0, 1.5]]:
+		var entity := server.player.spawn().entity
+		var clip := Animation.new()
+		clip.track_set_path(clip.add_track(Animation.TYPE_VALUE), ".:it")
+		for end in 2:
+			server.player.set_key(entity, "it", end * 10, ends[end])
+			clip.track_insert_key(0, end / 3.0, ends[end])
+		var made := KeystageAnimation.to_animation(server.session, entity, ^".")
+		t.equal(made.value_track_interpolate(0, 7 / 30.0), server.session.sample(entity, "it", 7), "to Godot")
+		await t.done(KeystageAnimation.from_animation(server.session, entity, clip, ^"."))
+		t.equal(server.session.sample(entity, "it", 7), clip.value_track_interpolate(0, 7 / 30.0), "from Godot")
+
+
+func test_a_skeletons_motion_scale_counts_both_ways() -> void:
+	await start()
+	server.figure.motion_scale = 2
+	var clip := Animation.new()
+	clip.track_set_path(clip.add_track(Animation.TYPE_POSITION_3D), "Figure:hip")
+	clip.position_track_insert_key(0, 0, Vector3(1, 2, 3))
+	await t.done(KeystageAnimation.from_animation(server.session, server.animator.entity, clip, ^"Figure"))
+	await _compare(clip, [0.0], "from Godot")
+	await _compare(KeystageAnimation.to_animation(server.session, server.animator.entity, ^"Figure"), [0.0], "to Godot")
+
+
 # Plays an animation on a second level, with Godot's own player, and the server's keys on the first.
 func _compare(animation: Animation, frames: Array, what: String) -> void:
 	var level := TestWorld.LEVEL.instantiate()
@@ -154,6 +224,7 @@ func _compare(animation: Animation, frames: Array, what: String) -> void:
 	t.root.add_child(level)
 	player.play("take")
 	var figure: Skeleton3D = level.get_node("Figure")
+	figure.motion_scale = server.figure.motion_scale
 	for frame: float in frames:
 		player.seek(frame / 30.0, true)
 		server.animator.frame = frame

@@ -76,6 +76,30 @@ func test_players_get_no_node_unless_the_server_allows() -> void:
 		t.equal(world.animator.entity, figure, "the figure's entity")
 
 
+func test_other_players_never_make_a_node_that_the_server_refuses() -> void:
+	await start()
+	var crate: Crate = server.add(TestWorld.CRATE, "Crate")
+	var ada := await join("ada")
+	var bo := await join("bo")
+	await round_trip(bo)
+	var made: Array[String] = []
+	bo.spawner.spawned.connect(func(node: Node) -> void: made.append(String(node.name)))
+	# Bo gets a frame between the server's two ticks, as another process may.
+	server.session.sync_rate = 0
+	crate.on_read = func() -> void:
+		bo.multiplayer.poll()
+		bo.session.notification(Node.NOTIFICATION_PROCESS)
+	ada.spawner.players_may_spawn = true
+	ada.add(TestWorld.CRATE, "Refused")
+	await fails(server, "denied")
+	server.spawner.players_may_spawn = true
+	ada.add(TestWorld.CRATE, "Allowed")
+	await _has(bo, "Allowed")
+	await t.frames(1)
+	crate.on_read = Callable()
+	t.equal(made, ["Allowed"] as Array[String], "the nodes that he made")
+
+
 func test_only_listed_scenes_are_made() -> void:
 	await start()
 	var record: Dictionary = server.session.entity(server.add(TestWorld.CRATE, "Crate").sync.entity).props
@@ -171,3 +195,61 @@ func test_undo_hiding_and_loading_make_and_free_nodes() -> void:
 	for ship_name: String in ada.prop_names():
 		t.check(ada.is_at(ship_name + "/Hold/Crate", Vector3.UP), "each has its crate")
 	t.equal(server.session.entities().size(), 9, "the entities")
+
+
+func test_the_servers_new_names_reach_every_peer() -> void:
+	await start()
+	var left := server.add(TestWorld.CRATE, "Left", Vector3.LEFT)
+	var right := server.add(TestWorld.CRATE, "Right", Vector3.RIGHT)
+	var ada := await join("ada")
+	await _has(ada, "Right")
+	var copy := ada.prop("Left")
+	left.name = "Spare"
+	right.name = "Left"
+	left.name = "Right"
+	for world: TestWorld in [ada, await join("bo")]:
+		await t.until("the names are swapped", world.is_at.bind("Right", Vector3.LEFT))
+		await t.until("the names are swapped", world.is_at.bind("Left", Vector3.RIGHT))
+	t.equal(ada.prop("Right"), copy, "the node")
+
+
+func test_a_close_saves_what_the_last_frame_did_and_keeps_a_level_that_left_with_it() -> void:
+	server.session.resume = true
+	for is_quit: bool in [false, true]:
+		server.session.start({"dir": dir.path_join(str(is_quit))})
+		await t.until("it has started", func() -> bool: return server.animator.entity != 0)
+		await t.frames(2)
+		for crate_name: String in ["Freed", "Queued", "Old"]:
+			server.add(TestWorld.CRATE, crate_name)
+		await t.frames(2)
+		server.prop("Freed").free()
+		server.prop("Old").name = "Kept"
+		if is_quit:
+			server.prop("Queued").free()
+			t.root.remove_child(server)
+			t.root.add_child(server)
+		else:
+			server.prop("Queued").queue_free()
+			server.add(TestWorld.CRATE, "New")
+			server.session.close()
+		await t.frames(2)
+		server.session.start({"dir": dir.path_join(str(is_quit))})
+		await t.until("it has started", func() -> bool: return server.animator.entity != 0)
+		await t.frames(2)
+		t.equal(server.prop_names(), ["Kept"] if is_quit else ["Kept", "New"], "the nodes")
+		server.session.close()
+		await t.frames(2)
+
+
+func test_what_has_just_been_freed_causes_no_error() -> void:
+	await start()
+	var record: Dictionary = server.session.entity(server.add(TestWorld.CRATE, "Crate").sync.entity).props
+	await t.frames(2)
+	server.get_node("Level").free()
+	await t.done(server.player.spawn({"props": record}))
+
+	var session := KeystageSession.new()
+	server.add_child(session)
+	var player := session.player()
+	session.free()
+	t.equal(player.spawn().code, "closed", "a call after its session was freed")

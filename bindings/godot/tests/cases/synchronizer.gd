@@ -144,3 +144,34 @@ func test_a_property_that_cannot_go_is_named_once() -> void:
 	_crate.sync.properties = ["position"]
 	_crate.position.x = 4
 	await t.until("it is sent again", _ada.is_at.bind("Crate", Vector3(4, 0, 0)))
+
+
+func test_a_mirrored_or_flattened_node_keeps_its_rotation() -> void:
+	await _set_up()
+	var copy := _ada.prop("Crate")
+	for crate: Crate in [_crate, copy]:
+		crate.sync.properties = ["rotation", "scale"]
+	for scale: Vector3 in [Vector3(-1, 1, 1), Vector3(-1, -1, 2), Vector3.ZERO, Vector3(1, 0, 1), Vector3.ONE]:
+		_crate.scale = scale
+		_crate.rotation += Vector3(0.2, 0.5, 0.1)
+		var is_alike := func(axis: int) -> bool: return copy.basis[axis].distance_to(_crate.basis[axis]) < 0.01
+		await t.until("the bases agree at %s" % scale, func() -> bool: return [0, 1, 2].all(is_alike))
+
+
+func test_a_node_that_moves_now_and_then_is_not_drawn_a_move_behind() -> void:
+	await _set_up()
+	var behind := 0
+	for move in 7:
+		_crate.position.x = move + 1
+		await t.frames(30)
+		behind += int(not _ada.is_at("Crate", _crate.position))
+	t.check(behind < 3, "%d of 7 moves were not drawn before the next" % behind)
+
+
+func test_a_state_that_a_script_sets_moves_the_servers_node() -> void:
+	await _set_up()
+	var setters := [server.session.correct_state, server.player.set_state, server.player.teleport]
+	for place in setters.size():
+		await t.frames(3)
+		setters[place].call(_crate.sync.entity, {"position": Vector3(place, 1, 0)})
+		await t.until("it has moved", server.is_at.bind("Crate", Vector3(place, 1, 0)))

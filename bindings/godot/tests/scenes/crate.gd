@@ -9,10 +9,15 @@ var health := 100:
 		if on_health.is_valid():
 			on_health.call()
 var cargo: Array[int] = []
-var anything: Variant = null
+var anything: Variant = null:
+	get:
+		if on_read.is_valid():
+			on_read.call()
+		return anything
 
 var healths: Array[int] = []
 var on_health := Callable()
+var on_read := Callable()
 var position_when_ready := Vector3.ZERO
 var pings := 0
 

@@ -3,7 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
-use keystage::{Code, EntityId, JOINT_FLOATS, Name, RIG_TRACK, Result, Sampler, SamplerOptions, Session};
+use keystage::{
+    Code, EntityId, JOINT_FLOATS, JointPose, Name, RIG_TRACK, Result, Sampler, SamplerOptions, Session,
+};
 
 use super::target::{PARTS, Target};
 
@@ -27,8 +29,8 @@ struct Playback {
     layout: Option<u64>,
     /// Each part that is sampled: its bone, its place in [`PARTS`], and its floats.
     channels: Vec<(i32, usize, Range<usize>)>,
-    /// A skeleton keeps the pose that its scene gave it until its entity has had a key.
-    has_had_keys: bool,
+    /// The pose that a skeleton's scene gave it, which it keeps until its entity has had a key.
+    scene_pose: Option<Vec<JointPose>>,
 }
 
 impl Drawing {
@@ -38,8 +40,8 @@ impl Drawing {
         let sampler =
             Sampler::new(entity, SamplerOptions { skip_joints, tracks, ..SamplerOptions::default() });
         let (floats, drawn, channels) = Default::default();
-        let playback =
-            Playback { entity, sampler, floats, drawn, layout: None, channels, has_had_keys: skip_joints };
+        let scene_pose = target.is_skeleton().then(|| target.bone_poses());
+        let playback = Playback { entity, sampler, floats, drawn, layout: None, channels, scene_pose };
         Self { entity, is_forgotten: Cell::new(true), playback: playback.into() }
     }
 
@@ -59,12 +61,6 @@ impl Drawing {
 
 impl Playback {
     fn draw(&mut self, session: &Session, target: &Target, frame: f64, skipped_bones: &[i32]) -> Result<()> {
-        let has_keys =
-            || session.read(|reader| Ok(reader.entity(self.entity)?.entity.track(RIG_TRACK).is_some()));
-        self.has_had_keys = self.has_had_keys || has_keys()?;
-        if !self.has_had_keys {
-            return Ok(());
-        }
         let layout = match self.sampler.sample(session, frame, &mut self.floats) {
             Err(error) if error.code == Code::Limit => {
                 self.floats.resize(self.sampler.layout(session, frame)?.floats, 0.0);
@@ -73,14 +69,24 @@ impl Playback {
             sampled => sampled?,
         };
         if self.layout.replace(layout.id) != Some(layout.id) {
-            self.channels = self.channels(session, target)?;
-            self.drawn.clear();
-        }
-        for (bone, part, place) in &self.channels {
-            let floats = &self.floats[place.clone()];
-            if self.drawn.get(place.clone()) != Some(floats) && !skipped_bones.contains(bone) {
-                target.set_part(*bone, *part, floats);
+            let channels = self.channels(session, target)?;
+            if channels != self.channels {
+                self.channels = channels;
+                self.drawn.clear();
             }
+        }
+        let has_keys =
+            || session.read(|reader| Ok(reader.entity(self.entity)?.entity.track(RIG_TRACK).is_some()));
+        if self.scene_pose.is_none() || has_keys()? {
+            // With the first key, the bones that nobody is posing leave the scene's pose.
+            let unposed =
+                self.scene_pose.take().map(|poses| unmoved_bones(target, &poses)).unwrap_or_default();
+            target.set_parts(self.channels.iter().filter_map(|(bone, part, place)| {
+                let floats = &self.floats[place.clone()];
+                let is_due =
+                    self.drawn.get(place.clone()) != Some(floats) || unposed.binary_search(bone).is_ok();
+                (is_due && !skipped_bones.contains(bone)).then_some((*bone, *part, floats))
+            }));
         }
         self.drawn.clone_from(&self.floats);
         Ok(())
@@ -105,4 +111,10 @@ impl Playback {
             Ok(bones.flat_map(parts).collect())
         })
     }
+}
+
+/// The bones that still have these poses, in ascending order.
+fn unmoved_bones(target: &Target, poses: &[JointPose]) -> Vec<i32> {
+    let pairs = target.bone_poses().into_iter().zip(poses);
+    (0..).zip(pairs).filter_map(|(bone, (now, then))| (now == *then).then_some(bone)).collect()
 }

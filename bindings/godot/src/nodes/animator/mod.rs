@@ -1,5 +1,6 @@
 //! The node that records a `Node3D` or a `Skeleton3D`, and plays it.
 
+mod bones;
 mod drawing;
 mod recording;
 mod target;
@@ -8,7 +9,7 @@ use std::rc::Rc;
 
 use godot::classes::Engine;
 use godot::prelude::*;
-use keystage::{Code, EntityId, Frame, Player, PlayerId, Result, Right, Side, ensure, error};
+use keystage::{Code, EntityId, Frame, Player, PlayerId, Result, Rig, Right, Side, ensure, error};
 
 use self::drawing::Drawing;
 use self::recording::{Capture, Recording};
@@ -230,21 +231,35 @@ impl KeystageAnimator {
             .for_each(|error| host.fail(error));
     }
 
-    /// Takes up an entity that is new to it. A server gives that a rig, unless it has one.
+    /// Takes up an entity that is new to it.
     fn follow(&mut self, host: &Rc<Host>, entity: EntityId) {
-        let (node, frame_rate) = (self.to_gd(), self.frame_rate);
+        let node = self.to_gd();
         let Some(Attached { target, drawing, recording, .. }) = &mut self.attached else { return };
         if drawing.as_ref().is_some_and(|drawing| drawing.entity == entity) {
             return;
         }
         (*drawing, *recording) = (Some(Rc::new(Drawing::new(entity, target))), None);
         host.signal_from(node.upcast(), "bound", vec![records::id(Some(entity)).to_variant()]);
+        self.fit_rig(host, entity, |old, new| old.joints() == new.joints());
+    }
+
+    /// On a server: gives an entity a rig if it has none. A skeleton's own entity gets a new one unless the old `serves`,
+    /// since the model may have changed since its keys were saved.
+    fn fit_rig(&self, host: &Rc<Host>, entity: EntityId, serves: impl FnOnce(&Rig, &Rig) -> bool) {
         let is_server = host.run().is_ok_and(|run| run.session.side() == Side::Server);
-        if is_server && host.read(|reader| Ok(reader.entity(entity)?.entity.rig().is_none())) == Some(true) {
-            host.track(
-                host.act(None, |player, _| player.set_rig(entity, Some(target.rig(frame_rate)?))),
-                None,
-            );
+        let Some(Attached { target, .. }) = self.attached.as_ref().filter(|_| is_server) else { return };
+        let may_replace = self.source == 0 && target.is_skeleton();
+        let wanted = host.read(|reader| {
+            let old = reader.entity(entity)?.entity.rig();
+            let new = || target.rig(old.and_then(|old| old.frame_rate()).unwrap_or(self.frame_rate));
+            Ok(match old {
+                None => Some(new()?),
+                Some(old) if may_replace => Some(new()?).filter(|new| !serves(old, new)),
+                Some(_) => None,
+            })
+        });
+        if let Some(rig) = wanted.flatten() {
+            host.track(host.act(None, |player, _| player.set_rig(entity, Some(rig))), None);
         }
     }
 
@@ -328,6 +343,9 @@ impl KeystageAnimator {
         let host = this.bind().host().unwrap_or_default();
         let begun = Self::author(this).and_then(|author| {
             this.clone().bind_mut().follow(&host, author.entity);
+            let has_every_bone =
+                |old: &Rig, new: &Rig| new.joints().iter().all(|it| old.find(&it.name).is_some());
+            this.bind().fit_rig(&host, author.entity, has_every_bone);
             let frame: Frame = read("frame", &(this.bind().frame.round() as i64))?;
             let capture =
                 Capture::new(&this.bind().attached.as_ref().expect("it has an entity").target, bones)?;

@@ -3,8 +3,10 @@
 use godot::prelude::*;
 use keystage::{Joint, JointPose, Name, Result, Rig, ensure};
 
+use super::bones::Bones;
+use crate::nodes::rotation;
 use crate::options::PartialPose;
-use crate::values::{unit_quaternion, xyzw};
+use crate::values::xyzw;
 
 /// The parts of a pose, as a joint's fields and a `Node3D`'s tracks are named.
 pub const PARTS: [&str; 3] = ["position", "rotation", "scale"];
@@ -17,14 +19,13 @@ pub struct Target {
 
 struct Methods {
     getters: [StringName; 3],
-    setters: [StringName; 3],
+    setters: Bones,
 }
 
 impl Target {
     pub fn new(node: Gd<Node3D>) -> Self {
-        let names = |verb| PARTS.map(|part| StringName::from(&format!("{verb}_bone_pose_{part}")));
-        let methods =
-            node.is_class("Skeleton3D").then(|| Methods { getters: names("get"), setters: names("set") });
+        let getters = || PARTS.map(|part| StringName::from(&format!("get_bone_pose_{part}")));
+        let methods = Bones::of(&node).map(|setters| Methods { getters: getters(), setters });
         Self { node, methods }
     }
 
@@ -66,30 +67,35 @@ impl Target {
 
     /// A `Node3D` has one pose, whatever the `bone`.
     pub fn pose(&self, bone: i32) -> JointPose {
-        let (position, rotation, scale): (Vector3, Quaternion, Vector3) = match &self.methods {
+        let (position, rotation, scale): (Vector3, _, Vector3) = match &self.methods {
             Some(Methods { getters, .. }) => {
                 let part = |part: usize| self.node.clone().call(&getters[part], &[bone.to_variant()]);
-                (part(0).to(), part(1).to(), part(2).to())
+                (part(0).to(), xyzw(part(1).to()), part(2).to())
             }
-            None => (self.node.get_position(), self.node.get_quaternion(), self.node.get_scale()),
+            None => (self.node.get_position(), rotation::get(&self.node), self.node.get_scale()),
         };
-        JointPose { position: position.to_array(), rotation: xyzw(rotation), scale: scale.to_array() }
+        JointPose { position: position.to_array(), rotation, scale: scale.to_array() }
     }
 
-    /// Sets the part at one place in [`PARTS`]. Floats that are too many or too few for it change nothing.
-    pub fn set_part(&self, bone: i32, part: usize, floats: &[f32]) {
+    /// Of each bone, by its index. A `Node3D` has none.
+    pub fn bone_poses(&self) -> Vec<JointPose> {
+        let count = if self.is_skeleton() { self.call("get_bone_count", &[]).to() } else { 0 };
+        (0..count).map(|bone| self.pose(bone)).collect()
+    }
+
+    /// Each item is a bone, a place in [`PARTS`], and that part's floats. Too many or too few change nothing.
+    pub fn set_parts<'a>(&self, parts: impl Iterator<Item = (i32, usize, &'a [f32])>) {
+        if let Some(Methods { setters, .. }) = &self.methods {
+            return setters.set(parts);
+        }
         let mut node = self.node.clone();
-        match (&self.methods, part, floats) {
-            (Some(Methods { setters, .. }), 1, &[x, y, z, w]) => {
-                node.call(&setters[part], &[bone.to_variant(), Quaternion::new(x, y, z, w).to_variant()]);
+        for (_, part, floats) in parts {
+            match (part, floats) {
+                (0, &[x, y, z]) => node.set_position(Vector3::new(x, y, z)),
+                (1, &[x, y, z, w]) => rotation::set(&mut node, [x, y, z, w]),
+                (2, &[x, y, z]) => node.set_scale(Vector3::new(x, y, z)),
+                _ => {}
             }
-            (Some(Methods { setters, .. }), 0 | 2, &[x, y, z]) => {
-                node.call(&setters[part], &[bone.to_variant(), Vector3::new(x, y, z).to_variant()]);
-            }
-            (None, 0, &[x, y, z]) => node.set_position(Vector3::new(x, y, z)),
-            (None, 1, &[x, y, z, w]) => node.set_quaternion(unit_quaternion([x, y, z, w])),
-            (None, 2, &[x, y, z]) => node.set_scale(Vector3::new(x, y, z)),
-            _ => {}
         }
     }
 

@@ -6,11 +6,17 @@ use godot::prelude::*;
 use keystage::{EntityFilter, EntityId, Right, error};
 
 use super::Work;
-use crate::nodes::record::{Anchor, Instance, Record};
+use crate::nodes::record::{Anchor, Instance, Record, node_name};
 use crate::nodes::{is_in_tree, synchronizer};
+
+/// The seconds for which a client doubts a record that a player had no right to make.
+const DOUBT: f64 = 1.0;
 
 impl Work<'_> {
     pub(super) fn build(&self) {
+        let now = self.run.now();
+        let upheld = Vec::from_iter(self.scene().doubted.extract_if(|_, until| *until <= now));
+        upheld.into_iter().for_each(|(id, _)| _ = self.notes().entities.entry(id).or_default());
         // A new node must not be given an entity while the one that it should have is still unread.
         let mut entities = Vec::from_iter(take(&mut self.notes().entities));
         entities.sort_by_cached_key(|&(id, _)| self.depth(id));
@@ -28,8 +34,41 @@ impl Work<'_> {
             let waiting = self.scene().waiting.clone();
             waiting.into_iter().for_each(|id| _ = self.realize(id));
         }
+        self.take_names();
         let misnamed = take(&mut self.scene().misnamed);
         misnamed.into_iter().for_each(|id| _ = self.rename(id));
+    }
+
+    /// As a server closes. At a quit every level has left the tree by now, so only the nodes that were freed by themselves
+    /// lose their entities.
+    pub(super) fn wind_up(&self) {
+        self.take_names();
+        let ids = Vec::from_iter(self.scene().entities.iter().map(|(&node, &id)| (id, node)));
+        let with_spawner = self.notes().left_with_spawner.clone();
+        for (id, instance) in ids {
+            let is_freed = match self.registry.node_of(id) {
+                Some(node) => node.is_queued_for_deletion(),
+                None => !with_spawner.contains(&instance),
+            };
+            if is_freed && self.record(id).is_some_and(|record| record.instance.is_some()) {
+                self.unbind(id);
+                self.discard_if_empty(id);
+            }
+        }
+    }
+
+    /// On a server: records the names that scripts have given to spawned nodes.
+    fn take_names(&self) {
+        let renamed = take(&mut self.notes().renamed);
+        for id in renamed.into_iter().filter(|_| self.is_server) {
+            let Some((mut record, node)) = self.record(id).zip(self.registry.node_of(id)) else { continue };
+            let name = node_name(&node.get_name().to_string());
+            let Some(instance) = record.instance.as_mut().filter(|it| it.name != name) else { continue };
+            instance.name = name;
+            self.edit(|player| player.set_props(id, record.props()?));
+            self.scene().records.insert(id, record);
+            self.scene().misnamed.insert(id);
+        }
     }
 
     fn depth(&self, id: EntityId) -> usize {
@@ -41,11 +80,18 @@ impl Work<'_> {
     /// Brings an entity's node into line with its record.
     fn update(&self, id: EntityId, is_by_player: bool) {
         let Ok(record) = self.run.session.read(|reader| Ok(Record::of(reader, id))) else { return };
+        self.scene().doubted.remove(&id);
         let old = self.record(id);
         if record == old {
             return;
         }
-        let record = record.filter(|record| !is_by_player || self.vet(id, record));
+        // The server passes an edit on before it vets it. If it lets this one stand, its spawner is set otherwise.
+        let is_suspect = |record: &Record| record.address.anchor != Anchor::Missing && !self.is_open(record);
+        if is_by_player && !self.is_server && record.as_ref().is_some_and(is_suspect) {
+            self.scene().doubted.insert(id, self.run.now() + DOUBT);
+            return;
+        }
+        let record = record.filter(|record| !(is_by_player && self.is_server) || self.vet(id, record));
         match record {
             Some(record) if old.is_some_and(|old| old.has_same_node(&record)) => {
                 self.scene().records.insert(id, record);
@@ -62,9 +108,7 @@ impl Work<'_> {
     /// On a server: whether a player may have a node made. Any player can spawn an entity with any props, so if not,
     /// the entity loses its props and keeps its keys.
     fn vet(&self, id: EntityId, record: &Record) -> bool {
-        let spawner = || self.spawner_at(&record.address);
-        let is_open =
-            record.instance.is_some() && spawner().is_some_and(|spawner| spawner.bind().is_open_to_players());
+        let is_open = self.is_open(record);
         let is_orphan = record.address.anchor == Anchor::Missing && self.record(id).is_some();
         if !is_open && !is_orphan {
             self.edit(|player| player.set_props(id, None));
@@ -76,6 +120,12 @@ impl Work<'_> {
             }
         }
         is_open || is_orphan
+    }
+
+    /// Whether a record is for a spawner that has `players_may_spawn` on this peer.
+    fn is_open(&self, record: &Record) -> bool {
+        let spawner = self.spawner_at(&record.address);
+        record.instance.is_some() && spawner.is_some_and(|spawner| spawner.bind().is_open_to_players())
     }
 
     fn add(&self, id: EntityId, record: Record) {
@@ -179,6 +229,11 @@ impl Work<'_> {
             *name = spare_name(name, id);
             self.edit(|player| player.set_props(id, record.props()?));
         } else {
+            // It gives up its old name meanwhile, which the sibling may be waiting for.
+            let spare = spare_name(name, id);
+            if node.get_name() != spare.as_str() {
+                node.set_name(spare.as_str());
+            }
             self.scene().misnamed.insert(id);
         }
         Some(())

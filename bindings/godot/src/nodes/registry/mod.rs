@@ -46,7 +46,9 @@ struct Notes {
     exits: Vec<InstanceId>,
     /// Those of them whose spawner left too, as when a level is unloaded.
     left_with_spawner: HashSet<InstanceId>,
-    /// Each with whether the server has seen a player change it.
+    /// Entities whose nodes have been renamed.
+    renamed: BTreeSet<EntityId>,
+    /// Each with whether a player has changed it.
     entities: BTreeMap<EntityId, bool>,
     /// Whether an entity that waits may now have a place.
     has_new_place: bool,
@@ -60,6 +62,8 @@ struct Scene {
     entities: HashMap<InstanceId, EntityId>,
     /// Entities that have a record and no node, since this peer has no place for them.
     waiting: BTreeSet<EntityId>,
+    /// On a client: entities whose records the server is likely to clear, and until when it waits for that.
+    doubted: HashMap<EntityId, f64>,
     /// Spawned nodes whose name a sibling has.
     misnamed: BTreeSet<EntityId>,
     spawner_at: HashMap<Address, Gd<KeystageSpawner>>,
@@ -120,7 +124,12 @@ impl Registry {
         self.state.borrow_mut().notes.exits.push(node);
     }
 
-    pub fn hear(&self, event: &Event, is_server: bool) {
+    pub fn note_rename(&self, node: InstanceId) {
+        let State { notes, scene, .. } = &mut *self.state.borrow_mut();
+        notes.renamed.extend(scene.entities.get(&node));
+    }
+
+    pub fn hear(&self, event: &Event) {
         let mut state = self.state.borrow_mut();
         match event {
             Event::Entity {
@@ -129,7 +138,7 @@ impl Registry {
                 player,
                 ..
             } => {
-                let is_by_player = is_server && player.as_ref().is_some_and(|player| !player.is_host());
+                let is_by_player = player.as_ref().is_some_and(|player| !player.is_host());
                 *state.notes.entities.entry(*entity).or_default() |= is_by_player;
             }
             Event::Entity { kind: EventKind::Authority, .. }
@@ -208,6 +217,11 @@ impl Registry {
         }
     }
 
+    pub fn wind_up(&self, host: &Rc<Host>) {
+        self.claim(host);
+        self.work(host).filter(|work| work.is_server).into_iter().for_each(|work| work.wind_up());
+    }
+
     fn work<'a>(&'a self, host: &'a Rc<Host>) -> Option<Work<'a>> {
         let (run, session_node) = (host.started_run()?, host.node().filter(is_in_tree)?);
         let is_server = run.session.side() == Side::Server;
@@ -247,8 +261,11 @@ impl Work<'_> {
     }
 
     fn spawner_at(&self, address: &Address) -> Option<Gd<KeystageSpawner>> {
-        let spawner = self.scene().spawner_at.get(address).cloned();
-        spawner.filter(|spawner| spawner.is_instance_valid() && spawner.is_inside_tree())
+        self.scene()
+            .spawner_at
+            .get(address)
+            .filter(|it| it.is_instance_valid() && it.is_inside_tree())
+            .cloned()
     }
 
     fn bind(&self, id: EntityId, record: Record, node: Gd<Node>) {
