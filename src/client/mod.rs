@@ -184,7 +184,7 @@ impl Client {
 
     pub fn begin_tick(&mut self, host_time: f64) {
         self.cx.begin_tick(host_time);
-        if self.is_welcome() && self.cx.clock.take_ping(self.cx.now) {
+        if self.is_welcome() && self.cx.clock.take_ping(self.cx.now, self.roster.len()) {
             self.cx.hub.ping(&self.server);
         }
         self.streams.files.begin_tick(&mut self.cx);

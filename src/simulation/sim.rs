@@ -492,7 +492,7 @@ impl Sim {
 
     /// Runs until the clients are past the quick pings that follow a first connection.
     pub fn let_clocks_settle(&mut self) {
-        self.pass(7.0);
+        self.pass(30.0);
         self.settle();
     }
 

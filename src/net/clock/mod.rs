@@ -14,6 +14,10 @@ use self::estimator::Estimator;
 const FAST_INTERVAL: f64 = 0.036;
 const SLOW_INTERVAL: f64 = 0.243;
 
+/// Each player on the server adds this many seconds to the shortest interval, so that all of them together send at most
+/// about 250 pings a second. More would take a crowded server's time from edits.
+const INTERVAL_PER_PLAYER: f64 = 0.0039;
+
 /// An error shrinks by a factor of e in this many seconds.
 const SLEW_TIME: f64 = 0.4;
 /// The clock steps if it is more than this many seconds behind the estimate, or this many ahead.
@@ -115,9 +119,10 @@ impl Clock {
     }
 
     /// Whether a ping should be sent in this tick.
-    pub fn take_ping(&mut self, now: f64) -> bool {
+    pub fn take_ping(&mut self, now: f64, players: usize) -> bool {
         let Some(estimator) = &self.estimator else { return false };
         let interval = if estimator.is_learning() { FAST_INTERVAL } else { SLOW_INTERVAL };
+        let interval = interval.max(INTERVAL_PER_PLAYER * players as f64);
         let is_due = now >= self.next_ping;
         if is_due {
             self.next_ping = (self.next_ping + interval).max(now);

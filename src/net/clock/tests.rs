@@ -38,7 +38,7 @@ fn run(seed: u64, seconds: f64, conditions: Conditions) -> Vec<(f64, f64)> {
     for time in (1..).map(|tick| f64::from(tick) * client_tick).take_while(|&time| time < seconds) {
         let now = time * drift;
         clock.begin_tick(now, client_tick * drift);
-        if clock.take_ping(now) {
+        if clock.take_ping(now, 1) {
             pongs.push(ping(time));
         }
         for (_, sent, said) in pongs.extract_if(.., |pong| pong.0 <= time) {
@@ -125,4 +125,15 @@ fn a_reconnect_keeps_what_was_learnt_unless_the_server_is_another() {
     assert_eq!((clock.server_time(4.0), clock.time()), (1.0, 201.0));
     clock.begin_tick(5.0, 1.0);
     assert_eq!(clock.time(), 202.0);
+}
+
+#[test]
+fn a_crowd_that_joins_at_once_sends_no_more_pings_than_a_few_players_do() {
+    let pings_in_a_second = |players: usize| {
+        let mut clock = Clock::default();
+        clock.connect(0.0, 0.0, Sample { offset: 0.0, round_trip: 0.1 });
+        players * (0..400).filter(|&tick| clock.take_ping(f64::from(tick) / 100.0, players)).count() / 4
+    };
+    assert_eq!(pings_in_a_second(1), 27);
+    assert!([9, 32, 128].map(pings_in_a_second).iter().all(|pings| (240..=290).contains(pings)));
 }
