@@ -5,12 +5,14 @@
 
 use std::ffi::c_int;
 use std::mem::{replace, swap};
+use std::num::NonZeroU16;
 use std::ptr::NonNull;
 
+use bytemuck::cast_slice;
 use mlua::{MultiValue, ffi};
 
 use super::{GameHeader, SUBJECT, Stack, Values};
-use crate::{Item, Kind, Name, Result, Value, View};
+use crate::{Field, Item, Kind, Name, Result, Value, View};
 
 /// The places in the owner's metatable of two tables, both by name: the one that scripts read, and one with a list of
 /// each value's tables and tuples, by their [`View::index`]. The lists keep those alive whatever a script does.
@@ -49,6 +51,8 @@ struct Leaf {
     kind: Kind,
     /// Whether it is in its table.
     is_present: bool,
+    /// Its field, if that is a place in a list, which Lua can write to with no lookup.
+    place: Option<NonZeroU16>,
     /// Its [`View::index`], and that of its table.
     index: u32,
     parent: u32,
@@ -80,17 +84,22 @@ impl Leaf {
     #[inline(always)]
     unsafe fn update(&self, values: [&Value; 2], [old, new]: &[Vec<f32>; 2]) -> bool {
         let at = self.float as usize;
-        let differs = |count: usize| (at..at + count).any(|at| old[at].to_bits() != new[at].to_bits());
-        match self.kind {
-            Kind::Vector | Kind::Angle if differs(3) => {
-                // SAFETY: Lua does not move a userdata, and the header was checked when the leaf was made.
-                unsafe {
-                    if let Some(payload) = self.header.and_then(|header| header.as_ref().payload) {
-                        payload.write_unaligned([new[at], new[at + 1], new[at + 2]]);
-                    }
+        let differs = |count| {
+            let [old, new] = [old, new].map(|floats| cast_slice::<_, u8>(&floats[at..at + count]));
+            old != new
+        };
+        if let Some(header) = self.header {
+            let has_changed = differs(3);
+            // SAFETY: Lua does not move a userdata, and the header was checked when the leaf was made.
+            unsafe {
+                if has_changed && let Some(payload) = header.as_ref().payload {
+                    payload.write_unaligned([new[at], new[at + 1], new[at + 2]]);
                 }
-                true
             }
+            return has_changed;
+        }
+        match self.kind {
+            Kind::Vector | Kind::Angle => differs(3),
             Kind::Quat => differs(4),
             Kind::Bool => differs(1),
             // A number has more bits than its float.
@@ -175,6 +184,7 @@ impl Stack<'_> {
     }
 
     /// Puts a leaf in its table, or takes it out. `parent` is the index of the table that is at [`PARENT`].
+    #[inline]
     unsafe fn write_leaf(self, leaf: &Leaf, value: &Value, parent: &mut Option<u32>) {
         let Some(part) = value.part(leaf.index as usize) else { return };
         // SAFETY: the entry's list is in its place. A field and a value go above the table, and then into it.
@@ -182,6 +192,12 @@ impl Stack<'_> {
             if parent.replace(leaf.parent) != Some(leaf.parent) {
                 ffi::lua_settop(self.state, LIST);
                 ffi::lua_rawgeti(self.state, LIST, leaf.parent as _);
+            }
+            if let (Some(place), true, Some(number)) =
+                (leaf.place, leaf.is_present, self.guard(|| part.as_number()))
+            {
+                self.push_number(number);
+                return ffi::lua_rawseti(self.state, PARENT, place.get().into());
             }
             let Some(field) = self.guard(|| part.field()) else {
                 // The whole value is one tuple, which stands as its own parent.
@@ -257,9 +273,14 @@ impl Stack<'_> {
                 Item::Vector(_) | Item::Angle(_) => 3,
                 Item::Quat(_) => 4,
             };
+            let place = match self.guard(|| view.field()) {
+                Some(Field::Int(place)) => u16::try_from(place).ok().and_then(NonZeroU16::new),
+                _ => None,
+            };
             leaves.push(Leaf {
                 kind,
                 is_present: true,
+                place,
                 index,
                 parent,
                 float: *floats,

@@ -290,7 +290,7 @@ impl Stack<'_> {
 
     /// In Lua 5.4 a whole number comes back as an integer, unless it is -0 or past a float's precision.
     #[inline]
-    unsafe fn push_number(self, number: f64) {
+    pub(super) unsafe fn push_number(self, number: f64) {
         // SAFETY: there is room.
         unsafe {
             #[cfg(feature = "lua54")]
