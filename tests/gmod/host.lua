@@ -103,21 +103,27 @@ t.case("convars reach the running session, and a bad value changes nothing", fun
   ada:hears("refusals", "does not let players save")
 end)
 
+local function configured(name, options)
+  return studio.open(options).server:run(function(option)
+    local value = nil
+    Keystage.import("host.server.policy").follow({
+      configure = function(_, given)
+        value = given[option] or value
+      end,
+    })
+    return value or "nothing"
+  end, name)
+end
+
 t.case("on Linux the module fits its memory to the process, unless the convar says otherwise", function()
-  local function memory_set(options)
-    return studio.open(options).server:run(function()
-      local bytes = nil
-      Keystage.import("host.server.policy").follow({
-        configure = function(_, given)
-          bytes = given.max_memory or bytes
-        end,
-      })
-      return bytes or "nothing"
-    end)
-  end
-  t.eq(memory_set(), "nothing")
-  t.eq(memory_set({ convars = { keystage_max_memory = 64 } }), 64 * 2 ^ 20)
-  t.eq(memory_set({ is_windows = true }), 512 * 2 ^ 20)
+  t.eq(configured("max_memory"), "nothing")
+  t.eq(configured("max_memory", { convars = { keystage_max_memory = 64 } }), 64 * 2 ^ 20)
+  t.eq(configured("max_memory", { is_windows = true }), 512 * 2 ^ 20)
+end)
+
+t.case("the module chooses its own time in a tick, unless the convar says otherwise", function()
+  t.eq(configured("tick_budget"), "nothing")
+  t.eq(configured("tick_budget", { convars = { keystage_tick_budget = 2 } }), 0.002)
 end)
 
 t.case("the manual lists every convar and command", function()
