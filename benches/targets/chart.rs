@@ -1,56 +1,60 @@
-//! Draws how many times better than their references some figures are.
+//! Draws Keystage beside its peers, as one panel of bars for each line.
 
-use crate::figures::Rounded;
-use crate::line::{Measured, Target};
+use crate::line::Measured;
 
-const WIDTH: f64 = 860.0;
-const TOP: f64 = 64.0;
-const LEFT: f64 = 170.0;
-const DECADE: f64 = 105.0;
-const DECADES: i32 = 4;
-const PITCH: f64 = 34.0;
+const COLUMNS: usize = 3;
+const MARGIN: f64 = 20.0;
+const TOP: f64 = 56.0;
+const PANEL_WIDTH: f64 = 340.0;
+/// From a panel's top to its first bar.
+const TITLE_HEIGHT: f64 = 44.0;
+const NAME_WIDTH: f64 = 80.0;
+const LONGEST_BAR: f64 = 130.0;
+const BAR_PITCH: f64 = 24.0;
+const ROW_GAP: f64 = 20.0;
 
 pub fn draw(results: &[Measured<'_>]) -> String {
-    let bars: Vec<_> = results.iter().filter_map(|it| Some((it.line.caption?, it.gain()?, it))).collect();
-    let x = |gain: f64| (LEFT + DECADE * gain.log10().max(0.0)).round();
-    let bottom = TOP + PITCH * bars.len() as f64;
-    let height = bottom + 34.0;
-    let mut parts = vec![
-        format!(
-            r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="#222">"##
-        ),
-        format!(r#"<rect width="{WIDTH}" height="{height}" fill="white"/>"#),
-        r#"<text x="16" y="26" font-size="16" font-weight="bold">Keystage beside Lua tables and JSON</text>"#.into(),
-        r##"<text x="16" y="46" fill="#555">Times better than the reference, on a log scale. A black mark is the target.</text>"##.into(),
-    ];
-    for gain in (0..=DECADES).map(|decade| 10_f64.powi(decade)) {
-        let (x, y, gain) = (x(gain), bottom + 18.0, Rounded(gain));
-        parts.push(format!(r##"<path d="M{x} {TOP}V{bottom}" stroke="#ddd"/>"##));
-        parts.push(format!(r##"<text x="{x}" y="{y}" text-anchor="middle" fill="#555">{gain}×</text>"##));
-    }
-    for (place, (caption, gain, result)) in bars.into_iter().enumerate() {
-        let top = TOP + PITCH * place as f64 + 7.0;
-        let (baseline, mut end) = (top + 15.0, x(gain));
-        let colour = if result.is_missed() { "#d9822b" } else { "#3b78b5" };
-        parts.push(format!(r#"<text x="{}" y="{baseline}" text-anchor="end">{caption}</text>"#, LEFT - 10.0));
-        parts.push(format!(
-            r#"<rect x="{LEFT}" y="{top}" width="{}" height="20" fill="{colour}"/>"#,
-            end - LEFT
-        ));
-        let (label, reference) = &result.references[0];
-        let target = match result.line.target {
-            Target::TimesBetter(times) => Some(times),
-            Target::AtMost(amount) => Some(reference.amount / amount),
-            _ => None,
-        };
-        if let Some(mark) = target.map(x) {
-            parts.push(format!(r#"<path d="M{mark} {}v28" stroke="black" stroke-width="2"/>"#, top - 4.0));
-            end = end.max(mark);
+    let (mut panels, mut top) = (String::new(), TOP);
+    for row in results.chunks(COLUMNS) {
+        for (column, result) in row.iter().enumerate() {
+            let left = MARGIN + PANEL_WIDTH * column as f64;
+            panels += &format!("<g transform=\"translate({left} {top})\">\n{}</g>\n", panel(result));
         }
-        let (x, figure) = (end + 8.0, &result.figure);
-        parts.push(format!(
-            r##"<text x="{x}" y="{baseline}"><tspan font-weight="bold">{figure}</tspan><tspan fill="#555">; {label} {reference}</tspan></text>"##
-        ));
+        let bars = row.iter().map(|result| 1 + result.references.len()).max().unwrap_or(0);
+        top += TITLE_HEIGHT + BAR_PITCH * bars as f64 + ROW_GAP;
     }
-    parts.join("\n") + "\n</svg>\n"
+    let width = MARGIN + PANEL_WIDTH * COLUMNS as f64;
+    format!(
+        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {top}" font-family="sans-serif" font-size="13" fill="#222">
+<rect width="{width}" height="{top}" fill="white"/>
+<text x="{MARGIN}" y="32" font-size="18" font-weight="bold">Keystage beside its peers</text>
+{panels}</svg>
+"##
+    )
+}
+
+/// Each panel has a linear scale of its own, from 0.
+fn panel(result: &Measured<'_>) -> String {
+    let better = if result.figure.is_rate() { "Longer" } else { "Shorter" };
+    let mut parts = format!(
+        r##"<text y="14" font-size="14" font-weight="bold">{}</text>
+<text y="32" fill="#666">{better} is better</text>
+"##,
+        result.line.what
+    );
+    let theirs = result.references.iter().map(|(name, quantity)| (*name, quantity, "#b4bac2"));
+    let bars: Vec<_> = [("Keystage", &result.figure, "#2f6fb3")].into_iter().chain(theirs).collect();
+    let most = bars.iter().map(|(_, quantity, _)| quantity.amount).fold(0.0, f64::max);
+    for (place, (name, quantity, colour)) in bars.into_iter().enumerate() {
+        let (top, length) =
+            (TITLE_HEIGHT + BAR_PITCH * place as f64, (LONGEST_BAR * quantity.amount / most).ceil());
+        let (baseline, end) = (top + 14.0, NAME_WIDTH + length + 6.0);
+        parts += &format!(
+            r#"<text y="{baseline}">{name}</text>
+<rect x="{NAME_WIDTH}" y="{top}" width="{length}" height="18" fill="{colour}"/>
+<text x="{end}" y="{baseline}">{quantity}</text>
+"#
+        );
+    }
+    parts
 }

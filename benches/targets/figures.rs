@@ -1,6 +1,7 @@
 //! What the suites printed.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 use std::{fmt, io};
 
 /// Each figure's runs, by `suite/name`.
@@ -16,12 +17,14 @@ pub struct Quantity {
 impl Figures {
     /// Takes lines of a name, a number and a unit, with tabs between.
     pub fn add(&mut self, suite: &str, output: &str) -> io::Result<()> {
-        for line in output.lines() {
-            let bad = || io::Error::other(format!("{suite} printed {line:?}, which is no figure"));
-            let [name, amount, unit] = line.split('\t').collect::<Vec<_>>().try_into().map_err(|_| bad())?;
-            let quantity = Quantity { amount: amount.parse().map_err(|_| bad())?, unit: unit.into() };
-            self.0.entry(format!("{suite}/{name}")).or_default().push(quantity);
-        }
+        output.lines().try_for_each(|line| self.add_line(&format!("{suite}/{line}")))
+    }
+
+    fn add_line(&mut self, line: &str) -> io::Result<()> {
+        let bad = || io::Error::other(format!("{line:?} is no figure"));
+        let [name, amount, unit] = line.split('\t').collect::<Vec<_>>().try_into().map_err(|_| bad())?;
+        let quantity = Quantity { amount: amount.parse().map_err(|_| bad())?, unit: unit.into() };
+        self.0.entry(name.into()).or_default().push(quantity);
         Ok(())
     }
 
@@ -33,12 +36,39 @@ impl Figures {
     }
 }
 
+/// A line for each run of each figure, which `parse` reads back.
+impl fmt::Display for Figures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, runs) in &self.0 {
+            runs.iter().try_for_each(|run| writeln!(f, "{name}\t{}\t{}", run.amount, run.unit))?;
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for Figures {
+    type Err = io::Error;
+
+    fn from_str(text: &str) -> io::Result<Self> {
+        let mut figures = Self::default();
+        text.lines().try_for_each(|line| figures.add_line(line))?;
+        Ok(figures)
+    }
+}
+
+impl Quantity {
+    /// Whether it is an amount in a second, so that more is better.
+    pub fn is_rate(&self) -> bool {
+        self.unit.ends_with("/s")
+    }
+}
+
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { amount, unit } = self;
         let scales: &[_] = match &**unit {
             "s" => &[(1.0, ""), (1e-3, "m"), (1e-6, "µ"), (1e-9, "n")],
-            "B" | "B/s" => &[(1e6, "M"), (1e3, "k")],
+            "B" | "B/s" => &[(1e9, "G"), (1e6, "M"), (1e3, "k")],
             _ => &[],
         };
         let (scale, prefix) = scales.iter().find(|(scale, _)| amount >= scale).unwrap_or(&(1.0, ""));

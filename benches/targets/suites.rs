@@ -52,8 +52,18 @@ impl Bench {
         Ok(bench)
     }
 
-    /// Whether the motion captures are there. Nothing generated can stand in for them.
-    pub fn has_captures(&self) -> bool {
+    pub fn has_real_data(&self) -> bool {
+        self.scene == TROUPE && self.has_captures()
+    }
+
+    /// Some suites need the motion captures, for which nothing generated can stand in.
+    pub fn can_run(&self, suite: &str) -> bool {
+        let needs_captures =
+            ["playback:", "reduce", "bvh_import", "three"].iter().any(|it| suite.starts_with(it));
+        !needs_captures || self.has_captures()
+    }
+
+    fn has_captures(&self) -> bool {
         self.data.join("motion").is_dir()
     }
 
