@@ -101,3 +101,7 @@ pub mod fuzz;
 
 #[cfg(test)]
 mod simulation;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct ManualExamples;
