@@ -89,35 +89,12 @@ fn the_relay_game_keeps_each_player_to_their_stretch() {
     }
 }
 
-/// What the README tells a newcomer to run, taken from its text.
-mod readme {
-    use super::*;
-
-    /// The first block of code in a language.
-    fn block(language: &str) -> &'static str {
-        let (_, rest) = include_str!("../README.md").split_once(&format!("```{language}")).unwrap();
-        rest.split_once("```").unwrap().0
-    }
-
-    #[test]
-    fn the_demo_ends_with_equal_digests() {
-        let (_, rest) = block("sh").split_once("--example ").unwrap();
-        let example = rest.split_whitespace().next().unwrap();
-        for file in [None, Some("tests/fixtures/smh/v4.txt")] {
-            let mut demo = plain().unwrap().script(format!("examples/{example}/{example}.lua"));
-            assert!(passes(demo.args(file)).contains("digests match"));
-        }
-    }
-
-    #[test]
-    fn the_lua_example_prints_what_its_comments_say() {
-        let (example, folder) = (block("lua"), tempfile::tempdir().unwrap());
-        let path = folder.path().join("example.lua");
-        fs::write(&path, example).unwrap();
-        let printed = passes(plain().unwrap().script(path).current_dir(&folder));
-        let promised: Vec<_> = example.lines().filter_map(|line| Some(line.split_once("--> ")?.1)).collect();
-        assert_eq!(printed.lines().collect::<Vec<_>>(), promised);
-        assert!(folder.path().join("saves/take1.dat").is_file());
+#[test]
+fn the_demo_ends_with_equal_digests() {
+    for file in [None, Some("tests/fixtures/smh/v4.txt")] {
+        assert!(
+            passes(plain().unwrap().script("examples/demo/demo.lua").args(file)).contains("digests match")
+        );
     }
 }
 

@@ -1,4 +1,4 @@
--- "The first ten minutes" of docs/garrys-mod.md, step for step.
+-- docs/first-shot.md, step for step.
 
 local t = require("t")
 local eyes = require("tests.gmod.support.eyes")
@@ -12,6 +12,12 @@ local function poses(player, entity)
   end
   return places
 end
+
+t.case("a new player can tell that the addon is running", function()
+  local ada = studio.open():join("Ada")
+  ada:say("keystage_undo")
+  ada:hears("refusals", "nothing to undo")
+end)
 
 t.case("two animators make a shot, and either goes on with it another day", function()
   local world = studio.open()
