@@ -1,7 +1,7 @@
 //! Rigs and per-joint tracks, as the command shows them.
 
 use keystage::file::{self, Progress};
-use keystage::{Ease, Format, JointPose, Name, Options, Rig, Server, Value as Data};
+use keystage::{Blend, Ease, Format, JointPose, Name, Options, Rig, Server, TrackChange, Value as Data};
 
 use super::*;
 
@@ -52,4 +52,30 @@ fn diff_names_the_joints_and_keys_that_changed() {
       most at frame 4, value.hip.position: vector[1.0, 1.0, 1.0] -> vector[2.0, 2.0, 2.0]
 ";
     assert_eq!(desk.run("diff a.dat b.dat", 1).out, expected);
+}
+
+#[test]
+fn plot_does_not_break_a_joints_curve_at_another_joints_key() {
+    for blend in [Blend::Linear, Blend::Step] {
+        let (desk, server) = (Desk::new(), Server::new(&Options::new()).unwrap());
+        let mut host = server.host();
+        let hero = host.spawn("hero").unwrap();
+        let change = TrackChange { blend: Some(blend), per_joint: Some(true), ..Default::default() };
+        host.set_track(hero, "bones", change).unwrap();
+        for (frame, joint) in [(0, "hip"), (5, "arm"), (10, "hip"), (15, "arm"), (20, "hip")] {
+            let parts = Data::table([("lift", Data::from(f64::from(frame)))]).unwrap();
+            host.set_key(hero, "bones", frame, Data::table([(joint, parts)]).unwrap()).unwrap();
+        }
+        let save =
+            file::encode(&server.scene().unwrap(), Format::default(), None, &Progress::default()).unwrap();
+        desk.put("a.dat", save.pieces.concat());
+        desk.run("plot a.dat a.svg", 0);
+        let svg = String::from_utf8(desk.get("a.svg")).unwrap();
+        let strokes = |class: &str| {
+            let document = roxmltree::Document::parse(&svg).unwrap();
+            let paths = document.descendants().filter(|node| node.attribute("class") == Some(class));
+            Vec::from_iter(paths.map(|path| path.attribute("d").unwrap().matches('M').count()))
+        };
+        assert_eq!((strokes("curve c2"), strokes("dot c2")), (vec![1, 1], vec![3, 2]), "{blend:?}");
+    }
 }

@@ -97,9 +97,14 @@ fn points(channel: &Channel<'_>, timeline: &Timeline) -> Vec<Point> {
     };
     let mut points = Vec::new();
     for key in track.range(timeline.range()) {
+        // Other joints' keys are no keys of this one.
+        if track.settings().per_joint && channel.part(&key.value).is_none() {
+            continue;
+        }
         // The old value lasts right up to a step, so that the step is upright.
-        let held = track.key_before(key.frame).filter(|_| track.blend() == Blend::Step);
-        points.extend(held.map(|held| point(key.frame.into(), false, &held.value)));
+        let is_step = track.blend() == Blend::Step && track.key_before(key.frame).is_some();
+        let held = is_step.then(|| track.sample(f64::from(key.frame) - 0.5)).flatten();
+        points.extend(held.map(|held| point(key.frame.into(), false, &held)));
         points.push(point(key.frame.into(), true, &key.value));
     }
     let samples = timeline.moments(SAMPLE_SPACING);
