@@ -110,10 +110,10 @@ function stand_in_run(code, arguments)
   return codec.encode(assert(loadstring(code))(codec.decode(arguments)))
 end
 
--- Takes the sender and the text of each message that has arrived. Gives the frame's CPU time, any errors,
--- and the receiver, size and text of each message that was sent.
+-- Takes the sender and the text of each message that has arrived. Gives the frame's CPU time, its first
+-- error, and the receiver, size and text of each message that was sent. Both lists are nil when empty.
 function stand_in_frame(arrived)
-  local messages = codec.decode(arrived)
+  local messages = arrived and codec.decode(arrived) or {}
   for i, entry in ipairs(messages) do
     messages[i] = { codec.decode(entry.text), entry.from and Entity(entry.from) }
   end
@@ -128,5 +128,5 @@ function stand_in_frame(arrived)
     sent[i] = { to = message.to, bytes = message.bytes, text = codec.encode(message) }
   end
   outbox = {}
-  return codec.encode(seconds, stand_in.take_log("errors"), sent)
+  return seconds, stand_in.take_log("errors")[1], sent[1] and codec.encode(sent)
 end

@@ -137,12 +137,17 @@ local function leave(...)
   return ...
 end
 
+-- Translating is slow, and plain Lua needs none.
+local function compile(source, name)
+  return loadstring(source, name) or assert(loadstring(translate(source), name))
+end
+
 function include(path)
   path = resolve(path)
   local full = assert(locate(path, "LUA"), "there is no file " .. path)
   local is_own = config.own_lua and full:sub(1, #config.own_lua) == config.own_lua
   assert(SERVER or is_own or stand_in.sent_files[path], path .. " was not sent to players")
-  local chunk = assert(loadstring(translate(harness.read(full)), "@" .. path))
+  local chunk = compile(harness.read(full), "@" .. path)
   table.insert(running, path)
   return leave(chunk())
 end

@@ -61,12 +61,12 @@ function Realm:take(log)
 end
 
 function Realm:frame(arrived)
-  local seconds, errors, sent = codec.decode(self.state:call("stand_in_frame", codec.encode(arrived)))
+  local seconds, problem, sent = self.state:call("stand_in_frame", arrived[1] and codec.encode(arrived))
   self.longest_tick = math.max(self.longest_tick, seconds)
-  if #errors > 0 then
-    error(("%s: %s"):format(self.nick or "the server", errors[1]), 0)
+  if problem then
+    error(("%s: %s"):format(self.nick or "the server", problem), 0)
   end
-  return sent
+  return sent and codec.decode(sent) or {}
 end
 
 -- Links
