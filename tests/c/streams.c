@@ -111,6 +111,24 @@ static void a_stream_resumes_after_a_lost_link(void) {
     CHECK(stats(bo->session)->bytes_received < 1.3 * SIZE);
 }
 
+static void the_rate_can_be_changed_while_a_stream_runs(void) {
+    const double rates[] = {2000, 50000, 10000};
+    SERVER(KS_NUMBER("bytes_per_second", 100000));
+    peer *bo = join("bo");
+    OK(ks_server_stream(S, NAMES("bo"), "map", noise(), SIZE, NULL, NULL));
+    UNTIL(stats(bo->session)->bytes_received > 10000);
+    for (size_t i = 0; i < COUNT(rates); i++) {
+        OK(ks_session_configure(S, LIST(ks_option, KS_NUMBER("bytes_per_second", rates[i]))));
+        FAILS(MISUSE, "above 0", ks_session_configure(S, LIST(ks_option, KS_NUMBER("bytes_per_second", 0))));
+        double start = now, before = (double)stats(bo->session)->bytes_received;
+        while (now < start + 3) step();
+        double rate = ((double)stats(bo->session)->bytes_received - before) / (now - start);
+        CHECK(fabs(rate - rates[i]) < rates[i] / 8);
+    }
+    UNTIL(last(bo, KS_EVENT_STREAM) != NULL);
+    CHECK(memcmp(last(bo, KS_EVENT_STREAM)->data, noise(), SIZE) == 0);
+}
+
 static void a_stream_ends_once_however_it_fails(void) {
     ks_request request;
     SERVER(KS_NUMBER("max_stream", SIZE - 1));
@@ -145,4 +163,4 @@ CASES(CASE(a_stream_reaches_many_whole), CASE(a_stream_comes_in_pieces), CASE(a_
       CASE(a_server_relays_nothing_by_default), CASE(keystages_own_channels_are_never_relayed),
       CASE(a_message_that_found_no_room_is_offered_again), CASE(a_stalled_peer_holds_up_nobody_else),
       CASE(a_stream_resumes_after_a_lost_link), CASE(a_stream_ends_once_however_it_fails),
-      CASE(a_stream_to_several_names_who_failed));
+      CASE(a_stream_to_several_names_who_failed), CASE(the_rate_can_be_changed_while_a_stream_runs));
