@@ -63,7 +63,7 @@ files! {
     everywhere:
         access annotations bad_numbers bounded callbacks calls clock closing data editing history hooks live private_saves promises event_keys recovery rigs sampling
         motion_files gltf_import playback reduce saves sending_files smh_files log streams sync values vectors
-        authority interest subtrees joint_keys joint_sharing;
+        authority hidden_changes interest subtrees joint_keys joint_sharing;
     in the game: realms stand_in;
 }
 

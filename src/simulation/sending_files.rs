@@ -113,23 +113,33 @@ fn calls_in_one_tick_share_one_scan_of_the_file() {
 }
 
 #[test]
-fn a_call_shares_the_scan_that_is_under_way() {
-    let mut sim = sim().with_world(&["bo"], &noise(300_000, 1));
+fn a_later_call_sends_a_change_that_no_time_shows() {
+    let mut world = noise(300_000, 1);
+    let mut sim = sim().with_world(&["bo"], &world);
     sim.server.disk.wait(1000.0);
+    sim.client("bo").disk.put("in/world", world.clone());
+    // The file stays on its way to a player who has not connected.
     sim.add("cy");
-    sim.server.stuck.push(Queue::Sending);
     sim.send(&["cy"], "world");
     sim.pass(0.1);
-    let request = sim.send(&["bo"], "world");
-    // The worker scans the file, and gets no further before the second call's turn.
-    sim.server.stuck.clear();
-    sim.tick();
-    sim.server.stuck.push(Queue::Sending);
-    sim.pass(0.1);
-    // Only a second scan would take in this change.
     sim.server.disk.damage("world", 0);
-    sim.server.stuck.clear();
-    assert_eq!(sim.failure(HOST, request).code, Code::Damaged);
+    world[0] ^= 1;
+    sim.send(&["bo"], "world");
+    sim.pass(5.0);
+    assert!(holds(&sim.client("bo").disk, "in/world", &world));
+}
+
+#[test]
+fn a_file_arrives_though_its_earlier_copy_changes_and_no_time_shows_it() {
+    let old = noise(SIZE, 1);
+    let world = [noise(SIZE, 2), old.clone()].concat();
+    let mut sim = sim().with_world(&["bo"], &world);
+    sim.client("bo").disk.put("in/world", old);
+    sim.send(&["bo"], "world");
+    sim.until_received("bo", 200_000);
+    sim.client("bo").disk.damage("in/world", SIZE / 2);
+    sim.settle();
+    assert!(holds(&sim.client("bo").disk, "in/world", &world));
 }
 
 #[test]
@@ -415,9 +425,7 @@ fn each_message_and_each_cut_has_the_bytes_of_its_vector() {
     let disk = SimDisk::default();
     disk.put("a", noise(6000, 0));
     let name = FileName::parse("a").unwrap();
-    let Ok(Indexing::Done(source)) = Indexing::begin(std::sync::Arc::new(disk), &name, None) else {
-        panic!()
-    };
+    let Ok(Indexing::Done(source)) = Indexing::begin(std::sync::Arc::new(disk), &name) else { panic!() };
     let piece = |is_deflated, bytes| FromSender::Supply(Supply::Piece(Piece { is_deflated, bytes }));
     let from_sender = [
         ("offer", FromSender::Offer(Offer { name, bytes: source.bytes(), hash: source.hash })),

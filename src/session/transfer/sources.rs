@@ -15,8 +15,8 @@ pub struct Sources {
     waiting: VecDeque<(RequestId, FileName, Arc<dyn Disk>)>,
     /// The worker's file, and the requests that it is for.
     current: Option<(FileName, Vec<RequestId>)>,
-    /// The latest source of each name, for as long as it is being sent.
-    known: Vec<(FileName, Weak<Source>)>,
+    /// Those that are being sent, so that a file's list of chunks is held once however many calls send it.
+    known: Vec<Weak<Source>>,
 }
 
 impl Sources {
@@ -37,8 +37,7 @@ impl Sources {
         let requests = self.waiting.iter().filter(|it| it.1 == name).map(|it| it.0).collect();
         self.current = Some((name.clone(), requests));
         self.waiting.retain(|it| it.1 != name);
-        let known = self.known.iter().find(|it| it.0 == name).and_then(|it| it.1.upgrade());
-        run(cx, move || Indexing::begin(disk, &name, known));
+        run(cx, move || Indexing::begin(disk, &name));
     }
 
     /// Takes a step's result. After the last, it gives the source and the requests that it is for.
@@ -49,11 +48,7 @@ impl Sources {
     ) -> Option<(Vec<RequestId>, Result<Arc<Source>>)> {
         let (name, requests) = self.current.take().filter(|(_, requests)| !requests.is_empty())?;
         match step {
-            Ok(Indexing::Done(source)) => {
-                self.known.retain(|(other, source)| *other != name && source.strong_count() > 0);
-                self.known.push((name, Arc::downgrade(&source)));
-                Some((requests, Ok(source)))
-            }
+            Ok(Indexing::Done(source)) => Some((requests, Ok(self.share(source)))),
             Err(why) => Some((requests, Err(why))),
             Ok(partial) => {
                 self.current = Some((name, requests));
@@ -61,6 +56,15 @@ impl Sources {
                 None
             }
         }
+    }
+
+    fn share(&mut self, source: Arc<Source>) -> Arc<Source> {
+        self.known.retain(|known| known.strong_count() > 0);
+        let same = self.known.iter().filter_map(Weak::upgrade).find(|known| known.is_same_as(&source));
+        same.unwrap_or_else(|| {
+            self.known.push(Arc::downgrade(&source));
+            source
+        })
     }
 }
 

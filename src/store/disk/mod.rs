@@ -76,7 +76,7 @@ pub struct Stat {
     pub bytes: u64,
     /// Seconds since 1970.
     pub modified: f64,
-    /// Likewise, but a copy that keeps `modified` does not keep this. It is Unix's ctime, and Windows' time of creation.
+    /// Likewise, but a change that keeps `modified` moves this. It is Unix's ctime and NTFS's time of change. FAT has none.
     pub changed: f64,
 }
 

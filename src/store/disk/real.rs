@@ -70,10 +70,11 @@ impl RealDisk {
 impl Disk for RealDisk {
     fn stat(&self, path: &str) -> Result<Option<Stat>> {
         let full = self.resolve(path)?;
-        let metadata = if path.is_empty() { fs::metadata(full) } else { fs::symlink_metadata(full) };
+        let metadata = if path.is_empty() { fs::metadata(&full) } else { fs::symlink_metadata(&full) };
         let metadata = if_present(metadata).map_err(|cause| failure("read", path, &cause))?;
         Ok(metadata.map(|metadata| {
-            let (modified, changed) = (metadata.modified().map_or(0.0, seconds), os::changed(&metadata));
+            let (modified, changed) =
+                (metadata.modified().map_or(0.0, seconds), os::changed(&full, &metadata));
             Stat { kind: kind(&metadata), bytes: metadata.len(), modified, changed }
         }))
     }
@@ -229,7 +230,7 @@ mod os {
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
     use std::path::Path;
 
-    pub fn changed(metadata: &Metadata) -> f64 {
+    pub fn changed(_: &Path, metadata: &Metadata) -> f64 {
         metadata.ctime() as f64 + metadata.ctime_nsec() as f64 * 1e-9
     }
 
@@ -256,14 +257,52 @@ mod os {
     use std::fs::{File, Metadata, OpenOptions};
     use std::io;
     use std::os::windows::fs::OpenOptionsExt;
+    use std::os::windows::io::{AsRawHandle, RawHandle};
     use std::path::Path;
 
+    const FILE_READ_ATTRIBUTES: u32 = 0x80;
+    const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
     const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
     const ERROR_ACCESS_DENIED: i32 = 5;
     const ERROR_SHARING_VIOLATION: i32 = 32;
 
-    pub fn changed(metadata: &Metadata) -> f64 {
-        metadata.created().map_or(0.0, super::seconds)
+    pub fn changed(path: &Path, _: &Metadata) -> f64 {
+        let flags = FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_BACKUP_SEMANTICS;
+        let file = File::options().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path);
+        file.ok().and_then(|file| change_time(&file)).unwrap_or(0.0)
+    }
+
+    #[allow(unsafe_code, reason = "the standard library's `change_time` is not stable")]
+    fn change_time(file: &File) -> Option<f64> {
+        const FILE_BASIC_INFO: i32 = 0;
+        const SECONDS_FROM_1601_TO_1970: f64 = 11_644_473_600.0;
+
+        /// Its times are in tenths of a microsecond since 1601.
+        #[derive(Default)]
+        #[repr(C)]
+        struct BasicInfo {
+            created: i64,
+            accessed: i64,
+            written: i64,
+            changed: i64,
+            attributes: u32,
+        }
+
+        #[link(name = "kernel32")]
+        unsafe extern "system" {
+            fn GetFileInformationByHandleEx(
+                file: RawHandle,
+                class: i32,
+                info: &mut BasicInfo,
+                size: u32,
+            ) -> i32;
+        }
+
+        let (mut info, size) = (BasicInfo::default(), size_of::<BasicInfo>() as u32);
+        // SAFETY: the handle is open, and the record is the one that this class fills.
+        let found =
+            unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FILE_BASIC_INFO, &mut info, size) };
+        (found != 0).then_some(info.changed as f64 * 1e-7 - SECONDS_FROM_1601_TO_1970)
     }
 
     /// The flag that stops at a link would also stop a cloud folder from fetching its files.

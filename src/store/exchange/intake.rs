@@ -7,9 +7,9 @@ use super::chunks::{ChunkSizes, Scan};
 use super::inbox::Claim;
 use super::plan::{Origin, Plan};
 use super::{Chunk, Inbox, Offer, Request, STEP_BYTES, Supply};
-use crate::error::{Code, Result, ensure, error};
+use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::PlayerId;
-use crate::store::disk::{Disk, Stat, split};
+use crate::store::disk::{Disk, split};
 
 /// An earlier copy is searched up to this many times the new file's size, so that the work stays in step with that.
 const SEARCH_FACTOR: u64 = 4;
@@ -18,8 +18,8 @@ pub struct Intake {
     disk: Arc<dyn Disk>,
     offer: Offer,
     claim: Claim,
-    /// The earlier copy as it was before it was searched, if it is.
-    earlier: Option<Stat>,
+    /// Whether the earlier copy is being searched, or some of the new file comes from it.
+    uses_earlier: bool,
     max_pieces: usize,
     stage: Stage,
     spared: Option<u64>,
@@ -74,14 +74,15 @@ impl Intake {
         }
         let (sizes, mut scans) = (ChunkSizes::for_file(offer.bytes), Vec::new());
         let most = offer.bytes.saturating_mul(SEARCH_FACTOR).max(STEP_BYTES);
-        let earlier = disk.stat(&claim.path)?.filter(|_| options.uses_earlier);
-        for origin in earlier.map(|_| Origin::Earlier).into_iter().chain([Origin::Part, Origin::SetAside]) {
+        let uses_earlier = options.uses_earlier && disk.stat(&claim.path)?.is_some();
+        let earlier = uses_earlier.then_some(Origin::Earlier);
+        for origin in earlier.into_iter().chain([Origin::Part, Origin::SetAside]) {
             let path = claim.path_of(origin).expect("these are on the disk");
             let scan = disk.stat(path)?.map(|stat| Scan::new(path.to_owned(), stat.bytes.min(most), sizes));
             scans.extend(scan.map(|scan| (origin, scan)));
         }
         let stage = Stage::Searching(Search { scans, wanted: Vec::new(), listed: 0, has_asked: false });
-        Ok(Self { disk, offer, claim, earlier, max_pieces: options.max_pieces, stage, spared: None })
+        Ok(Self { disk, offer, claim, uses_earlier, max_pieces: options.max_pieces, stage, spared: None })
     }
 
     /// Where the file will be, relative to the disk's folder.
@@ -97,23 +98,25 @@ impl Intake {
     /// Takes what the sender has supplied, does a step of work, and adds the requests that are now to be made.
     ///
     /// A failure leaves the earlier copy as it was. What has come is kept for another attempt, unless it is unsound
-    /// or fills the disk. `Conflict` means that the earlier copy changed while it was in use, so that an attempt which
-    /// does not use it should work.
+    /// or fills the disk. `Conflict` means that the earlier copy may have changed while it was in use, so that an
+    /// attempt which does not use it should work.
     pub fn advance(&mut self, supplies: Vec<Supply>, requests: &mut Vec<Request>) -> Result<Status> {
         let taken = supplies.into_iter().try_for_each(|supply| self.take(supply));
-        let status = taken.and_then(|()| self.work(requests));
-        match status.as_ref().map_err(|why| why.code) {
-            Err(Code::Damaged | Code::NotFound) if self.has_earlier_changed() => {
-                return Err(error!(Conflict, "the earlier copy has changed"));
-            }
-            Err(Code::Damaged | Code::DiskFull) => self.claim.clear(),
-            _ => {}
+        let status = taken.and_then(|()| self.work(requests).map_err(|why| self.blame_earlier(why)));
+        if status.as_ref().is_err_and(|why| matches!(why.code, Code::Damaged | Code::DiskFull)) {
+            self.claim.clear();
         }
         status
     }
 
-    fn has_earlier_changed(&self) -> bool {
-        self.earlier.is_some() && self.disk.stat(&self.claim.path).is_ok_and(|now| now != self.earlier)
+    /// The copy's size and times cannot clear it, since they do not show every change.
+    fn blame_earlier(&self, why: Error) -> Error {
+        match why.code {
+            Code::Damaged | Code::NotFound if self.uses_earlier => {
+                error!(Conflict, "the earlier copy has changed")
+            }
+            _ => why,
+        }
     }
 
     /// Gives up, and keeps nothing for another attempt.
@@ -140,7 +143,7 @@ impl Intake {
     }
 
     fn work(&mut self, requests: &mut Vec<Request>) -> Result<Status> {
-        let Self { disk, offer, claim, max_pieces, stage, spared, .. } = self;
+        let Self { disk, offer, claim, uses_earlier, max_pieces, stage, spared } = self;
         if let Stage::Searching(search) = stage {
             if let Some((_, scan)) = search.scans.iter_mut().find(|(_, scan)| !scan.is_done()) {
                 scan.advance(&**disk)?;
@@ -162,6 +165,7 @@ impl Intake {
                 disk.create(&claim.part, &[])?;
                 disk.flush_folder(split(&claim.part).0)?;
             }
+            *uses_earlier = plan.0.iter().any(|segment| segment.origin == Origin::Earlier);
             *spared = Some(offer.bytes - plan.missing_bytes());
             *stage = Stage::Assembling(Box::new(Assembly::new(plan)));
         }

@@ -10,17 +10,12 @@ use crate::error::{Result, ensure, error};
 use crate::store::disk::{self, Disk, Kind, Stat};
 use crate::store::history::Hash;
 
-/// The coarsest step of a file system's clock, in seconds. A file that is younger could change and keep its time.
-const TIME_STEP: f64 = 2.0;
-
 /// A file with its hash and its chunks, which serve every peer. It holds none of the file's bytes.
 pub struct Source {
     disk: Arc<dyn Disk>,
     pub path: String,
     /// As it was before it was scanned.
     stat: Stat,
-    /// Whether any change since then must show in its time.
-    is_settled: bool,
     pub hash: Hash,
     pub chunks: Vec<Chunk>,
 }
@@ -32,21 +27,18 @@ pub enum Indexing {
 }
 
 impl Indexing {
-    /// `known` is a source of the same name, which serves again if the file cannot have changed.
-    pub fn begin(disk: Arc<dyn Disk>, name: &FileName, known: Option<Arc<Source>>) -> Result<Self> {
-        let (path, now) = (spell(&*disk, name.as_str())?, disk.now());
+    /// The file is always read, since its size and times do not show every change: FAT keeps no time of change, and a
+    /// write through a memory map need not move any.
+    pub fn begin(disk: Arc<dyn Disk>, name: &FileName) -> Result<Self> {
+        let path = spell(&*disk, name.as_str())?;
         let stat = disk.stat(&path)?.ok_or_else(|| error!(NotFound, "there is no file {name}"))?;
         match stat.kind {
             Kind::File => {}
             Kind::Folder => return Err(error!(NotFound, "{name} is a folder, not a file")),
             Kind::Special => return Err(disk::special(&path)),
         }
-        if let Some(known) = known.filter(|it| it.is_settled && it.path == path && it.stat == stat) {
-            return Ok(Self::Done(known));
-        }
         let scan = Scan::new(path.clone(), stat.bytes, ChunkSizes::for_file(stat.bytes));
-        let is_settled = now - stat.modified.max(stat.changed) > TIME_STEP;
-        let source = Source { disk, path, stat, is_settled, hash: Hash::default(), chunks: Vec::new() };
+        let source = Source { disk, path, stat, hash: Hash::default(), chunks: Vec::new() };
         Self::Partial(Box::new((source, scan))).advance()
     }
 
@@ -66,6 +58,11 @@ impl Indexing {
 impl Source {
     pub fn bytes(&self) -> u64 {
         self.stat.bytes
+    }
+
+    /// Whether either can serve in the other's place.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (&self.path, self.stat, self.hash) == (&other.path, other.stat, other.hash)
     }
 
     /// A change that leaves the size and the time as they were is found by the receiver, from the hash.

@@ -15,8 +15,8 @@ fn name(text: &str) -> FileName {
     FileName::parse(text).unwrap()
 }
 
-fn index(disk: &SimDisk, known: Option<Arc<Source>>) -> Arc<Source> {
-    let mut indexing = Indexing::begin(Arc::new(disk.clone()), &name("file"), known).unwrap();
+fn index(disk: &SimDisk) -> Arc<Source> {
+    let mut indexing = Indexing::begin(Arc::new(disk.clone()), &name("file")).unwrap();
     loop {
         match indexing {
             Indexing::Done(source) => return source,
@@ -28,7 +28,7 @@ fn index(disk: &SimDisk, known: Option<Arc<Source>>) -> Arc<Source> {
 fn source(bytes: &[u8]) -> Arc<Source> {
     let disk = SimDisk::default();
     disk.put("file", bytes.to_vec());
-    index(&disk, None)
+    index(&disk)
 }
 
 fn inbox(disk: &SimDisk, max_bytes: u64) -> Inbox {
@@ -252,36 +252,6 @@ fn two_sessions_do_not_share_an_inbox_at_once() {
 }
 
 #[test]
-fn a_source_serves_again_only_if_a_change_would_have_shown() {
-    let disk = SimDisk::default();
-    disk.put("file", noise(1000, 1));
-    let young = index(&disk, None);
-    disk.wait(1000.0);
-    let settled = index(&disk, Some(young.clone()));
-    assert!(!Arc::ptr_eq(&young, &settled) && Arc::ptr_eq(&settled, &index(&disk, Some(settled.clone()))));
-    disk.put("file", noise(1000, 2));
-    assert_ne!(index(&disk, Some(settled.clone())).hash, settled.hash);
-}
-
-#[cfg(unix)]
-#[test]
-fn a_copy_that_keeps_the_size_and_the_time_is_another_file() {
-    let dir = tempfile::tempdir().unwrap();
-    let disk: Arc<dyn Disk> = Arc::new(RealDisk::new(dir.path().into()));
-    let index = |bytes: &[u8], known| {
-        std::fs::write(dir.path().join("file"), bytes).unwrap();
-        let file = std::fs::File::options().write(true).open(dir.path().join("file")).unwrap();
-        file.set_modified(std::time::UNIX_EPOCH).unwrap();
-        let Ok(Indexing::Done(source)) = Indexing::begin(disk.clone(), &name("file"), known) else {
-            panic!()
-        };
-        assert_eq!(source.hash, *blake3::hash(bytes).as_bytes());
-        source
-    };
-    index(b"new", Some(index(b"old", None)));
-}
-
-#[test]
 fn a_false_list_or_piece_is_refused() {
     let (disk, source) = (SimDisk::default(), source(&noise(5000, 1)));
     let list = |len| Supply::Chunks(vec![Chunk { len, check: [0; 16] }]);
@@ -310,7 +280,7 @@ fn no_link_is_followed_at_either_end() {
     let inbox = Inbox::new(disk.clone(), name("in"), 1 << 20, Claims::default()).unwrap();
     for called in ["file", "FILE", "folder/secret", "Folder/new"] {
         assert_eq!(receive(&inbox, HOST, called, &source(b"x")).unwrap_err().code, Code::BadName);
-        let sent = Indexing::begin(disk.clone(), &name(&format!("in/{called}")), None);
+        let sent = Indexing::begin(disk.clone(), &name(&format!("in/{called}")));
         assert_eq!(sent.err().unwrap().code, Code::BadName);
     }
     assert_eq!(std::fs::read_dir(outside.path()).unwrap().count(), 1);

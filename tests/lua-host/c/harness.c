@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+#include <utime.h>
 
 #ifdef _WIN32
 #include <windows.h>
@@ -167,6 +168,12 @@ static int harness_resize(lua_State *L) {
     return outcome(L, resize_file(path, (long long)luaL_checknumber(L, 2)), path);
 }
 
+static int harness_set_time(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    time_t time = (time_t)luaL_checknumber(L, 2);
+    return outcome(L, utime(path, &(struct utimbuf){time, time}) == 0, path);
+}
+
 static int harness_stat(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     struct stat about;
@@ -219,7 +226,8 @@ int luaopen_harness(lua_State *L) {
         {"tempdir", harness_tempdir}, {"read", harness_read},     {"write", harness_write},
         {"stat", harness_stat},       {"list", harness_list},     {"mkdir", harness_mkdir},
         {"remove", harness_remove},   {"rename", harness_rename}, {"userdata", harness_userdata},
-        {"threads", harness_threads}, {"resize", harness_resize}, {NULL, NULL},
+        {"threads", harness_threads}, {"resize", harness_resize}, {"set_time", harness_set_time},
+        {NULL, NULL},
     };
     lua_newtable(L);
     set_functions(L, functions);
