@@ -1,12 +1,37 @@
 // The journal, and what a server and its clients see of a recovery. kills.rs does it with real kills.
+#define _XOPEN_SOURCE 700
 #include "support.h"
 
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *original, *copy;
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)place;
+    return kind == FTW_DP ? rmdir(path) : remove(path);
+}
+
+// A file may go while it is being copied. The caller finds that out.
+static int copy_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)place;
+    char target[4096], bytes[4096];
+    snprintf(target, sizeof target, "%s%s", copy, path + strlen(original));
+    if (kind == FTW_D) return mkdir(target, 0777);
+    FILE *from = fopen(path, "rb");
+    if (!from) return 0;
+    FILE *to = fopen(target, "wb");
+    for (size_t size; (size = fread(bytes, 1, sizeof bytes, from));) CHECK(to && fwrite(bytes, 1, size, to) == size);
+    fclose(from);
+    return to ? fclose(to) : -1;
+}
+
 static void copy_folder(const char *to) {
-    char command[4096];
-    const char *from = path_to("server"), *target = path_to(to);
-    // A file may go while it is being copied. The caller finds that out.
-    snprintf(command, sizeof command, "rm -rf '%s'; cp -R '%s' '%s' 2>/dev/null; true", target, from, target);
-    CHECK(system(command) == 0);
+    original = path_to("server"), copy = path_to(to);
+    nftw(copy, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    CHECK(!exists(to));
+    nftw(original, copy_entry, 8, FTW_PHYS);
 }
 
 // Whether a copy of the running server's folder would bring back its scene as it is now.
