@@ -61,3 +61,6 @@ crate_folders() {
 
 # The names of the header's functions, one a line.
 c_functions() { gcc -E -P include/keystage.h | grep -oE '\bks_[a-z0-9_]+\(' | tr -d '(' | sort -u; }
+
+# The paths that a Markdown page links to, one a line.
+local_links() { { grep -oP '\]\(\K[\w./-]+(?=[)#])' "$1" || true; } | sort -u; }

@@ -1,12 +1,6 @@
 # find_package(keystage) gives two targets: keystage::keystage, the shared library, and keystage::static.
 # Every path is relative to this file, so the SDK can be moved.
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "@SYSTEM@")
-  set(keystage_FOUND FALSE)
-  set(keystage_NOT_FOUND_MESSAGE "This Keystage SDK is for @SYSTEM@, not ${CMAKE_SYSTEM_NAME}.")
-  return()
-endif()
-
 if(TARGET keystage::keystage)
   return()
 endif()

@@ -45,8 +45,10 @@ bad_binaries_are_refused() {
 }
 
 each_name_of_lua_shared() {
+  local folder
+  folder=$(mktemp -d -p "$SCRATCH")
   for name in lua_shared.so lua_shared_client.so; do
-    cp "$HOSTS/$PLATFORM/lua_shared_srv.so" "$SCRATCH/$name"
-    LUA_SHARED=$SCRATCH/$name lua_cases tests/lua/calls.lua
+    cp "$HOSTS/$PLATFORM/lua_shared_srv.so" "$folder/$name"
+    LUA_SHARED=$folder/$name lua_cases tests/lua/calls.lua
   done
 }

@@ -14,6 +14,7 @@ local MAP = [[
   server = assert(keystage.server({
     dir = dir,
     journal = true,
+    autosaves_kept = 3,
     exit_saves_kept = 2,
     close_timeout = 300, -- A busy machine may need more than the default.
     send = function(_, bytes) client:receive(bytes) end,
@@ -89,7 +90,7 @@ for _, order in ipairs({ "before", "during" }) do
     end
     local names = harness.list(dir)
     table.sort(names)
-    t.eq(names, { ".keystage", "ada.dat", "exit", "host.dat", "text.txt" })
-    t.eq(#harness.list(dir .. "/exit"), 2)
+    t.eq(names, { ".keystage", "ada.dat", "autosave", "exit", "host.dat", "text.txt" })
+    t.eq({ #harness.list(dir .. "/autosave"), #harness.list(dir .. "/exit") }, { 3, 2 })
   end)
 end

@@ -19,6 +19,9 @@ new_project() {
   cd "$project" || return
 }
 
+# The block of code in this language from the SDK's docs/install.md.
+documented() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`/!p}" "$(sdk)/docs/install.md"; }
+
 # Puts the shared library beside the project's programs.
 ship_library() { cp "$(sdk)/$C_LIBRARY" .; }
 
@@ -46,9 +49,9 @@ configure() {
 }
 
 c_case_files() {
-  # memory.c needs a process for each case. The rest of these use glibc's heap, a POSIX shell, or an fsync of their own.
+  # memory.c needs a process for each case. heap.c measures glibc's heap.
   local left_out=memory
-  ! is_windows || left_out+='|heap|journal|saves'
+  ! is_windows || left_out+='|heap'
   grep -l '^CASES(' tests/c/*.c | grep -vE "/($left_out)\.c$"
 }
 
@@ -68,12 +71,22 @@ c_cases() {
   LD_LIBRARY_PATH=$project run "$project/cases$EXE" "$(native "$(mktemp -d -p "$SCRATCH")")"
 }
 
+sdk_links_lead_somewhere() {
+  local page link
+  for page in "$(sdk)"/{,docs/}*.md; do
+    for link in $(local_links "$page"); do
+      [[ -e ${page%/*}/$link ]] || fail "${page##*/} links to $link, which the SDK lacks"
+    done
+  done
+  local_links "$(sdk)/docs/c.md" | contains ../include/keystage.h
+}
+
 sdk_runs_lua() {
   cd "$(sdk)" || return
   export LUA_PATH='lua/?.lua' LUA_CPATH="lib/?.${LIBRARY##*.}"
   run "$HOSTS/$PLATFORM/lua$EXE" examples/relay.lua | contains "frame 75: the runner is at 75"
-  echo 'print(require("keystage.lite").client({ send = print }):state())' >"$SCRATCH/lite.lua"
-  run "$HOSTS/$PLATFORM/lua$EXE" ../lite.lua | contains connecting
+  echo 'print(require("keystage.lite").client({ send = print }):state())' >"../lite-$PLATFORM.lua"
+  run "$HOSTS/$PLATFORM/lua$EXE" "../lite-$PLATFORM.lua" | contains connecting
 }
 
 sdk_converts() {
@@ -133,13 +146,30 @@ cmake_links_both() {
   is_windows || diff <(nm -D -j --defined-only build/libplugin.so | grep -v '^ks_') <(echo main)
 }
 
+cmake_installs_a_program() {
+  new_project
+  mv duet.c game.c
+  documented cmake >CMakeLists.txt
+  configure
+  cmake --build build
+  run "build/game$EXE" | contains "$DUET_ENDS"
+  cmake --install build --prefix installed
+  rm -r build saves
+  mv installed moved
+  run "moved/bin/game$EXE" | contains "$DUET_ENDS"
+  is_windows || ldd moved/bin/game | contains "/moved/bin/../lib/$SONAME"
+}
+
 cmake_takes_only_what_fits() {
   new_project tests/platforms/cmake/.
   refuses() { { ! configure "${@:2}" 2>&1; } | contains "$1"; }
   configure -DWANTED=0.0.1
   refuses "version: $VERSION" -DWANTED=999
+  cmake -DSDK=other -DVERSION="$VERSION" -DSYSTEM=Haiku -DCMAKE_SIZEOF_VOID_P=$((BITS / 8)) -P "$ROOT/scripts/sdk/packages.cmake"
+  configure -DCMAKE_PREFIX_PATH="$PWD/other;$(sdk)"
+  grep keystage_DIR build/CMakeCache.txt | contains "$(sdk)"
   if is_windows; then
-    refuses "SDK is for Windows" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER=gcc
+    refuses "(for Windows)" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER=gcc
   elif ((BITS == 32)); then
     refuses "(32bit)" -DCMAKE_C_FLAGS=-m64
   fi
@@ -167,16 +197,16 @@ sdk_runs_cpp() {
   LD_LIBRARY_PATH="$(sdk)/lib" run ./wrapper
 }
 
-new_csharp_project() { new_project tests/bindings/Program.cs "$(sdk)/bindings/Keystage.cs" "$@" && cp "$(sdk)/lib/$LIBRARY" .; }
-
 sdk_runs_on_mono() {
-  new_csharp_project
+  new_project "$(sdk)"/{examples/csharp/Program.cs,bindings/Keystage.cs}
+  cp "$(sdk)/$C_LIBRARY" "$LIBRARY"
   mcs -unsafe -warnaserror -codepage:utf8 Program.cs Keystage.cs
   run mono Program.exe
 }
 
 sdk_runs_on_dotnet() {
-  new_csharp_project tests/platforms/dotnet/.
-  dotnet build --disable-build-servers --output out
+  new_project "$(sdk)/examples/csharp/Program.cs" tests/platforms/dotnet/.
+  echo "<Project>$(documented xml)</Project>" >keystage.props
+  KeystageSdk=$(sdk) dotnet publish --disable-build-servers --output out
   run dotnet out/game.dll
 }
