@@ -104,7 +104,7 @@ fn run(page: &Page, block: &Block, later: &[Block], checkout: &Checkout) -> Verd
                 "nothing runs this program: tag it file=NAME, and add a console block".into()
             })
         }
-        ("cmake" | "ini" | "json" | "mermaid" | "text" | "toml", None) => Ok(()),
+        ("cmake" | "ini" | "json" | "mermaid" | "text" | "toml" | "xml", None) => Ok(()),
         (language, None) => Err(format!("the language {language:?} is not known")),
     }
 }
