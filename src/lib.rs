@@ -60,6 +60,8 @@ mod name;
 
 mod motion_options;
 
+mod prefetch;
+
 mod progress;
 
 mod setting;

@@ -11,7 +11,6 @@ mod channels;
 mod curve;
 mod joint_track;
 mod pose;
-mod prefetch;
 mod reduce;
 mod rig_sampler;
 mod sample;

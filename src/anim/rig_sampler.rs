@@ -8,7 +8,6 @@ use super::Space;
 use super::blend::{Form, Joints};
 use super::channel_copy::{ChannelCopy, CopyCurve, Player};
 use super::curve::{Cubic, Line};
-use super::prefetch::prefetch;
 use super::sample::{KeyList, floor};
 use crate::model::block::Keys;
 use crate::model::scene::{
@@ -16,6 +15,7 @@ use crate::model::scene::{
 };
 use crate::model::value::{Field, Kind, Path, Slot, Slots, Value};
 use crate::name::Name;
+use crate::prefetch::prefetch;
 
 /// How many floats a joint's pose is: three of position, four of rotation and three of scale.
 pub const JOINT_FLOATS: usize = 10;

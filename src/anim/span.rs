@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use super::blend::{Form, Words, blend};
 use super::curve::{Cubic, Curve, Line, Step};
-use super::prefetch::prefetch;
 use super::simd::array;
 use crate::model::block::Key;
 use crate::model::value::{Slots, Value, View};
+use crate::prefetch::prefetch;
 
 /// Its methods are inlined, since moving one through memory stalls for as long as several joints take to blend.
 #[derive(Clone, Copy)]

@@ -211,8 +211,15 @@ impl Client {
         }
         let (actor, limits) =
             (Actor { role: Role::Superadmin, ..profile.actor.clone() }, self.cx.options.limits);
-        let rules =
-            Rules { actor, limits, room: u64::MAX, epochs: [].into(), id_base: 0, is_prediction: true };
+        let rules = Rules {
+            actor,
+            limits,
+            room: u64::MAX,
+            epochs: [].into(),
+            id_base: 0,
+            is_prediction: true,
+            lists_tracks: true,
+        };
         let fuel = PREDICTION_FUEL + document::argument_fuel(&steps).unwrap_or(0);
         let states: Vec<_> = steps.iter().filter_map(Step::first_state).collect();
         match transact(&mut self.world, &rules, &Work::Steps(steps), fuel) {

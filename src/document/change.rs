@@ -92,13 +92,21 @@ impl Change {
     /// Call [`Self::finish`] after the last of these.
     #[inline]
     pub fn touch(&mut self, track: &Name, from: Frame, to: Frame) {
-        let span =
-            self.keys.get_or_insert_with(|| KeySpan { tracks: Vec::with_capacity(USUAL_TRACKS), from, to });
-        (span.from, span.to) = (span.from.min(from), span.to.max(to));
-        let visible = visible_name(track);
+        let (span, visible) = (self.widen(from, to), visible_name(track));
+        if span.tracks.is_empty() {
+            span.tracks.reserve_exact(USUAL_TRACKS);
+        }
         if span.tracks.last().is_none_or(|last| last.compare(visible).is_ne()) {
             span.tracks.push(if visible.len() == track.len() { track.clone() } else { track.visible() });
         }
+    }
+
+    /// As [`Self::touch`], without saying on which track.
+    #[inline]
+    pub(super) fn widen(&mut self, from: Frame, to: Frame) -> &mut KeySpan {
+        let span = self.keys.get_or_insert_with(|| KeySpan { tracks: Vec::new(), from, to });
+        (span.from, span.to) = (span.from.min(from), span.to.max(to));
+        span
     }
 
     /// Puts the touched tracks in order, each once.

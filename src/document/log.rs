@@ -12,9 +12,13 @@ use crate::document::access::{Claim, Record, World};
 use crate::model::block::Frame;
 use crate::model::scene::{Fingerprint, Write};
 use crate::name::{EntityId, Name};
+use crate::prefetch::prefetch_line;
 
 /// What an entry takes besides what it took out of the scene.
 const CHANGE_SIZE: u64 = 64;
+
+/// The most entries of a log that are asked for before it is freed.
+const MAX_PREFETCHED: usize = 32;
 
 pub enum LogEntry {
     Write {
@@ -32,6 +36,7 @@ pub enum LogEntry {
 }
 
 impl LogEntry {
+    #[inline]
     fn displaced(&self) -> u64 {
         match self {
             Self::Write { before, .. } => before.size(),
@@ -42,11 +47,12 @@ impl LogEntry {
     }
 
     #[inline]
-    fn add_to(&self, change: &mut Change, world: &World) {
+    fn add_to(&self, change: &mut Change, world: &World, lists_tracks: bool) {
         let id = change.entity;
         match self {
             Self::Write { before, .. } => match before.place() {
-                Some((track, frame)) => change.touch(track, frame, frame),
+                Some((track, frame)) if lists_tracks => change.touch(track, frame, frame),
+                Some((_, frame)) => _ = change.widen(frame, frame),
                 None => {
                     change.changed = true;
                     change.reparented |= matches!(before, Write::Parent(_));
@@ -112,17 +118,37 @@ impl Log {
     }
 
     /// One for each entity, ascending. `world` is as the edit left it.
-    pub(super) fn changes(&self, world: &World) -> Vec<Change> {
+    pub(super) fn changes(&self, world: &World, lists_tracks: bool) -> Vec<Change> {
         let mut runs: SmallVec<[_; 1]> = self.entries.chunk_by(|a, b| a.0 == b.0).collect();
         runs.sort_by_key(|run| run[0].0);
         let change = |runs: &[&[(EntityId, LogEntry)]]| {
             let mut change = Change::on(runs[0][0].0);
             for run in runs {
-                run.iter().for_each(|(_, entry)| entry.add_to(&mut change, world));
+                run.iter().for_each(|(_, entry)| entry.add_to(&mut change, world, lists_tracks));
             }
             change.finish()
         };
         runs.chunk_by(|a, b| a[0].0 == b[0].0).map(change).collect()
+    }
+}
+
+/// These ask for the memory that freeing a log will need. Each reads only what the one before has asked for.
+impl Log {
+    pub(super) fn prefetch(&self) {
+        prefetch_line(&self.entries);
+        prefetch_line(&self.size);
+    }
+
+    pub(super) fn prefetch_entries(&self) {
+        self.entries.iter().take(MAX_PREFETCHED).for_each(prefetch_line);
+    }
+
+    pub(super) fn prefetch_values(&self) {
+        for (_, entry) in self.entries.iter().take(MAX_PREFETCHED) {
+            if let LogEntry::Write { before: Write::Key(_, key), .. } = entry {
+                key.value.prefetch_header();
+            }
+        }
     }
 }
 

@@ -120,7 +120,15 @@ impl Document {
     pub fn rules(&self, actor: &Actor, limits: Limits, epochs: Epochs) -> Rules {
         let own = self.undo_stack(&actor.id).map_or(0, UndoStack::size);
         let room = limits.max_memory.saturating_sub(self.reserved.saturating_sub(own));
-        Rules { actor: actor.clone(), limits, room, epochs, id_base: 0, is_prediction: false }
+        Rules {
+            actor: actor.clone(),
+            limits,
+            room,
+            epochs,
+            id_base: 0,
+            is_prediction: false,
+            lists_tracks: true,
+        }
     }
 
     /// Makes an edit in place.

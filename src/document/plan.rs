@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use smallvec::SmallVec;
+
 use super::joint_plan::JointPlan;
 use super::{Destination, Ease, Frames, KeyOp, Selection, Smoothing, reduce};
 use crate::error::{Result, ensure, error};
@@ -112,14 +114,15 @@ impl KeyOp {
             let landing = |pick: &Pick<'_>| retime.frame(pick.key.frame).ok();
             Keys::prefetch(picks.iter().map_while(|pick| Some((&pick.track.keys, landing(pick)?))));
         }
-        let (mut puts, mut changes) = (Vec::with_capacity(2 * picks.len()), Vec::new());
+        let mut puts = Vec::with_capacity(2 * picks.len());
         for run in picks.chunk_by(|a, b| std::ptr::eq(a.track, b.track)) {
             let (Pick { name, track, .. }, keys) = (run[0], run.iter().map(|pick| pick.key));
-            // Of two changes to one frame, the first counts.
-            let mut set = |key: Key| changes.push((key.frame, Some(key)));
+            let start = puts.len();
+            let mut put = |frame, key| puts.push(Put { track: name.clone(), frame, key });
+            let mut set = |key: Key| put(key.frame, Some(key));
             match self {
                 Self::SetEase(ease) => keys.for_each(|key| set(ease.apply(key.clone()))),
-                Self::Delete => changes.extend(keys.map(|key| (key.frame, None))),
+                Self::Delete => keys.for_each(|key| put(key.frame, None)),
                 Self::Offset(transform) => {
                     for key in keys {
                         fuel.burn_for(key)?;
@@ -128,7 +131,8 @@ impl KeyOp {
                 }
                 Self::Smooth { method, passes } => {
                     let frames = keys.map(|key| key.frame).collect();
-                    changes.extend(smooth(track, frames, *method, *passes, author, fuel)?);
+                    let changes = smooth(track, frames, *method, *passes, author, fuel)?;
+                    changes.into_iter().for_each(|(frame, key)| put(frame, key));
                 }
                 Self::Copy(_) => {
                     for key in keys {
@@ -140,7 +144,7 @@ impl KeyOp {
                     for key in keys.clone() {
                         set(Key { frame: retime.frame(key.frame)?, ..key.clone() });
                     }
-                    changes.extend(keys.map(|key| (key.frame, None)));
+                    keys.for_each(|key| put(key.frame, None));
                 }
                 Self::Reduce(_) => unreachable!("a reduction is planned for all its tracks at once"),
                 Self::Reverse => {
@@ -148,13 +152,13 @@ impl KeyOp {
                         let (ease_in, ease_out) = (key.ease_out, key.ease_in);
                         set(Key { frame: retime.frame(key.frame)?, ease_in, ease_out, ..key.clone() });
                     }
-                    changes.extend(keys.map(|key| (key.frame, None)));
+                    keys.for_each(|key| put(key.frame, None));
                 }
             }
-            changes.sort_by_key(|(frame, _)| *frame);
-            changes.dedup_by_key(|(frame, _)| *frame);
-            puts.extend(changes.drain(..).map(|(frame, key)| Put { track: name.clone(), frame, key }));
+            puts[start..].sort_by_key(|put| put.frame);
         }
+        // Of two changes to one frame, the first counts.
+        puts.dedup_by(|a, b| a.frame == b.frame && a.track == b.track);
         Ok(puts)
     }
 
@@ -265,14 +269,24 @@ impl Selection {
                 }
                 Frames::List(frames) => {
                     fuel.burn(frames.len() as u64)?;
-                    let frames: &BTreeSet<_> = sorted.get_or_insert_with(|| frames.iter().copied().collect());
-                    let keys = frames.iter().filter_map(|&frame| track.keys.get(frame));
-                    picks.extend(keys.map(|key| Pick { name, track, key }));
+                    for &frame in sorted.get_or_insert_with(|| ascending(frames)).iter() {
+                        if let Some(key) = track.keys.get(frame) {
+                            picks.push(Pick { name, track, key });
+                        }
+                    }
                 }
             }
         }
         Ok(picks)
     }
+}
+
+/// Each once.
+fn ascending(frames: &[Frame]) -> SmallVec<[Frame; 4]> {
+    let mut frames = SmallVec::from_slice(frames);
+    frames.sort_unstable();
+    frames.dedup();
+    frames
 }
 
 impl Ease {

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::model::value::testing::number;
+use crate::name::Name;
 
 fn ada() -> Actor {
     Actor::new(PlayerId::new("ada").unwrap())
@@ -44,6 +45,19 @@ fn an_edit_says_what_it_did_and_is_a_step_of_undo_unless_it_changed_nothing() {
     assert_eq!((by, entities), (Attribution::by(&ada().id, Cause::Set), Some(vec![EntityId(2)])));
     _ = apply(&mut document, &Edit { place: Place { order: 4, label: None }, ..set_props(3, 2) });
     assert_eq!(document.undo_stack(&ada().id).unwrap().depth(), (3, 0));
+}
+
+#[test]
+fn a_pose_gives_its_frames_always_and_its_tracks_if_they_are_wanted() {
+    let [a, b] = ["a", "b"].map(|name| Name::new(name).unwrap());
+    let values = vec![(b.clone(), number(1.0)), (a.clone(), number(2.0))];
+    let pose = edit(3, 1, Op::SetKeys { frame: 5, values, ease: Ease::default() });
+    for (lists_tracks, tracks) in [(true, vec![a, b]), (false, vec![])] {
+        let mut document = document();
+        let rules = Rules { lists_tracks, ..rules(&document, &ada()) };
+        let mut set = document.apply(&pose, &rules, 100, &mut Trash::default()).ok().unwrap();
+        assert_eq!(set.changes.next().unwrap().keys, Some(KeySpan { tracks, from: 5, to: 5 }));
+    }
 }
 
 #[test]

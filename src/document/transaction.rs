@@ -39,6 +39,8 @@ pub struct Rules {
     pub id_base: u64,
     /// A client guessing what the server will do: it claims nothing and leaves the scene's size to the server.
     pub is_prediction: bool,
+    /// Whether its changes must say which tracks were keyed. Only a listener needs that.
+    pub lists_tracks: bool,
 }
 
 pub struct Outcome {
@@ -85,7 +87,7 @@ pub fn transact(world: &mut World, rules: &Rules, work: &Work, fuel: u64) -> Res
         return Err(if fuel.ran_out() { Stop::OutOfFuel(error) } else { Stop::Refused(error) });
     }
     let log = Log::new(entries);
-    let changes = log.changes(world);
+    let changes = log.changes(world, rules.lists_tracks);
     let deleted = if rules.is_prediction || is_void {
         Deleted::new()
     } else {
@@ -180,7 +182,6 @@ impl Transaction<'_> {
     }
 
     fn step(&mut self, &Step { entity: id, ref op }: &Step) -> Result<()> {
-        let author = &self.rules.actor.id;
         match op {
             Op::Spawn(Spawn { name, props, parent, state: _ }) => {
                 let mut entity = Entity::new(name.clone().map_or_else(|| Name::new("entity"), Ok)?);
@@ -210,16 +211,10 @@ impl Transaction<'_> {
             &Op::SetKeys { frame, ref values, ease } => {
                 self.fuel.burn(values.len() as u64)?;
                 let entity = self.world.scene().require(id)?;
-                if entity.needs_version_2() {
-                    return values
-                        .iter()
-                        .try_for_each(|(track, value)| self.record(id, track, frame, value, ease));
+                if values.iter().any(|(track, _)| entity.is_per_joint(track)) {
+                    return values.iter().try_for_each(|value| self.record(id, frame, value, ease));
                 }
-                let tracks = values.iter().filter_map(|(name, _)| Some(&entity.track(name)?.keys));
-                let is_inside = |keys: &&Keys| keys.span().is_some_and(|(_, last)| frame <= last);
-                Keys::prefetch(tracks.take_while(is_inside).map(|keys| (keys, frame)));
-                let put = |(track, value): &_| new_key(entity, track, frame, value, ease, author);
-                self.put_keys(id, values.iter().map(put).collect())
+                self.record_plain(id, frame, values, ease)
             }
             Op::Keys(selection, op) => self.edit_keys(id, selection, op),
         }
@@ -251,12 +246,44 @@ impl Transaction<'_> {
         }
     }
 
-    fn record(&mut self, id: EntityId, track: &Name, frame: Frame, value: &Value, ease: Ease) -> Result<()> {
-        let entity = self.world.scene().require(id)?;
-        if entity.is_per_joint(track) {
+    fn record(&mut self, id: EntityId, frame: Frame, entry: &(Name, Value), ease: Ease) -> Result<()> {
+        let (track, value) = entry;
+        if self.world.scene().require(id)?.is_per_joint(track) {
             return self.record_joints(id, track, frame, value, ease);
         }
-        self.put_keys(id, vec![new_key(entity, track, frame, value, ease, &self.rules.actor.id)])
+        self.record_plain(id, frame, std::slice::from_ref(entry), ease)
+    }
+
+    /// Keys some tracks that are not per-joint. The caller has paid the fuel.
+    fn record_plain(
+        &mut self,
+        id: EntityId,
+        frame: Frame,
+        values: &[(Name, Value)],
+        ease: Ease,
+    ) -> Result<()> {
+        let permit @ Permit { entity, .. } = self.world.permit(&self.rules.actor, id)?;
+        let author = &self.rules.actor.id;
+        let key = |value, replaced: Option<&Key>| new_key(replaced, frame, value, ease, author);
+        permit.require(Right::Record)?;
+        if permit.is_limited() {
+            values
+                .iter()
+                .try_for_each(|(track, value)| permit.require_key(track, frame, Some(&key(value, None))))?;
+        }
+        let tracks = values.iter().map(|(name, _)| entity.keys(name));
+        // A recording goes on at the end of each track, which is in the cache already.
+        let is_inside = |keys: &&Keys| keys.span().is_some_and(|(_, last)| frame <= last);
+        Keys::prefetch(tracks.take_while(is_inside).map(|keys| (keys, frame)));
+        self.claim_if_unowned(id);
+        self.entries.reserve(values.len());
+        self.world.change(id, |entity| {
+            for (track, value) in values {
+                let (before, after) = entity.replace_key(track, frame, |replaced| key(value, replaced));
+                self.entries.push((id, LogEntry::Write { before, after }));
+            }
+        });
+        Ok(())
     }
 
     fn record_joints(
@@ -554,8 +581,8 @@ impl Transaction<'_> {
         let shown = has_channels.then(|| Vec::from_iter(puts.iter().map(shown)));
         self.claim_if_unowned(id);
         self.entries.reserve(puts.len());
-        self.world
-            .put_keys(id, puts, |before, after| self.entries.push((id, LogEntry::Write { before, after })));
+        let log = |before, after| self.entries.push((id, LogEntry::Write { before, after }));
+        self.world.change(id, |entity| entity.put_keys(puts, log));
         if let Some(shown) = shown {
             let entity = self.world.scene().require(id)?;
             let complete = |(before, channel, frame)| Shown {
@@ -581,12 +608,10 @@ impl Transaction<'_> {
 }
 
 /// A key that keeps the eases of the one it replaces, where `ease` leaves them out.
-fn new_key(entity: &Entity, track: &Name, frame: Frame, value: &Value, ease: Ease, author: &PlayerId) -> Put {
-    let known = entity.tracks().find(track);
-    let replaced = known.and_then(|(_, track)| track.keys.get(frame));
+#[inline]
+fn new_key(replaced: Option<&Key>, frame: Frame, value: &Value, ease: Ease, author: &PlayerId) -> Key {
     let (ease_in, ease_out) = replaced.map_or((0.0, 0.0), |old| (old.ease_in, old.ease_out));
-    // Sharing with the entity spares the log a copy of the name, and the scene one of the value.
+    // Sharing with the old key spares the log a copy of the value.
     let value = replaced.map(|old| &old.value).filter(|&old| old == value).unwrap_or(value).clone();
-    let key = ease.apply(Key { frame, ease_in, ease_out, author: author.clone(), value });
-    Put { track: known.map_or(track, |(name, _)| name).clone(), frame, key: Some(key) }
+    ease.apply(Key { frame, ease_in, ease_out, author: author.clone(), value })
 }

@@ -96,12 +96,29 @@ impl UndoStack {
                 && let Some(Entry { step: oldest, .. }) = stack.front()
                 && (stack.len() > max_steps
                     || (stack.len() > 1 && self.size > max_size.min(room))
-                    || (oldest.logs().len() > 1 && oldest.size() > room))
+                    || (self.size > room && oldest.logs().len() > 1 && oldest.size() > room))
             {
                 forgotten.extend(self.remove(direction, 0));
             }
         }
+        if !forgotten.is_empty() {
+            self.prefetch_oldest();
+        }
         forgotten
+    }
+
+    /// Once the stack is full each edit frees its oldest step, which has long since left the cache. So a step is asked for
+    /// over the four edits before that, one pointer further at each.
+    fn prefetch_oldest(&self) {
+        let stages: [fn(&UndoStep); 4] = [
+            |step| step.logs()[0].prefetch_values(),
+            |step| step.logs()[0].prefetch_entries(),
+            |step| step.logs()[0].prefetch(),
+            UndoStep::prefetch,
+        ];
+        for (stage, entry) in stages.iter().zip(&self.stacks[Direction::Undo as usize]) {
+            stage(&entry.step);
+        }
     }
 
     fn push(&mut self, direction: Direction, place: Place, log: Arc<Log>) {

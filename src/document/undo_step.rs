@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Log;
 use super::work::{Tracked, tracked};
 use crate::name::{EntityId, Name};
+use crate::prefetch::prefetch_line;
 
 /// Where an edit goes in its player's history. Edits with the same `order` are one step.
 #[derive(Clone)]
@@ -44,6 +45,12 @@ impl UndoStep {
 
     pub fn logs(&self) -> &[Arc<Log>] {
         &self.logs
+    }
+
+    pub(super) fn prefetch(&self) {
+        prefetch_line(self);
+        prefetch_line(&self.logs);
+        prefetch_line(&self.size);
     }
 
     /// How many entries its logs hold.

@@ -19,7 +19,7 @@ use crate::error::{Error, Result, error};
 use crate::name::EntityId;
 use crate::net::sync::Dirty;
 use crate::session::memory_budget::MemoryBudget;
-use crate::session::{Hook, Question};
+use crate::session::{EventKind, Hook, Question};
 
 /// The keys that an edit may handle inside the caller's own call, beyond those that the call spells out.
 const CALL_FUEL: u64 = 1024;
@@ -183,7 +183,7 @@ impl Editor<'_> {
             self.edits.blocked.insert(pending.origin.order, pending);
             return EditState::Waiting;
         }
-        let rules = match self.rules(&pending) {
+        let mut rules = match self.rules(&pending) {
             Ok(rules) => rules,
             Err(refusal) => return self.refuse(pending, refusal),
         };
@@ -195,6 +195,7 @@ impl Editor<'_> {
                     Err(stop) => stop,
                 }
             } else {
+                rules.lists_tracks = self.cx.events.is_heard(EventKind::Keys);
                 match self.document.apply(edit, &rules, fuel, &mut self.cx.trash) {
                     Ok(changes) => return EditState::Landed(self.end(pending), changes),
                     Err(stop) => stop,
@@ -204,7 +205,7 @@ impl Editor<'_> {
                 return self.refuse(pending, refusal);
             }
         }
-        self.send_to_worker(pending, rules);
+        self.send_to_worker(pending, Rules { lists_tracks: true, ..rules });
         EditState::Waiting
     }
 

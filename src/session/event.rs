@@ -290,7 +290,8 @@ impl Events {
         if changed {
             self.entity(EventKind::Changed, entity, player.as_ref(), *cause);
         }
-        if let Some(span) = keys {
+        // An edit that landed before anyone listened has not listed its tracks.
+        if let Some(span) = keys.filter(|span| !span.tracks.is_empty()) {
             let Attribution { player, cause } = by.keys.clone().unwrap_or(Attribution::UNKNOWN);
             self.push(Event::Keys { entity, span, player, cause });
         }

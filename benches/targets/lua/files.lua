@@ -27,7 +27,11 @@ local server = pair.server
 
 local heap, resident = system.heap(), system.resident()
 report("load", bench.load(server, file))
-harness.sleep(0.5)
+-- Workers go on journalling the load and freeing its leftovers, for longer in a larger scene.
+repeat
+  local cpu = os.clock()
+  harness.sleep(0.5)
+until os.clock() - cpu < 0.005
 bench.report("memory", system.heap() - heap, "B")
 bench.report("resident", system.resident() - resident, "B")
 bench.report("size", bench.size(file), "B")

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Account, Actor, Claim, Defaults, Permit};
 use crate::error::{Result, ensure, error};
-use crate::model::scene::{Entity, Fingerprint, Put, Scene, Write, changed_keys};
+use crate::model::scene::{Entity, Scene, Write, changed_keys};
 use crate::name::{EntityId, PlayerId};
 use crate::wire;
 
@@ -160,21 +160,16 @@ impl World {
 
     /// As [`Scene::write`].
     pub fn write(&mut self, id: EntityId, write: Write) -> Option<Write> {
-        self.change(id, |scene| scene.write(id, write))
+        self.charge_for(id, |scene| scene.write(id, write))
     }
 
-    /// As [`Scene::put_keys`].
-    pub fn put_keys(
-        &mut self,
-        id: EntityId,
-        puts: Vec<Put>,
-        done: impl FnMut(Write, Fingerprint),
-    ) -> Option<()> {
-        self.change(id, |scene| scene.put_keys(id, puts, done))
+    /// As [`Scene::change`].
+    pub fn change(&mut self, id: EntityId, change: impl FnOnce(&mut Entity)) {
+        self.charge_for(id, |scene| scene.change(id, change));
     }
 
     /// Charges an entity's owner for a change to it.
-    fn change<T>(&mut self, id: EntityId, change: impl FnOnce(&mut Scene) -> Option<T>) -> Option<T> {
+    fn charge_for<T>(&mut self, id: EntityId, change: impl FnOnce(&mut Scene) -> Option<T>) -> Option<T> {
         let before = self.scene.size();
         let result = change(&mut self.scene)?;
         let after = self.scene.size();

@@ -11,6 +11,7 @@ use crate::error::{Result, ensure};
 use crate::limits::Limits;
 use crate::model::value::Value;
 use crate::name::PlayerId;
+use crate::prefetch::prefetch_line;
 
 /// A place on the timeline.
 pub type Frame = i32;
@@ -74,6 +75,10 @@ pub struct Summary {
     pub frames: u64,
     /// The sum of the low halves of the values' shapes' hashes, which tells whether they are all the same.
     pub shapes: u64,
+    /// The same of the values' own hashes.
+    pub values: u64,
+    /// The sum of the squares of those, which shows that values differ without reading any of them.
+    pub value_squares: u32,
     /// How many hold a quaternion whose length is not 1. Where none does, playback need not measure them.
     pub unnormalized: u32,
     /// How many hold an empty table, which in a channel track is a tombstone.
@@ -86,6 +91,7 @@ impl Summary {
     pub fn of(key: &Key) -> Self {
         let authors = xxh3_64_with_seed(key.author.as_bytes(), key.frame as u64);
         let (frames, shapes) = (frame_hash(key.frame), key.value.shape().hash() as u64);
+        let values = key.value.hash() as u64;
         let unnormalized = (!key.value.has_unit_quats()).into();
         Self {
             count: 1,
@@ -94,10 +100,25 @@ impl Summary {
             authors,
             frames,
             shapes,
+            values,
+            value_squares: values.wrapping_mul(values) as u32,
             unnormalized,
             empty_tables: key.value.is_empty_table().into(),
             non_finite: (!key.value.is_finite()).into(),
         }
+    }
+
+    /// False only if two values differ. Numbers that are all equal have a variance of 0, and hashes that differ seldom do.
+    #[inline]
+    pub(super) fn may_have_one_value(&self) -> bool {
+        self.value_squares.wrapping_mul(self.count as u32) == self.values.wrapping_mul(self.values) as u32
+    }
+
+    /// Asks for the memory at both its ends.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch_line(&self.count);
+        prefetch_line(&self.non_finite);
     }
 
     pub(super) fn fits_block(&self) -> bool {
@@ -121,6 +142,8 @@ impl Add for Summary {
             authors: self.authors.wrapping_add(other.authors),
             frames: self.frames.wrapping_add(other.frames),
             shapes: self.shapes.wrapping_add(other.shapes),
+            values: self.values.wrapping_add(other.values),
+            value_squares: self.value_squares.wrapping_add(other.value_squares),
             unnormalized: self.unnormalized.wrapping_add(other.unnormalized),
             empty_tables: self.empty_tables.wrapping_add(other.empty_tables),
             non_finite: self.non_finite.wrapping_add(other.non_finite),
@@ -140,6 +163,8 @@ impl Sub for Summary {
             authors: self.authors.wrapping_sub(other.authors),
             frames: self.frames.wrapping_sub(other.frames),
             shapes: self.shapes.wrapping_sub(other.shapes),
+            values: self.values.wrapping_sub(other.values),
+            value_squares: self.value_squares.wrapping_sub(other.value_squares),
             unnormalized: self.unnormalized.wrapping_sub(other.unnormalized),
             empty_tables: self.empty_tables.wrapping_sub(other.empty_tables),
             non_finite: self.non_finite.wrapping_sub(other.non_finite),

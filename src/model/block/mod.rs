@@ -8,12 +8,12 @@ mod codec;
 mod finite;
 mod key;
 mod parallel;
+mod prefetch;
 mod search;
 #[cfg(test)]
 mod tests;
 mod tree;
 
-use std::hint::black_box;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
@@ -133,20 +133,6 @@ impl Block {
         let steps = self.keys().len() as u64 - 1;
         let is_dense = steps == u64::from(width);
         if is_dense { offset as usize } else { (u64::from(offset) * steps / u64::from(width)) as usize }
-    }
-
-    /// The last steps of [`Keys::prefetch`]: the keys about a frame, and then their values.
-    fn prefetch<'a>(places: impl Iterator<Item = (&'a Self, Frame)> + Clone) {
-        for (block, frame) in places.clone() {
-            black_box(block.keys()[block.guess(frame)].frame);
-        }
-        for (block, frame) in places {
-            let (Ok(at) | Err(at)) = block.search(frame);
-            block.keys()[at.saturating_sub(1)..]
-                .iter()
-                .take(2)
-                .for_each(|key| _ = black_box(key.value.hash()));
-        }
     }
 
     /// The compressed keys, without authors. The first call does the work, so leave it to a worker.

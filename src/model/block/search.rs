@@ -53,6 +53,15 @@ impl Keys {
         self.root.as_ref()?.common_shape()
     }
 
+    /// The first key, if every key has its value. Otherwise this reads only the root.
+    #[inline]
+    #[cfg_attr(not(test), expect(dead_code, reason = "sampling does not ask yet"))]
+    pub fn only_value(&self) -> Option<&Key> {
+        let root = self.root.as_ref().filter(|root| root.summary().may_have_one_value())?;
+        let (first, summary) = (root.first_key(), root.summary());
+        (summary.values == summary.count.wrapping_mul(first.value.hash() as u64)).then_some(first)
+    }
+
     /// The shape of a key that holds every path that any key does, if there is one.
     pub fn widest_shape(&self) -> Option<&Arc<Shape>> {
         self.common_shape().or_else(|| {

@@ -124,3 +124,15 @@ fn authors_travel_beside_a_block() {
         assert_eq!((restored.keys(), restored.summary()), (block.keys(), block.summary()));
     }
 }
+
+#[test]
+fn a_tree_knows_whether_its_keys_hold_one_value() {
+    let mut tree = keyed_on(-100..412);
+    let only = |tree: &Keys| (tree.summary().may_have_one_value(), tree.only_value().map(|key| key.frame));
+    assert_eq!(only(&tree), (true, Some(-100)));
+    for frame in -100..412 {
+        tree.put(frame, Some(Key { value: number(2.0), ..plain_key(frame) }));
+        assert_eq!(only(&tree), if frame < 411 { (false, None) } else { (true, Some(-100)) });
+    }
+    assert_eq!(Keys::none().only_value(), None);
+}

@@ -15,9 +15,6 @@ use super::search::PathCache;
 use super::{Block, Frame, Key, Summary};
 use crate::error::{Result, ensure};
 
-/// The most trees that [`Keys::prefetch`] goes down at once.
-const MAX_PREFETCHED: usize = 16;
-
 /// The subtrees that a walk has yet to visit, with the next on top.
 type Stack<'a> = SmallVec<[&'a Node; 8]>;
 
@@ -35,10 +32,10 @@ pub(super) enum Node {
 
 #[derive(Clone)]
 pub(super) struct Fork {
-    summary: Summary,
+    pub(super) summary: Summary,
     /// Of each side, so that a walk never reads the side that it does not take.
-    spans: [(Frame, Frame); 2],
-    sides: [Option<Node>; 2],
+    pub(super) spans: [(Frame, Frame); 2],
+    pub(super) sides: [Option<Node>; 2],
     pub(super) paths: PathCache,
 }
 
@@ -137,28 +134,6 @@ impl Keys {
         }
     }
 
-    /// Brings the keys at some places into the processor's cache, and changes nothing.
-    ///
-    /// An edit of a pose spends most of its time waiting for memory, on one track after another. This goes down
-    /// all the trees in step, so that those waits overlap.
-    pub fn prefetch<'a>(places: impl Iterator<Item = (&'a Self, Frame)>) {
-        let places = places.filter_map(|(keys, frame)| Some((keys.root.as_ref()?, frame)));
-        let mut walks: SmallVec<[_; MAX_PREFETCHED]> = places.take(MAX_PREFETCHED).collect();
-        let mut is_moving = true;
-        while std::mem::take(&mut is_moving) {
-            for (node, frame) in &mut walks {
-                if let Node::Fork(fork) = node {
-                    (*node, is_moving) = (fork.sides()[usize::from(fork.spans[1].0 <= *frame)], true);
-                }
-            }
-        }
-        let leaves = walks.iter().filter_map(|&(node, frame)| match node {
-            Node::Leaf(block) => Some((block, frame)),
-            Node::Fork(_) => None,
-        });
-        Block::prefetch(leaves);
-    }
-
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         blocks_from(self.root.as_ref(), Frame::MIN)
     }
@@ -177,8 +152,16 @@ impl Keys {
     /// Writes the key at a frame, or removes it, and gives the one that was there.
     #[inline]
     pub fn put(&mut self, frame: Frame, key: Option<Key>) -> Option<Key> {
+        self.update(frame, |_| key)
+    }
+
+    /// As [`Self::put`], with what `make` makes of the key that is there.
+    #[inline]
+    pub fn update(&mut self, frame: Frame, make: impl FnOnce(Option<&Key>) -> Option<Key>) -> Option<Key> {
+        let old = self.get(frame);
+        let key = make(old);
         debug_assert!(key.as_ref().is_none_or(|key| key.frame == frame));
-        match (self.get(frame), key) {
+        match (old, key) {
             // A pose that is keyed again mostly repeats itself. Those blocks keep their encodings, and stay shared.
             (Some(old), Some(key)) if *old == key => Some(key),
             (Some(old), Some(key)) => {

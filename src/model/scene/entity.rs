@@ -3,21 +3,18 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
+use xxhash_rust::xxh3::xxh3_128;
 
-use super::{
-    MAX_CHANNELS, RIG_TRACK, Rig, Settings, Track, Tracks, Unvouched, VisibleTrack, is_channel_track,
-    visible_name,
-};
+use super::totals::{Share, Totals, hash_all};
+use super::{MAX_CHANNELS, RIG_TRACK, Rig, Settings, Track, Tracks, Unvouched, VisibleTrack, visible_name};
 use crate::error::{Result, ensure};
 use crate::limits::Limits;
-use crate::model::block::{Frame, Keys, Summary};
+use crate::model::block::{Frame, Keys};
 use crate::model::value::Value;
 use crate::name::{EntityId, Name};
 
-/// The sizes of an empty entity and an empty track.
+/// The size of an empty entity.
 const ENTITY_SIZE: u64 = 512;
-const TRACK_SIZE: u64 = 256;
 
 /// Something that is animated. It outlives the game object that it drives.
 #[derive(Clone, Debug)]
@@ -30,18 +27,13 @@ pub struct Entity {
     pub unvouched: Unvouched,
     /// None is blank, unless it has channel tracks.
     tracks: Tracks,
-    /// The sum of `summarise` over the tracks.
-    summary: Summary,
-    /// How many tracks have settings that [need version 2](Settings::needs_version_2).
-    newer_tracks: u32,
-    channel_tracks: u32,
+    totals: Totals,
 }
 
 impl Entity {
     pub fn new(name: Name) -> Self {
-        let (props, rig, parent, unvouched, tracks, summary, newer_tracks, channel_tracks) =
-            Default::default();
-        Self { name, props, rig, parent, unvouched, tracks, summary, newer_tracks, channel_tracks }
+        let (props, rig, parent, unvouched, tracks, totals) = Default::default();
+        Self { name, props, rig, parent, unvouched, tracks, totals }
     }
 
     /// The tracks as they are stored, channel tracks among them, ascending by name.
@@ -72,29 +64,26 @@ impl Entity {
 
     /// Changes a track, which starts blank if there was none and goes if it ends so.
     pub fn update_track<T>(&mut self, name: &Name, change: impl FnOnce(&mut Track) -> T) -> T {
-        let channel_tracks = self.channel_tracks;
-        let result = self.tracks.update(name, |track| {
-            let (was_blank, old_settings, old_keys) =
-                (track.is_blank(), track.settings(), track.keys.summary());
-            let result = change(track);
-            let (settings, keys) = (track.settings(), track.keys.summary());
-            if (settings, keys) != (old_settings, old_keys) {
-                let old_label = label(name, old_settings);
-                let new_label = if settings == old_settings { old_label } else { label(name, settings) };
-                self.summary = self.summary - summarise(old_label, old_settings, old_keys)
-                    + summarise(new_label, settings, keys);
-                self.newer_tracks += u32::from(settings.needs_version_2());
-                self.newer_tracks -= u32::from(old_settings.needs_version_2());
-                if was_blank != track.is_blank() && is_channel_track(name) {
-                    self.channel_tracks =
-                        if was_blank { self.channel_tracks + 1 } else { self.channel_tracks - 1 };
-                }
-            }
+        self.update_named_track(name, |_, track| change(track))
+    }
+
+    /// The same, but `change` is also given the entity's own copy of the name.
+    #[inline]
+    pub(super) fn update_named_track<T>(
+        &mut self,
+        name: &Name,
+        change: impl FnOnce(&Name, &mut Track) -> T,
+    ) -> T {
+        let channel_tracks = self.totals.channel_tracks;
+        let result = self.tracks.update(name, |name, track| {
+            let old = Share::of(track);
+            let result = change(name, track);
+            self.totals.replace(name, &old, &Share::of(track));
             result
         });
-        if self.channel_tracks != channel_tracks {
+        if self.totals.channel_tracks != channel_tracks {
             // A per-joint track comes with its first channel track, and may go with its last.
-            self.tracks.update(&name.visible(), |_| {});
+            self.tracks.update(&name.visible(), |_, _| {});
         }
         result
     }
@@ -102,12 +91,12 @@ impl Entity {
     /// Whether it has a rig, a loop or a per-joint track, none of which version 1 of the formats can hold.
     #[inline]
     pub fn needs_version_2(&self) -> bool {
-        self.rig.is_some() || self.newer_tracks > 0 || self.channel_tracks > 0
+        self.rig.is_some() || self.totals.newer_tracks > 0 || self.totals.channel_tracks > 0
     }
 
     #[inline]
     pub(super) fn has_channel_tracks(&self) -> bool {
-        self.channel_tracks > 0
+        self.totals.channel_tracks > 0
     }
 
     /// The tracks that hosts see, ascending.
@@ -122,7 +111,7 @@ impl Entity {
     }
 
     pub fn check_tracks(&self, limits: &Limits) -> Result<()> {
-        let (name, max, channels) = (&self.name, limits.max_tracks, self.channel_tracks as usize);
+        let (name, max, channels) = (&self.name, limits.max_tracks, self.totals.channel_tracks as usize);
         ensure!(
             self.tracks.len() - channels <= max,
             Limit,
@@ -139,72 +128,49 @@ impl Entity {
     /// A hash of the tracks' names, settings and keys.
     #[inline]
     pub fn tracks_hash(&self) -> u128 {
-        self.summary.content
+        self.totals.content
     }
 
     /// How many keys the tracks hold between them.
     pub fn key_count(&self) -> u64 {
-        self.summary.count
+        self.totals.keys
     }
 
     /// The bytes that this counts for under `max_memory`.
     pub fn size(&self) -> u64 {
         let props = self.props.as_ref().map_or(0, |props| props.size() as u64);
-        ENTITY_SIZE + props + self.rig.as_deref().map_or(0, Rig::size) + self.summary.size
+        ENTITY_SIZE + props + self.rig.as_deref().map_or(0, Rig::size) + self.totals.size
     }
 
     /// A hash of the name, props, rig, settings and keys.
     pub fn content_hash(&self) -> u128 {
         let props = self.props.as_ref().map_or(0, Value::hash);
-        let hash = hash_all([xxh3_128(self.name.as_bytes()), props, self.summary.content]);
+        let hash = hash_all([xxh3_128(self.name.as_bytes()), props, self.totals.content]);
         self.rig.as_ref().map_or(hash, |rig| hash_all([hash, rig.hash()]))
     }
 
     /// A hash of all that a replica must have right: the content, the parent's id and the authors.
     pub fn replica_hash(&self) -> u128 {
-        hash_all([self.content_hash(), self.parent.unwrap_or_default().0.into(), self.summary.authors.into()])
+        hash_all([self.content_hash(), self.parent.unwrap_or_default().0.into(), self.totals.authors.into()])
     }
 
     /// A hash of the name, the parent's id, and the tracks with their authors. It leaves out the props and the
     /// rig, which a host may keep up to date by itself.
     pub(crate) fn animation_hash(&self) -> u128 {
         let (name, parent) = (xxh3_128(self.name.as_bytes()), self.parent.unwrap_or_default().0.into());
-        hash_all([name, parent, self.summary.content, self.summary.authors.into()])
+        hash_all([name, parent, self.totals.content, self.totals.authors.into()])
     }
 
-    pub(super) fn totals(&self) -> (u128, u64) {
+    pub(super) fn hash_and_size(&self) -> (u128, u64) {
         (self.content_hash(), self.size())
     }
 }
 
 impl PartialEq for Entity {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, &self.props, &self.rig, self.parent, self.summary)
-            == (&other.name, &other.props, &other.rig, other.parent, other.summary)
+        (&self.name, &self.props, &self.rig, self.parent, self.totals)
+            == (&other.name, &other.props, &other.rig, other.parent, other.totals)
     }
-}
-
-fn label(track: &Name, settings: Settings) -> u128 {
-    xxh3_128_with_seed(track.as_bytes(), u32::from(settings).into())
-}
-
-/// A track's totals, with its label worked into the hashes. A blank one has none.
-#[inline]
-fn summarise(label: u128, settings: Settings, keys: Summary) -> Summary {
-    if settings == Settings::default() && keys.count == 0 {
-        return Summary::default();
-    }
-    Summary {
-        count: keys.count,
-        size: keys.size + TRACK_SIZE,
-        content: hash_all([label, keys.content]),
-        authors: keys.authors.wrapping_mul(label as u64 | 1),
-        ..Summary::default()
-    }
-}
-
-fn hash_all<const N: usize>(hashes: [u128; N]) -> u128 {
-    xxh3_128(bytemuck::cast_slice(&hashes))
 }
 
 /// A summary of a track. A save's index cannot tell a per-joint track's tombstones from its keys, so a summary that

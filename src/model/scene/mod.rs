@@ -9,6 +9,7 @@ mod packed;
 mod patch;
 mod rig;
 mod rows;
+mod totals;
 mod track;
 mod tracks;
 mod unvouched;
@@ -191,7 +192,7 @@ impl Scene {
             self.names.remove(&(name, id));
             parent.map(|parent| self.children.remove(&(parent, id)));
         }
-        self.count(old.as_deref().map(Entity::totals), new.as_deref().map(Entity::totals));
+        self.count(old.as_deref().map(Entity::hash_and_size), new.as_deref().map(Entity::hash_and_size));
         match new {
             Some(new) => self.entities.insert(id, new),
             None => self.entities.remove(&id),

@@ -71,25 +71,42 @@ impl Tracks {
     }
 
     /// Changes a track, which starts blank if there was none. It goes if it ends so, unless it has channel tracks.
-    pub(super) fn update<T>(&mut self, name: &Name, change: impl FnOnce(&mut Track) -> T) -> T {
+    ///
+    /// `change` is also given the name as it is kept here.
+    #[inline]
+    pub(super) fn update<T>(&mut self, name: &Name, change: impl FnOnce(&Name, &mut Track) -> T) -> T {
         let number = self.page_of(name);
-        let page = number.checked_sub(1).map_or(&mut self.first, |later| &mut self.later[later]);
-        let at = search(page, name).unwrap_or_else(|at| {
-            if page.len() < FEW_TRACKS {
-                page.reserve_exact(1);
-            }
-            page.insert(at, (name.clone(), Track::default()));
-            self.len += 1;
-            at
-        });
-        let result = change(&mut page[at].1);
-        let is_kept = !page[at].1.is_blank()
-            || self.after(name).next().is_some_and(|next| *visible_name(&next.0) == **name);
-        let page = number.checked_sub(1).map_or(&mut self.first, |later| &mut self.later[later]);
+        let place @ (Ok(at) | Err(at)) = search(self.page(number), name);
+        if place.is_err() {
+            self.add_blank(name, number, at);
+        }
+        let (name, track) = &mut self.page_mut(number)[at];
+        let result = change(name, track);
+        if place.is_err() || track.is_blank() {
+            self.tidy(number, at);
+        }
+        result
+    }
+
+    fn add_blank(&mut self, name: &Name, number: usize, at: usize) {
+        let page = self.page_mut(number);
+        if page.len() < FEW_TRACKS {
+            page.reserve_exact(1);
+        }
+        page.insert(at, (name.clone(), Track::default()));
+        self.len += 1;
+    }
+
+    /// Drops a track that need not be kept, and cuts or drops its page if that is then too long or empty.
+    fn tidy(&mut self, number: usize, at: usize) {
+        let (name, track) = &self.page(number)[at];
+        let is_kept =
+            !track.is_blank() || self.after(name).next().is_some_and(|next| *visible_name(&next.0) == **name);
         if !is_kept {
-            page.remove(at);
+            self.page_mut(number).remove(at);
             self.len -= 1;
         }
+        let page = self.page_mut(number);
         if page.len() > MAX_PAGE {
             let upper = page.split_off(MAX_PAGE / 2);
             page.shrink_to_fit();
@@ -97,7 +114,6 @@ impl Tracks {
         } else if page.is_empty() && number > 0 {
             self.later.remove(number - 1);
         }
-        result
     }
 
     /// The number of the page that has this track, or would have it.
@@ -113,6 +129,10 @@ impl Tracks {
     fn page(&self, number: usize) -> &[Entry] {
         number.checked_sub(1).map_or(&self.first, |later| &self.later[later])
     }
+
+    fn page_mut(&mut self, number: usize) -> &mut Vec<Entry> {
+        number.checked_sub(1).map_or(&mut self.first, |later| &mut self.later[later])
+    }
 }
 
 /// An edit looks a track up several times, mostly by a clone of its name. In a short page that is found by its address.
@@ -120,7 +140,11 @@ impl Tracks {
 fn search(page: &[Entry], name: &str) -> Result<usize, usize> {
     let is_clone = |(other, _): &Entry| other.as_ptr() == name.as_ptr() && other.len() == name.len();
     let clone = (page.len() <= SHORT_PAGE).then(|| page.iter().position(is_clone)).flatten();
-    clone.map_or_else(|| page.binary_search_by(|(other, _)| other.compare(name)), Ok)
+    clone.map_or_else(|| search_by_text(page, name), Ok)
+}
+
+fn search_by_text(page: &[Entry], name: &str) -> Result<usize, usize> {
+    page.binary_search_by(|(other, _)| other.compare(name))
 }
 
 impl<'a> IntoIterator for &'a Tracks {
@@ -155,7 +179,8 @@ mod tests {
             rng.shuffle(&mut names);
             for name in &names {
                 let is_kept = rng.f64() < share_kept;
-                tracks.update(name, |track| track.blend = if is_kept { Blend::Step } else { Blend::Linear });
+                tracks
+                    .update(name, |_, track| track.blend = if is_kept { Blend::Step } else { Blend::Linear });
                 _ = if is_kept { model.insert(name.clone()) } else { model.remove(name) };
                 assert!((0..=tracks.later.len()).all(|number| tracks.page(number).len() <= MAX_PAGE));
             }

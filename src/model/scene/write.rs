@@ -194,9 +194,28 @@ impl Entity {
         }
     }
 
+    /// Writes the key that `make` makes of the one on a frame, if any. Gives the write that takes it back, and the
+    /// fingerprint of what that would undo.
+    pub fn replace_key(
+        &mut self,
+        track: &Name,
+        frame: Frame,
+        make: impl FnOnce(Option<&Key>) -> Key,
+    ) -> (Write, Fingerprint) {
+        self.update_named_track(track, |name, Track { keys, blend, .. }| {
+            let mut fingerprint = Fingerprint(0);
+            let old = keys.update(frame, |old| {
+                let key = make(old);
+                fingerprint = Fingerprint::of_key(Some(&key), *blend);
+                Some(key)
+            });
+            (Write::put(name.clone(), frame, old), fingerprint)
+        })
+    }
+
     /// As [`Self::write`] for each in turn, but a track is opened once for a run of its keys. `done` is given
     /// the write that takes each back, and the fingerprint of what that would undo.
-    fn put_keys(&mut self, puts: Vec<Put>, mut done: impl FnMut(Write, Fingerprint)) {
+    pub fn put_keys(&mut self, puts: Vec<Put>, mut done: impl FnMut(Write, Fingerprint)) {
         let mut puts = puts.into_iter();
         while let Some(name) = puts.as_slice().first().map(|put| put.track.clone()) {
             let run = puts.as_slice().iter().take_while(|put| put.track == name).count();
@@ -223,22 +242,12 @@ impl Scene {
         self.change(id, |entity| entity.write(write))
     }
 
-    /// As [`Entity::put_keys`]. `None` if there is no such entity.
-    pub fn put_keys(
-        &mut self,
-        id: EntityId,
-        puts: Vec<Put>,
-        done: impl FnMut(Write, Fingerprint),
-    ) -> Option<()> {
-        self.change(id, |entity| entity.put_keys(puts, done))
-    }
-
-    /// `change` must leave the name and the parent alone.
-    fn change<T>(&mut self, id: EntityId, change: impl FnOnce(&mut Entity) -> T) -> Option<T> {
+    /// Changes an entity, but not its name or its parent. `None` if there is no such entity.
+    pub fn change<T>(&mut self, id: EntityId, change: impl FnOnce(&mut Entity) -> T) -> Option<T> {
         let entity = Arc::make_mut(self.entities.get_mut(&id)?);
-        let before = entity.totals();
+        let before = entity.hash_and_size();
         let result = change(entity);
-        let after = entity.totals();
+        let after = entity.hash_and_size();
         self.count(Some(before), Some(after));
         Some(result)
     }

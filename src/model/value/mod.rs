@@ -6,6 +6,7 @@
 mod builder;
 mod cache;
 mod footprint;
+mod memo;
 mod path;
 mod rotation;
 mod shape;
@@ -27,6 +28,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 pub use self::builder::Builder;
 pub use self::footprint::{check_room_to_read, check_room_to_record};
+use self::memo::Memo;
 pub use self::path::Path;
 pub use self::rotation::Rotation;
 pub use self::shape::{Field, Kind, Scalar, Shape};
@@ -35,6 +37,7 @@ pub use self::transform::Transform;
 pub use self::view::{Entries, Item, View};
 use crate::error::{Result, ensure};
 use crate::limits::Limits;
+use crate::prefetch::prefetch_line;
 
 const _: () = assert!(cfg!(target_endian = "little"), "words are hashed and sent as they lie in memory");
 
@@ -56,6 +59,22 @@ struct Header {
     /// In halves, since the alignment of a `u128` would pad every value.
     hash: [u64; 2],
     shape: Arc<Shape>,
+    /// These are asked whenever a key is written, moved or replaced, which need not read its words again.
+    is_finite: Memo,
+    has_unit_quats: Memo,
+}
+
+impl Header {
+    fn new(shape: &Arc<Shape>) -> Self {
+        let (hash, is_finite, has_unit_quats) = Default::default();
+        Self { hash, shape: shape.clone(), is_finite, has_unit_quats }
+    }
+
+    /// Takes note of new words.
+    fn reset(&mut self, hash: u128) {
+        self.hash = bytemuck::cast(hash);
+        (self.is_finite, self.has_unit_quats) = Default::default();
+    }
 }
 
 impl Value {
@@ -98,17 +117,16 @@ impl Value {
         if self.has_floats(floats) {
             return Ok(());
         }
-        let has_nan = floats.iter().fold(false, |found, float| found | float.is_nan());
-        *self = if shape.words() == count && !has_nan {
-            // With no doubles, each float is its own word. One copy is quicker than the many short runs of a ragdoll.
+        // With no doubles or NaNs, each float is its own word. One copy is quicker than a ragdoll's many short runs.
+        let copy = (shape.words() == count).then(|| {
             Self::from_copy(shape, bytemuck::cast_slice(floats), |words| {
                 for slot in shape.slots().of(Kind::Bool) {
                     words[slot.word as usize] = (floats[slot.float as usize] != 0.0).into();
                 }
             })
-        } else {
-            Self::new(shape, |words| fill_with_floats(shape, words, floats))
-        };
+        });
+        let copy = copy.filter(Self::is_finite);
+        *self = copy.unwrap_or_else(|| Self::new(shape, |words| fill_with_floats(shape, words, floats)));
         Ok(())
     }
 
@@ -168,30 +186,30 @@ impl Value {
     pub(crate) fn is_finite(&self) -> bool {
         // These bits are set in a float that is not finite, in the high word of such a double, and seldom elsewhere.
         const EXPONENT: u32 = 0x7f80_0000;
-        let is_suspect = self.words().iter().fold(false, |found, word| found | (word & EXPONENT == EXPONENT));
-        !is_suspect || self.scalars().all(f64::is_finite)
+        let is_suspect =
+            || self.words().iter().fold(false, |found, word| found | (word & EXPONENT == EXPONENT));
+        self.header().is_finite.get_or(|| !is_suspect() || self.scalars().all(f64::is_finite))
     }
 
     /// Whether every quaternion has a length of 1, but for rounding.
     #[inline]
     pub(crate) fn has_unit_quats(&self) -> bool {
         let is_unit = |slot: &Slot| is_unit_quat(&self.words()[slot.word as usize..]);
-        !self.shape().has_quats || self.shape().slots().of(Kind::Quat).iter().all(is_unit)
+        let measure = || self.shape().slots().of(Kind::Quat).iter().all(is_unit);
+        !self.shape().has_quats || self.header().has_unit_quats.get_or(measure)
     }
 
     /// `fill` must leave the words canonical.
     fn new(shape: &Arc<Shape>, fill: impl FnOnce(&mut [u32])) -> Self {
         let zeros = std::iter::repeat_n(0, shape.words());
-        let header = Header { hash: [0; 2], shape: shape.clone() };
-        let mut value = Self(ThinArc::from_header_and_iter(header, zeros));
+        let mut value = Self(ThinArc::from_header_and_iter(Header::new(shape), zeros));
         value.overwrite(shape, fill);
         value
     }
 
     /// As [`Self::new`], but `change` starts from these words.
     fn from_copy(shape: &Arc<Shape>, words: &[u32], change: impl FnOnce(&mut [u32])) -> Self {
-        let header = Header { hash: [0; 2], shape: shape.clone() };
-        let mut value = Self(ThinArc::from_header_and_slice(header, words));
+        let mut value = Self(ThinArc::from_header_and_slice(Header::new(shape), words));
         value.overwrite(shape, change);
         value
     }
@@ -212,7 +230,7 @@ impl Value {
             Some(value) if value.can_hold(self.shape()) => value.0.with_arc_mut(|value| {
                 let value = triomphe::Arc::get_mut(value).expect("nothing shares it");
                 value.slice_mut().copy_from_slice(self.words());
-                value.header_mut().hash = self.0.header.header.hash;
+                value.header_mut().reset(self.hash());
             }),
             _ => *into = Some(self.clone()),
         }
@@ -227,7 +245,7 @@ impl Value {
             let value = triomphe::Arc::get_mut(value).expect("nothing shares it");
             fill(value.slice_mut());
             let hash = xxh3_128_with_seed(bytemuck::cast_slice(value.slice()), shape.hash() as u64);
-            value.header_mut().hash = bytemuck::cast(hash ^ shape.hash());
+            value.header_mut().reset(hash ^ shape.hash());
         });
     }
 
@@ -240,8 +258,19 @@ impl Value {
         })
     }
 
+    fn header(&self) -> &Header {
+        &self.0.header.header
+    }
+
+    /// Asks for all of its memory but the words.
+    #[inline]
+    pub(crate) fn prefetch_header(&self) {
+        prefetch_line(self.header());
+        prefetch_line(&self.0.header.length);
+    }
+
     pub(crate) fn shape(&self) -> &Arc<Shape> {
-        &self.0.header.header.shape
+        &self.header().shape
     }
 
     pub(crate) fn words(&self) -> &[u32] {
@@ -255,7 +284,7 @@ impl Value {
 
     /// A hash of the content, the same on every platform.
     pub(crate) fn hash(&self) -> u128 {
-        bytemuck::cast(self.0.header.header.hash)
+        bytemuck::cast(self.header().hash)
     }
 
     /// The bytes that this counts for under `max_value` and `max_memory`, whatever it shares.

@@ -46,6 +46,20 @@ fn a_refilled_value_equals_one_that_was_built() {
 }
 
 #[test]
+fn a_value_whose_memory_is_used_again_forgets_what_was_known_of_its_words() {
+    let shape = Shape::decode(&[Kind::Quat as u8]).unwrap();
+    let (unit, infinite) = ([0.0, 0.0, 0.0, 1.0].map(f32::to_bits), [f32::INFINITY.to_bits(); 4]);
+    let (mut refilled, mut copied) = (None, Value::from_words(&shape, &unit).ok());
+    for (words, is_sound) in [(unit, true), (infinite, false), (unit, true)] {
+        Value::refill(&mut refilled, &shape, |out| out.copy_from_slice(&words));
+        refilled.as_ref().unwrap().copy_to(&mut copied);
+        for value in refilled.iter().chain(&copied) {
+            assert_eq!((value.is_finite(), value.has_unit_quats()), (is_sound, is_sound));
+        }
+    }
+}
+
+#[test]
 fn every_nan_is_one_nan_and_zero_keeps_its_sign() {
     assert_eq!(number(f64::from_bits(0xfff8_0000_0000_0123)), number(f64::NAN));
     assert_ne!(number(0.0), number(-0.0));

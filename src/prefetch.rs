@@ -16,8 +16,9 @@ pub fn prefetch<T>(items: &[T]) {
     items.last().into_iter().for_each(prefetch_line);
 }
 
+/// The same for the line of the cache in which an item starts.
 #[inline(always)]
-fn prefetch_line<T>(_item: &T) {
+pub fn prefetch_line<T>(_item: &T) {
     #[cfg(target_feature = "sse")]
     safe_arch::prefetch_t0(_item);
 }
