@@ -124,7 +124,9 @@ impl Track {
     /// As [`VisibleTrack::sample_into`].
     #[inline(always)]
     pub(super) fn sample_into(&self, frame: f64, into: &mut Option<Value>) {
-        match self.span(frame) {
+        // Most tracks of a recording never change, and a search of one would only wait for memory.
+        let still = self.keys.only_value().filter(|_| self.blend != Blend::Event && self.keys.is_finite());
+        match still.map(Span::Key).or_else(|| self.span(frame)) {
             Some(span) => span.refill(self.keys.has_unit_quats(), into),
             None => *into = None,
         }

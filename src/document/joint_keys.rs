@@ -148,7 +148,7 @@ fn check_pose(track: JointTrack<'_>, pose: &Value) -> Result<()> {
             ensure!(
                 value.kind() != Kind::Table,
                 Conflict,
-                "part {part} of joint {joint} of {name} must not be a table"
+                "in {name}, joint {joint}'s {part} must not be a table: give a vector, an angle or another plain value"
             );
         }
     }

@@ -49,6 +49,18 @@ fn a_track_plays_as_it_would_without_them() {
 }
 
 #[test]
+fn a_track_of_one_value_plays_it_unless_it_is_not_finite_or_an_event() {
+    for (value, blend, plays) in
+        [(1.5, Blend::Cubic, true), (f64::NAN, Blend::Linear, false), (1.5, Blend::Event, false)]
+    {
+        let keys = Keys::from_sorted((0..900).map(|frame| key(2 * frame, number(value))).collect());
+        let mut sample = Some(number(0.0));
+        Track::new(Settings { blend, looped: false, per_joint: false }, keys).sample_into(701.0, &mut sample);
+        assert_eq!(sample, plays.then(|| number(value)), "{value}, {blend:?}");
+    }
+}
+
+#[test]
 fn a_number_that_only_resembles_one_plays() {
     for finite in [f64::MAX, f64::from_bits(0x3ff0_0000_7f80_0000)] {
         assert!(number(finite).is_finite());

@@ -55,7 +55,6 @@ impl Keys {
 
     /// The first key, if every key has its value. Otherwise this reads only the root.
     #[inline]
-    #[cfg_attr(not(test), expect(dead_code, reason = "sampling does not ask yet"))]
     pub fn only_value(&self) -> Option<&Key> {
         let root = self.root.as_ref().filter(|root| root.summary().may_have_one_value())?;
         let (first, summary) = (root.first_key(), root.summary());
