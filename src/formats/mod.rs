@@ -254,7 +254,7 @@ mod tests {
     fn the_content_tells_the_format() {
         let (scene, progress) = (scene(&[(1, "hero", None, 3), (2, "hat", None, 2)]), Progress::default());
         let only_hat = ReadOptions { only: Some(vec![Name::new("hat").unwrap()]), ..options() };
-        for (format, version) in [(Format::Native, 1), (SMH, 0)] {
+        for (format, version) in [(Format::Native, 2), (SMH, 0)] {
             let bytes = Bytes::from(render(&scene, format, None, &progress).unwrap().pieces.concat());
             assert_eq!(detect(&bytes).name.parse(), Ok(format));
             let loaded = open(bytes.clone(), &only_hat, &progress).unwrap().scene;

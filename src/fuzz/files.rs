@@ -18,6 +18,7 @@ use crate::wire;
 
 pub const GOLDEN: &[u8] = include_bytes!("../../tests/golden/save-v1.dat");
 pub const GOLDEN_2: &[u8] = include_bytes!("../../tests/golden/save-v2.dat");
+const FORMULAS: &[u8] = include_bytes!("../../tests/golden/save-v2-formulas.dat");
 pub const SMH_FILES: [&[u8]; 4] = [
     include_bytes!("../../tests/fixtures/smh/v2.txt"),
     include_bytes!("../../tests/fixtures/smh/v3.txt"),
@@ -118,14 +119,14 @@ pub fn save_seeds() -> Vec<Vec<u8>> {
         native::encode(&scene, None, &progress).expect("a scene saves").concat()
     };
     let mut seeds = Vec::new();
-    for file in SMH_FILES.map(convert).into_iter().chain([GOLDEN, GOLDEN_2].map(Vec::from)) {
+    for file in SMH_FILES.map(convert).into_iter().chain([GOLDEN, GOLDEN_2, FORMULAS].map(Vec::from)) {
         let scene = load(file.clone().into(), 0).expect("our own file loads");
         let tracks = scene.by_name().flat_map(|(_, entity)| entity.tracks());
         let blocks = tracks.flat_map(|(_, track)| track.keys.blocks());
         let parts: Vec<_> =
             [index(&file)].into_iter().chain(blocks.map(|it| it.encoded().to_vec())).collect();
         seeds.extend([0, SALVAGE | ONLY].map(|flags| join(flags, &[&*file])));
-        let version = if scene.format_version() == 1 { 0 } else { VERSION_2 };
+        let version = if file == GOLDEN { 0 } else { VERSION_2 };
         seeds.extend([PARTS, PARTS | SALVAGE].map(|flags| join(flags | version, &parts)));
         seeds.extend(parts[1..].iter().map(|block| join(BLOCK, &[&**block])));
     }

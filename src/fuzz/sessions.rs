@@ -74,7 +74,7 @@ pub fn journal(input: &[u8]) -> bool {
 
 fn assemble(records: &[&[u8]]) -> Vec<u8> {
     let mut file = Vec::new();
-    let start = Tip::start(2, &mut file);
+    let start = Tip::start(&mut file);
     records
         .iter()
         .try_fold(start, |tip, record| tip.push(record.to_vec(), &mut file))

@@ -92,7 +92,7 @@ static void saves_are_listed_described_and_deleted(void) {
     FAILS(BAD_NAME, "character", ks_session_save_name(S, "a?", &name));
 
     const ks_save_info *file = describe("a/take");
-    CHECK(same(file->owner, "ada") && file->version == 1 && file->precision == 0 && has_digest(S, file->digest));
+    CHECK(same(file->owner, "ada") && file->version == 2 && file->precision == 0 && has_digest(S, file->digest));
     const ks_saved_entity *first = file->entities;
     CHECK(file->entity_count == 2 && same(first->name, "hat") && same(first->parent, "hero") &&
         equal(first->props, text("red")));

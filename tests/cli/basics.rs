@@ -32,7 +32,7 @@ fn info_says_the_same_of_either_format() {
     assert_eq!((&smh["format"], &native["format"]), (&json!("smh"), &json!("keystage")));
     assert_eq!(smh["digest"], native["digest"]);
     let wanted = format!(
-        "format  Keystage save, version 1, lossless\nsize    {} bytes\n\
+        "format  Keystage save, version 2, lossless\nsize    {} bytes\n\
          scene   1 entity, 4 keys, frames 10 to 30\ndigest  {}\n\nkeg  models/barrel.mdl\n  \
          position  linear  2 keys  frames 10 to 30\n  skin      step    2 keys  frames 10 to 30\n",
         desk.get("v4.dat").len(),

@@ -193,7 +193,7 @@ t.case("a plain track is plain again once the rig that it was given is undone", 
   t.eq({ server:digest(), server:entity(id).per_joint }, { digest })
 end)
 
-t.case("a track of any name is an ordinary one, in a save of version 1", function()
+t.case("a track of any name is an ordinary one in a save", function()
   local stage = new_stage({ dir = harness.tempdir() })
   local ada, hero, server = stage:cast()
   local name = "bones\1.hip\1position"
@@ -202,7 +202,6 @@ t.case("a track of any name is an ordinary one, in a save of version 1", functio
     ada:set_key(hero, "bones\0.hip\0position", 0, 5)
   end)
   assert(stage:await(ada, "save", "take", {}))
-  t.eq(stage:await(ada, "save_info", "take").version, 1)
   local copy = stage:await(ada, "load", "take", {}).entities.hero
   t.eq({ server:entity(copy).tracks, server:sample(copy, name, 0) }, { { [name] = 1 }, 5 })
 end)

@@ -34,7 +34,7 @@ t.case("a save is a snapshot, which is described, listed, loaded and deleted", f
     path = path,
     bytes = bytes,
     owner = "ada",
-    version = 1,
+    version = 2,
     digest = digest,
     entities = {
       { name = "hat", parent = "hero", props = { model = "hat.mdl" }, tracks = {} },

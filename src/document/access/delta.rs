@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Grant, Revision, World};
+use super::{Account, Revision, World};
 use crate::error::{Result, ensure};
 use crate::limits::{Allowance, Limits};
 use crate::model::scene::{Scene, changed_keys};
@@ -32,17 +32,6 @@ impl World {
             entities: self.changed_since(old).collect::<BTreeSet<_>>().into_iter().map(revise).collect(),
             accounts: changed_keys(&old.accounts, &self.accounts).map(account).collect(),
         }
-    }
-
-    /// The oldest version of the journal's format that can hold [`Self::delta_since`].
-    pub fn format_version_since(&self, old: &Self) -> u32 {
-        let names_joints = |grant: &Grant| grant.joints.is_some();
-        let mut records = self.changed_since(old).filter_map(|id| self.record(id));
-        let mut accounts = changed_keys(&old.accounts, &self.accounts).filter_map(|id| self.accounts.get(id));
-        let is_newer = records
-            .any(|it| it.entity.needs_version_2() || it.claim.grants.values().any(names_joints))
-            || accounts.any(|account| account.defaults.rights.iter().any(names_joints));
-        if is_newer { 2 } else { 1 }
     }
 
     /// Applies a delta to the world that it was taken against. On failure nothing has changed.

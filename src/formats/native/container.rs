@@ -4,8 +4,8 @@ use bytes::Bytes;
 
 use crate::error::{Code, Error, Result, ensure, error};
 
-/// The newest version that we read. We write the oldest that can hold the scene.
-const VERSION: u32 = 2;
+/// The version that we write, and the newest that we read.
+pub const VERSION: u32 = 2;
 
 /// As in PNG, the odd bytes show up a transfer that took the file for text.
 const MAGIC: [u8; 8] = *b"\x89KST\r\n\x1a\n";

@@ -1,4 +1,4 @@
-//! The file that every later release must open, and the scene that it holds.
+//! The files that every later release must open, and the scenes that they hold.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::tests::{load, name, options, save};
 use super::{Info, describe};
 use crate::formats::testing::{golden_file, rigged};
+use crate::model::block::testing::{has_formulas, ragdoll};
 use crate::model::block::{Frame, Key, Keys};
 use crate::model::scene::{Blend, Entity, Scene, Track};
 use crate::model::value::testing::{angle, build, number, string, table, vector};
@@ -91,28 +92,49 @@ fn version_1_opens_whole() {
 }
 
 #[test]
-fn version_2_opens_whole_and_is_written_only_for_a_scene_that_needs_it() {
+fn the_rigs_of_version_2_open_whole() {
     let expected: Scene = [(EntityId(1), Arc::new(rigged()))].into_iter().collect();
     let file = golden_file("save-v2.dat", || save(&expected, None));
     let loaded = load(&file, &options()).unwrap().scene;
     assert_eq!(loaded.digest(), expected.digest());
-    let mut info = Info { version: 2, ..Info::of(&expected) };
+    let mut info = Info::of(&expected);
     // The index counts the tombstone.
     info.entities[0].tracks[1].keys += 1;
     assert_eq!(describe(file.into()).unwrap(), info);
-    assert_eq!(
-        [&scene(), &expected].map(|scene| describe(save(scene, None).into()).unwrap().version),
-        [1, 2]
-    );
 
     let pose = loaded.get(EntityId(1)).unwrap().sample_pose(1.0, crate::anim::Space::Model);
     // The tombstone hides the pose on frame 1, and the hip's own key on frame 2 wins, with its ease.
     assert!((pose[0].position - glam::dvec3(32.0 / 7.0, 1.5, -0.25)).length() < 1e-6, "{pose:?}");
 }
 
+fn ragdoll_scene() -> Scene {
+    let mut dancer = Entity::new(name("dancer"));
+    dancer.set_track(&name("physbones"), track(Blend::Linear, 0..20, |frame| ragdoll(frame, true)));
+    [(EntityId(1), Arc::new(dancer))].into_iter().collect()
+}
+
+#[test]
+fn the_formulas_of_version_2_open_whole() {
+    let file = golden_file("save-v2-formulas.dat", || save(&ragdoll_scene(), None));
+    let loaded = load(&file, &options()).unwrap().scene;
+    assert_eq!(loaded.digest(), ragdoll_scene().digest());
+    assert!(loaded.iter().flat_map(|(_, entity)| entity.blocks()).all(has_formulas));
+}
+
+/// Release 0.1.0 would take a formula for damage, so it must refuse the file by its version.
+#[test]
+fn a_file_of_version_1_is_saved_again_as_a_new_scene_would_be() {
+    let old = include_bytes!("../../../tests/golden/save-v1-ragdoll.dat");
+    let again = save(&load(old, &options()).unwrap().scene, None);
+    assert_eq!(again, save(&ragdoll_scene(), None));
+    assert!(again.len() < old.len());
+    assert_eq!([&old[..], &again].map(|file| describe(file.to_vec().into()).unwrap().version), [1, 2]);
+}
+
 /// A better search or a new deflate may change these hashes. The golden file stays as it is.
 #[test]
 fn every_platform_writes_the_same_bytes() {
-    let hashes = [None, Some(0.005)].map(|precision| format!("{:016x}", xxh3_64(&save(&scene(), precision))));
-    assert_eq!(hashes, ["df254e137e5845d3", "8f0c37523b46aea2"]);
+    let hash = |scene: &Scene, precision| format!("{:016x}", xxh3_64(&save(scene, precision)));
+    let hashes = [scene(), ragdoll_scene()].map(|scene| [hash(&scene, None), hash(&scene, Some(0.005))]);
+    assert_eq!(hashes, [["42c5990ee1a45b29", "10efc188a5841c7f"], ["a9bd1d3265ee53bc", "bef0f8d96fc928dc"]]);
 }

@@ -61,12 +61,7 @@ impl Outline {
 }
 
 /// The index of some entities, ascending by name, each with its parent's place among them.
-pub fn write(
-    version: u32,
-    digest: Digest,
-    precision: Option<f64>,
-    entities: &[(&Entity, Option<usize>)],
-) -> Vec<u8> {
+pub fn write(digest: Digest, precision: Option<f64>, entities: &[(&Entity, Option<usize>)]) -> Vec<u8> {
     let mut out = digest.0.to_le_bytes().to_vec();
     out.extend(precision.unwrap_or(0.0).to_le_bytes());
     put_varint(&mut out, entities.len() as u64);
@@ -76,9 +71,7 @@ pub fn write(
         put_varint(&mut out, parent.map_or(0, |parent| parent as u64 + 1));
         put_bytes(&mut out, entity.props.as_ref().map_or(&[], |props| props.shape().bytes()));
         out.extend_from_slice(entity.props.as_ref().map_or(&[], |props| bytemuck::cast_slice(props.words())));
-        if version >= 2 {
-            put_bytes(&mut out, &entity.rig.as_ref().map(wire::encode).unwrap_or_default());
-        }
+        put_bytes(&mut out, &entity.rig.as_ref().map(wire::encode).unwrap_or_default());
         put_varint(&mut out, entity.tracks().len() as u64);
         for (name, track) in entity.tracks() {
             put_bytes(&mut out, name.as_bytes());

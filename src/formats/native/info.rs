@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::container::Container;
+use super::container::{Container, VERSION};
 use super::index::{EntityEntry, TrackEntry};
 use super::read::read_index;
 use crate::error::Result;
@@ -96,6 +96,6 @@ impl Info {
             tracks: entity.outline(),
         };
         let entities = scene.by_name().map(|(_, each)| entity(each)).collect();
-        Self { version: scene.format_version(), digest: scene.digest(), precision: None, entities }
+        Self { version: VERSION, digest: scene.digest(), precision: None, entities }
     }
 }

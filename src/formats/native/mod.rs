@@ -12,6 +12,7 @@ mod container;
 mod golden;
 mod index;
 mod info;
+mod order;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -21,7 +22,8 @@ pub use self::container::is_native;
 #[cfg(any(test, fuzzing))]
 pub use self::container::{Container, assemble};
 pub use self::info::{EntityInfo, Info, describe};
+pub use self::order::FileOrder;
 pub use self::read::decode;
-pub use self::write::{encode, repaired};
+pub use self::write::encode;
 
 pub const EXTENSION: &str = ".dat";

@@ -25,7 +25,7 @@ pub fn decode(file: Bytes, options: &ReadOptions, progress: &Progress) -> Result
     let mut memory = options.memory;
     check_limits(entries(), options, &mut memory)?;
 
-    let mut blocks = read_blocks(&file, entries(), options, progress)?.into_iter();
+    let mut blocks = read_blocks(&file, container.version, entries(), options, progress)?.into_iter();
     let mut ids = vec![None; index.entities.len()];
     let mut scene = Scene::default();
     for (id, (&place, entry)) in (1..).map(EntityId).zip(chosen.iter().zip(entries())) {
@@ -93,6 +93,7 @@ fn check_limits<'a>(
 /// Every block of the entities, in order. A salvage gets an error in place of each that is damaged.
 fn read_blocks<'a>(
     file: &[u8],
+    version: u32,
     entries: impl Iterator<Item = &'a EntityEntry>,
     options: &ReadOptions,
     progress: &Progress,
@@ -105,6 +106,8 @@ fn read_blocks<'a>(
         Err(fault) if !options.salvage || fault.code != Code::Damaged => {
             Err(fault.context(place(entity, track, block, block)))
         }
+        // It had no formulas, so its bytes would make joins larger, and equal scenes' saves unequal.
+        read if version == 1 => Ok(read.map(Block::without_encoding)),
         read => Ok(read),
     };
     block::map_parallel(&blocks, |(.., block)| block.outline.size.into(), progress, read)

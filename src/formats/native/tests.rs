@@ -76,8 +76,8 @@ fn key_count(scene: &Scene) -> u64 {
 
 /// A file with sound checksums around whatever its index says.
 fn forge(digest: Digest, entities: &[(&Entity, Option<usize>)]) -> Vec<u8> {
-    let index = index::write(1, digest, None, entities).into();
-    container::assemble(1, &index, std::iter::empty()).unwrap().concat()
+    let index = index::write(digest, None, entities).into();
+    container::assemble(container::VERSION, &index, std::iter::empty()).unwrap().concat()
 }
 
 #[test]
@@ -235,7 +235,7 @@ fn a_garbled_index_with_sound_checksums_never_panics_or_changes_the_scene() {
         crate::wire::put_varint(&mut index, len);
         index.extend(crate::wire::deflate(&garbled, flate2::Compression::none()));
         let blocks = tracks().flat_map(|(_, track)| track.keys.blocks()).map(|block| block.encoded());
-        let file = container::assemble(1, &index.into(), blocks).unwrap().concat();
+        let file = container::assemble(container::VERSION, &index.into(), blocks).unwrap().concat();
         assert!(load(&file, &options()).ok().is_none_or(|loaded| loaded.scene.digest() == scene.digest()));
     }
 }

@@ -21,6 +21,8 @@ use serde::{Deserialize, Serialize};
 use triomphe::Arc;
 
 pub(crate) use self::codec::bits;
+#[cfg(test)]
+pub(crate) use self::codec::testing;
 pub use self::key::{Frame, Key, Summary};
 pub use self::parallel::{encode_all, map_parallel};
 pub use self::search::{Search, Side};
@@ -138,6 +140,13 @@ impl Block {
     /// The compressed keys, without authors. The first call does the work, so leave it to a worker.
     pub fn encoded(&self) -> &Bytes {
         self.0.encoded.get_or_init(|| codec::encode(self.keys()).into())
+    }
+
+    /// The same keys, which are encoded afresh when that is next needed.
+    #[must_use]
+    pub fn without_encoding(mut self) -> Self {
+        self.edit(*self.summary());
+        self
     }
 
     /// The BLAKE3 hash of [`Self::encoded`]. Unlike the summary's, it cannot be forged.

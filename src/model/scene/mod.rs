@@ -91,11 +91,6 @@ impl Scene {
         self.size
     }
 
-    /// The oldest version of the save and history formats that can hold this. Work for a worker.
-    pub fn format_version(&self) -> u32 {
-        if self.entities.values().any(|entity| entity.needs_version_2()) { 2 } else { 1 }
-    }
-
     pub fn get(&self, id: EntityId) -> Option<&Arc<Entity>> {
         self.entities.get(&id)
     }

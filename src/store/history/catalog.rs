@@ -86,8 +86,8 @@ impl Catalog {
     }
 
     /// The history must be locked, and the version's objects durable.
-    pub fn add(&mut self, version: Version, format: u32) -> Result<Arc<Version>> {
-        let (name, file) = version.encode(format);
+    pub fn add(&mut self, version: Version) -> Result<Arc<Version>> {
+        let (name, file) = version.encode();
         self.disk.stage(TEMPORARY, &[file])?.commit(&path(name))?;
         // If one stays, it is tried again next time.
         self.removed.retain(|&number| self.disk.remove(&removed_path(number)).is_err());

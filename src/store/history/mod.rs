@@ -21,6 +21,7 @@ mod write;
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufWriter, Write as _};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -61,7 +62,10 @@ fn hash(bytes: &[u8]) -> Hash {
 /// The hash of a file, for [`About::file`].
 pub fn hash_file(pieces: &[Bytes]) -> Hash {
     let mut hasher = blake3::Hasher::new();
-    pieces.iter().for_each(|piece| _ = hasher.update(piece));
+    // BLAKE3 is faster on long inputs than on a save's short pieces.
+    let mut gathered = BufWriter::with_capacity(256 << 10, &mut hasher);
+    pieces.iter().try_for_each(|piece| gathered.write_all(piece)).expect("a hasher takes any bytes");
+    drop(gathered);
     hasher.finalize().into()
 }
 
@@ -156,7 +160,7 @@ impl History {
         let time = self.disk.now();
         let (entities, keys) = (scene.len() as u64, scene.iter().map(|(_, it)| it.visible_key_count()).sum());
         let version = Version { number, time, about, entities, keys, added, content };
-        let version = self.catalog.add(version, scene.format_version())?;
+        let version = self.catalog.add(version)?;
         self.verified.versions.insert(number);
         Ok(version)
     }
@@ -166,7 +170,7 @@ impl History {
         let _lock = self.lock()?;
         let now = self.disk.now();
         if (now - self.checked_since).abs() > MAX_CHECK_AGE {
-            self.objects.forget_checks();
+            self.objects.renew_checks();
             self.checked_since = now;
         }
         let found: Vec<_> = self.catalog.newest_first().filter(|version| matches(version)).cloned().collect();

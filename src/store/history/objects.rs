@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::pack::{self, Entry, PackId};
 use super::{FOLDER, Hash, TEMPORARY, hash};
@@ -25,6 +26,9 @@ const MAX_SMALL_PACKS: usize = 32;
 
 /// A read takes in this much on each side of its object, since objects that are read together lie together.
 const READ_AROUND: u64 = 8 << 10;
+
+/// Past this many bytes of checked packs, it is likely to be quicker to check again only those that are needed.
+const MAX_RENEWED_BYTES: u64 = 128 << 20;
 
 /// How often a reader looks again for an object that is damaged, or that another server has moved.
 const READ_TRIES: usize = 8;
@@ -52,8 +56,8 @@ struct Location {
 struct Pack {
     entries: Vec<Entry>,
     stat: Stat,
-    /// Whether all of `entries` were seen to be intact.
-    is_checked: bool,
+    /// The file's [`checksum`] when all of `entries` were seen to be intact, if they were.
+    checked: Option<u128>,
     is_damaged: bool,
 }
 
@@ -73,6 +77,13 @@ pub struct Batch<'a> {
 
 fn path(id: PackId) -> String {
     join(FOLDER, &id.file_name())
+}
+
+/// It only has to notice what a disk does, and is far quicker than hashing each object.
+fn checksum(pieces: &[Bytes]) -> u128 {
+    let mut hasher = Xxh3Default::new();
+    pieces.iter().for_each(|piece| hasher.update(piece));
+    hasher.digest128()
 }
 
 impl Objects {
@@ -101,7 +112,8 @@ impl Objects {
             self.disk.list(FOLDER)?.iter().filter_map(|name| PackId::parse(name)).collect();
         let (disk, known) = (&self.disk, self.packs.len());
         let is_unchanged = |id: PackId, pack: &Pack| disk.stat(&path(id)) == Ok(Some(pack.stat));
-        self.packs.retain(|id, pack| listed.contains(id) && (!pack.is_checked || is_unchanged(*id, pack)));
+        self.packs
+            .retain(|id, pack| listed.contains(id) && (pack.checked.is_none() || is_unchanged(*id, pack)));
         if self.packs.len() < known {
             self.reindex();
         }
@@ -135,7 +147,7 @@ impl Objects {
         let last = |len| self.disk.read_range(&path(id), stat.bytes.saturating_sub(len)..stat.bytes);
         let table = pack::table_len(&last(pack::COUNT_LEN as u64)?).map(last).transpose()?;
         match table.and_then(|table| pack::read_table(id, &table)) {
-            Some(entries) => self.insert(id, Pack { entries, stat, is_checked: false, is_damaged: false }),
+            Some(entries) => self.insert(id, Pack { entries, stat, checked: None, is_damaged: false }),
             None => self.check(id)?,
         }
         Ok(())
@@ -144,8 +156,9 @@ impl Objects {
     /// Reads all of a pack, and forgets whatever is damaged in it.
     fn check(&mut self, id: PackId) -> Result<()> {
         let stat = self.stat(id)?;
-        let (entries, is_sound) = pack::check(id, &self.disk.read(&path(id), stat.bytes)?);
-        self.insert(id, Pack { entries, stat, is_checked: true, is_damaged: !is_sound });
+        let file = self.disk.read(&path(id), stat.bytes)?;
+        let (entries, is_sound) = pack::check(id, &file);
+        self.insert(id, Pack { entries, stat, checked: Some(checksum(&[file])), is_damaged: !is_sound });
         Ok(())
     }
 
@@ -170,8 +183,21 @@ impl Objects {
 
     /// Has each pack checked again before its next use, since a disk can spoil a file without a trace.
     pub fn forget_checks(&mut self) {
-        self.packs.values_mut().for_each(|pack| pack.is_checked = false);
+        self.packs.values_mut().for_each(|pack| pack.checked = None);
         self.generation += 1;
+    }
+
+    /// Reads the checked packs again. If they are as they were, all that is known of their objects still holds, and
+    /// otherwise this is [`Self::forget_checks`].
+    pub fn renew_checks(&mut self) {
+        let mut checked = self.packs.iter().filter(|(_, pack)| pack.checked.is_some());
+        let bytes: u64 = checked.clone().map(|(_, pack)| pack.stat.bytes).sum();
+        let is_unchanged = |(id, pack): (&PackId, &Pack)| {
+            self.disk.read(&path(*id), pack.stat.bytes).ok().map(|file| checksum(&[file])) == pack.checked
+        };
+        if bytes > MAX_RENEWED_BYTES || !checked.all(is_unchanged) {
+            self.forget_checks();
+        }
     }
 
     /// Checks every pack, and gives the paths of those that are damaged.
@@ -204,7 +230,7 @@ impl Objects {
 
     pub fn has_intact(&mut self, hash: &Hash) -> Result<bool> {
         while let Some(&Location { pack: id, .. }) = self.index.get(hash) {
-            if self.packs[&id].is_checked {
+            if self.packs[&id].checked.is_some() {
                 return Ok(true);
             }
             self.attempt(id, Self::check)?;
@@ -253,7 +279,10 @@ impl Objects {
     fn write_pack(&mut self, pack: pack::Builder) -> Result<PackId> {
         let (id, entries, pieces) = pack.finish();
         self.disk.stage(TEMPORARY, &pieces)?.commit(&path(id))?;
-        self.insert(id, Pack { entries, stat: self.stat(id)?, is_checked: true, is_damaged: false });
+        self.insert(
+            id,
+            Pack { entries, stat: self.stat(id)?, checked: Some(checksum(&pieces)), is_damaged: false },
+        );
         Ok(id)
     }
 

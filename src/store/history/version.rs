@@ -12,8 +12,8 @@ use crate::wire;
 
 const MAGIC: [u8; 8] = *b"\x89KSV\r\n\x1a\n";
 
-/// The newest format that we read. We write the oldest that can hold the scene.
-const FORMAT: u32 = 2;
+/// The format that we write, and the newest that we read.
+const FORMAT: u32 = 1;
 
 const EXTENSION: &str = ".version";
 
@@ -97,8 +97,8 @@ pub fn parse_removed(text: &str) -> Option<u64> {
 }
 
 impl Version {
-    pub(super) fn encode(&self, format: u32) -> (FileName, Bytes) {
-        let file = [&MAGIC[..], &format.to_le_bytes(), &wire::encode(self)].concat();
+    pub(super) fn encode(&self) -> (FileName, Bytes) {
+        let file = [&MAGIC[..], &FORMAT.to_le_bytes(), &wire::encode(self)].concat();
         (FileName::of(self.number, &file), file.into())
     }
 

@@ -11,7 +11,7 @@ use super::objects::Batch;
 use super::tree::{self, Body, CHUNK_BYTES, List, Member, StoredTrack};
 use crate::document::access::World;
 use crate::error::Result;
-use crate::formats::native;
+use crate::formats::native::FileOrder;
 use crate::model::block::{self, Block};
 use crate::model::scene::{Entity, Scene};
 use crate::progress::Progress;
@@ -46,30 +46,41 @@ pub fn store_scene(
     batch: &mut Batch,
     progress: &Progress,
 ) -> Result<List> {
-    let scene = native::repaired(scene);
-    bodies.by_address.retain(|_, (entity, _)| entity.strong_count() > 0);
-    let entities: Vec<_> = scene.by_name().map(|(_, entity)| (entity, bodies.get(entity))).collect();
+    let order = FileOrder::of(scene);
+    if let Some(repaired) = order.repaired() {
+        return store_scene(&repaired, world, bodies, batch, progress);
+    }
+    // Looking at every entity that was ever stored takes a while, so it waits until many may be gone.
+    if bodies.by_address.len() > 2 * scene.len() {
+        bodies.by_address.retain(|_, (entity, _)| entity.strong_count() > 0);
+    }
+    let entities = Vec::from_iter(order.entities.iter().map(|(_, entity)| bodies.get(entity)).enumerate());
+    let entity = |place: usize| order.entities[place].1;
     let changed = entities.iter().filter(|(_, body)| body.is_none());
-    block::encode_all(&Vec::from_iter(changed.flat_map(|(entity, _)| entity.blocks())), progress)?;
+    block::encode_all(&Vec::from_iter(changed.flat_map(|&(place, _)| entity(place).blocks())), progress)?;
 
     let mut pages = Vec::new();
-    for run in tree::runs(&entities, |(entity, _)| xxh3_64(entity.name.as_bytes()) as u8) {
+    for run in tree::runs(&entities, |&(place, _)| xxh3_64(entity(place).name.as_bytes()) as u8) {
         let mut members = Vec::with_capacity(run.len());
-        for &(entity, known) in run {
-            let store = || store_body(entity, batch).inspect(|&body| bodies.insert(entity, body));
-            members.push(member(&scene, entity, world, known.map_or_else(store, Ok)?));
+        for &(place, known) in run {
+            let store =
+                || store_body(entity(place), batch).inspect(|&body| bodies.insert(entity(place), body));
+            members.push(member(&order, place, world, known.map_or_else(store, Ok)?));
         }
         pages.push(batch.put(&wire::encode(&members))?);
     }
     List::store(pages, batch)
 }
 
-fn member(scene: &Scene, entity: &Entity, world: Option<&World>, body: Hash) -> Member {
-    // By name, since a save that is appended to has ids of its own.
-    let live = world.and_then(|world| Some((world, world.scene().find(&entity.name)?)));
+fn member(order: &FileOrder<'_>, place: usize, world: Option<&World>, body: Hash) -> Member {
+    let (id, entity) = order.entities[place];
+    // A save that is appended to has ids of its own, so its entities are found by name.
+    let live_id =
+        |live: &Scene| if live.is_snapshot_of(order.scene) { Some(id) } else { live.find(&entity.name) };
+    let live = world.and_then(|world| Some((world, live_id(world.scene())?)));
     Member {
         name: entity.name.clone(),
-        parent: entity.parent.and_then(|parent| Some(scene.get(parent)?.name.clone())),
+        parent: order.parents[place].map(|parent| order.entities[parent].1.name.clone()),
         origin: live.map(|(world, id)| (world.id, id)),
         owner: live.and_then(|(world, id)| world.claim(id)?.owner.clone()),
         keys: entity.key_count(),

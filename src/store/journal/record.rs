@@ -6,7 +6,7 @@ use crate::error::{Result, ensure, error};
 
 const MAGIC: [u8; 8] = *b"\x89KSJ\r\n\x1a\n";
 
-/// The newest version that we read. We write the oldest that can hold the world.
+/// The version that we write, and the newest that we read.
 const VERSION: u32 = 2;
 const HEADER_LEN: usize = 12;
 
@@ -25,8 +25,8 @@ pub struct Tip {
 
 impl Tip {
     /// Starts a file in `out`.
-    pub fn start(version: u32, out: &mut Vec<Bytes>) -> Self {
-        let header = [&MAGIC[..], &version.to_le_bytes()].concat();
+    pub fn start(out: &mut Vec<Bytes>) -> Self {
+        let header = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
         let tip = Self::after_header(&header);
         out.push(header.into());
         tip

@@ -31,8 +31,6 @@ enum State {
 struct Log {
     /// What the file holds, up to `tip`.
     world: World,
-    /// The format that its header names.
-    version: u32,
     tip: Tip,
     /// Whether a failed write may have left something after `tip`.
     is_torn: bool,
@@ -53,10 +51,6 @@ impl RunWriter {
         match &mut self.state {
             State::Idle if world.scene().is_empty() => Ok(()),
             State::Idle | State::Unknown => self.checkpoint(world),
-            // A release that cannot read the change must refuse the file, and not take it for damage and skip it.
-            State::Logging(log) if world.format_version_since(&log.world) > log.version => {
-                self.checkpoint(world)
-            }
             State::Logging(log) => match log.append(&*self.disk, &self.run.path(), world) {
                 // The file may have been cut short by hand. A full disk has no room for another.
                 Err(error) if error.code != Code::DiskFull => self.checkpoint(world),
@@ -95,15 +89,13 @@ impl RunWriter {
 
     fn checkpoint(&mut self, world: &World) -> Result<()> {
         let mut pieces = Vec::new();
-        let version = world.format_version_since(&World::default());
-        let tip = Tip::start(version, &mut pieces).push(difference(&World::default(), world), &mut pieces)?;
+        let tip = Tip::start(&mut pieces).push(difference(&World::default(), world), &mut pieces)?;
         self.disk.make_folders(FOLDER)?;
         let staged = self.disk.stage(TEMPORARY, &pieces)?;
         self.state = State::Unknown;
         staged.commit(&self.run.path())?;
         let due = tip.offset + tip.offset.max(MIN_LOG);
-        self.state =
-            State::Logging(Box::new(Log { world: world.clone(), version, tip, is_torn: false, due }));
+        self.state = State::Logging(Box::new(Log { world: world.clone(), tip, is_torn: false, due }));
         Ok(())
     }
 }

@@ -6,6 +6,7 @@
 mod authors;
 mod copies;
 mod entity_set;
+mod file_hashes;
 mod find;
 mod hiding;
 mod listing;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::authors::EventAuthors;
 pub use self::entity_set::EntitySet;
+use self::file_hashes::FileHashes;
 use self::find::{locate, resolve};
 pub use self::hiding::{HidingNote, HidingNotes};
 pub use self::listing::{Listed, Listing};
@@ -59,6 +61,7 @@ pub struct SaveDir {
     /// Queues this session's own workers, so that only one of them polls for the disk's lock.
     writers: Mutex<()>,
     history: Mutex<History>,
+    file_hashes: FileHashes,
     /// Whether there are new versions or notices since [`Self::take_needs_thinning`] last said so.
     needs_thinning: AtomicBool,
     notices: Mutex<Vec<Notice>>,
@@ -107,9 +110,9 @@ struct WritePlan {
 
 impl SaveDir {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
-        let (writers, needs_thinning, notices, maintenance) = Default::default();
+        let (writers, file_hashes, needs_thinning, notices, maintenance) = Default::default();
         let history = Mutex::new(History::new(disk.clone()));
-        Self { disk, writers, history, needs_thinning, notices, maintenance }
+        Self { disk, writers, history, file_hashes, needs_thinning, notices, maintenance }
     }
 
     /// Writes a save durably, under the format's extension. A failure leaves the earlier file whole.
@@ -292,8 +295,9 @@ impl SaveDir {
     /// Puts a file in place. The caller holds the lock.
     fn put(&self, registry: &mut Registry, plan: WritePlan, pieces: &[Bytes]) -> Result<Saved> {
         let WritePlan { path, other, record } = plan;
-        let (folder, record) =
-            (split(&path).0, SaveRecord { content: Some(ContentHash::of(pieces)), ..record });
+        let (folder, content) = (split(&path).0, ContentHash::of(pieces));
+        self.file_hashes.remember(&path, content.clone(), pieces);
+        let record = SaveRecord { content: Some(content), ..record };
         let outcome = self.disk.stage(TEMPORARY, pieces).and_then(|staged| {
             registry.replace(&path, other.as_deref(), record, || {
                 let outcome = self.disk.make_folders(folder).and_then(|()| staged.commit(&path));

@@ -18,7 +18,7 @@ use crate::name::{Name, PlayerId};
 use crate::progress::Progress;
 use crate::store::SaveName;
 use crate::store::disk::split;
-use crate::store::history::{self, About, History, Version, VersionKind};
+use crate::store::history::{About, History, Version, VersionKind};
 
 /// Why the history could not keep something, and which player to tell.
 pub type Notice = (Option<PlayerId>, Error);
@@ -57,7 +57,7 @@ impl SaveDir {
                 // Another session has replaced it already, and so has made the version.
                 return Ok(());
             }
-            let about = About { player: player.cloned(), ..about_file(path, &record, pieces)? };
+            let about = About { player: player.cloned(), ..self.about_file(path, &record, pieces)? };
             let added = self.add(|history| match scene {
                 Some((scene, world)) => history.add(about, scene, Some(world), &Progress::default()),
                 None => history.add_file(about, pieces.concat().into(), &any_file()),
@@ -97,7 +97,7 @@ impl SaveDir {
                 // It was changed by hand, so anyone may have written what it holds.
                 record.provenance.authors = EventAuthors::Unknown;
             }
-            let about = about_file(path, &record, &file)?;
+            let about = self.about_file(path, &record, &file)?;
             let is_same = |version: &Version| {
                 version.about.file == about.file
                     && about.save.as_ref().is_some_and(|save| version.is_of(save))
@@ -110,6 +110,16 @@ impl SaveDir {
             self.add(|history| history.add_file(about, file, &any_file())).map(|_| true)
         };
         archive().map_err(|why| why.context(format_args!("{path} stays, since the history cannot take it")))
+    }
+
+    /// The record's `content` must be that of `pieces`.
+    fn about_file(&self, path: &str, record: &SaveRecord, pieces: &[Bytes]) -> Result<About> {
+        let file = self.file_hashes.of(path, record.content.as_ref(), pieces);
+        Ok(About {
+            save: Some(SaveName::parse(path)?),
+            file: Some(file),
+            ..about(rotation::kind_of(path), record)
+        })
     }
 
     /// Deletes a save in both formats, and erases those of its versions that `saver` may delete.
@@ -193,11 +203,6 @@ impl SaveDir {
 pub(super) fn about(what: VersionKind, record: &SaveRecord) -> About {
     let access = serde_json::to_vec(record).expect("a record is strings and numbers").into();
     About { what, save: None, player: record.owner(), label: None, file: None, access }
-}
-
-fn about_file(path: &str, record: &SaveRecord, pieces: &[Bytes]) -> Result<About> {
-    let (save, file) = (Some(SaveName::parse(path)?), Some(history::hash_file(pieces)));
-    Ok(About { save, file, ..about(rotation::kind_of(path), record) })
 }
 
 /// Wide limits for reading a file into the history. One that exceeds them is kept too, but its entities are not indexed.

@@ -1,11 +1,12 @@
 //! One scalar through the keys of a block: a constant, or a series of points on a grid.
 
-use super::ROWS;
 use super::bits::{BitReader, BitWriter, bit_length};
 use super::float::{self, Width};
+use super::formula::Guesses;
 use super::grid::Grid;
 use super::predict::{Predictor, Steps};
-use super::search::Search;
+use super::search::{Search, prefers_guesses};
+use super::{ROWS, rice};
 use crate::error::{Result, ensure, error};
 
 /// How many constants are remembered.
@@ -19,7 +20,7 @@ pub struct ColumnCoder {
     grid: (Width, Grid),
     /// A hold is a row that repeats the one before. These are the other rows of the last column that had holds.
     moves: Vec<u8>,
-    /// One for each varying column.
+    /// One for each varying column that is stored as steps.
     steps: Vec<Steps>,
 }
 
@@ -85,6 +86,7 @@ impl ColumnCoder {
         search: &mut Search,
         mut width: Width,
         floats: &mut [u64],
+        guesses: Option<&Guesses>,
     ) {
         if width == Width::Double && out.flag(floats.iter().all(|&bits| float::narrow(bits).is_some())) {
             floats.iter_mut().for_each(|bits| *bits = Width::Single.bits(f64::from_bits(*bits)));
@@ -110,10 +112,17 @@ impl ColumnCoder {
             *step = later.wrapping_sub(*earlier);
         }
         let circle = grid.turn(width).and_then(|turn| Circle::fit(turn, points, steps));
-        out.flag(circle.is_some());
-        if let Some(circle) = circle {
-            out.flag(circle.start < 0);
+        if let Some(guesses) = guesses {
+            let errors = &mut guessed_points(grid, guesses, moves)[..points.len()];
+            errors.iter_mut().zip(points).for_each(|(guess, point)| *guess = point.wrapping_sub(*guess));
+            let circle = grid.turn(width).and_then(|turn| Circle::fit(turn, points, errors));
+            if out.flag(prefers_guesses(errors, steps)) {
+                Circle::write(out, circle);
+                rice::write(out, errors);
+                return grid.write_rest(out, width, floats, points, &misses);
+            }
         }
+        Circle::write(out, circle);
         out.signed(points[0]);
         search.next(&self.steps, moves, steps, self.rows).write(out, &self.steps, moves, steps);
         grid.write_rest(out, width, floats, points, &misses);
@@ -126,6 +135,7 @@ impl ColumnCoder {
         input: &mut BitReader<'_>,
         width: Width,
         floats: &mut [u64],
+        guesses: Option<&Guesses>,
     ) -> Result<()> {
         let narrowed = width == Width::Double && input.flag();
         let width = if narrowed { Width::Single } else { width };
@@ -136,22 +146,25 @@ impl ColumnCoder {
             self.grid = (width, Grid::read(input, width));
         }
         let grid = self.grid.1;
-        let circle = if input.flag() {
-            let turn =
-                grid.turn(width).ok_or_else(|| error!(Damaged, "a column wraps on a grid that cannot"))?;
-            Some(Circle::new(turn, input.flag()))
-        } else {
-            None
-        };
+        let guesses = guesses.filter(|_| input.flag());
+        let circle = Circle::read(input, grid, width)?;
+        let wrap = |point| circle.map_or(point, |circle| circle.wrap(point));
 
-        let (mut point, mut points, mut steps) = (input.signed(), [0; ROWS], [0; ROWS]);
-        let (points, steps) = (&mut points[..=moves.len()], &mut steps[..moves.len()]);
-        Predictor::read(input, &self.steps, moves, steps)?;
-        points[0] = point;
-        for (next, &step) in points[1..].iter_mut().zip(&*steps) {
-            point = point.wrapping_add(step);
-            point = circle.map_or(point, |circle| circle.wrap(point));
-            *next = point;
+        let points = &mut [0; ROWS][..=moves.len()];
+        if let Some(guesses) = guesses {
+            rice::read(input, points);
+            for (point, guess) in points.iter_mut().zip(guessed_points(grid, guesses, moves)) {
+                *point = wrap(guess.wrapping_add(*point));
+            }
+        } else {
+            let (mut point, steps) = (input.signed(), &mut [0; ROWS][..moves.len()]);
+            Predictor::read(input, &self.steps, moves, steps)?;
+            points[0] = point;
+            for (next, &step) in points[1..].iter_mut().zip(&*steps) {
+                point = wrap(point.wrapping_add(step));
+                *next = point;
+            }
+            self.steps.push(by_row(moves, steps));
         }
         grid.read_rest(input, width, points, &mut floats[..points.len()])?;
         if holds {
@@ -167,7 +180,6 @@ impl ColumnCoder {
         if narrowed {
             floats.iter_mut().for_each(|bits| *bits = float::widen(*bits));
         }
-        self.steps.push(by_row(moves, steps));
         Ok(())
     }
 
@@ -220,6 +232,15 @@ impl ColumnCoder {
     }
 }
 
+/// The points nearest the guesses for row 0 and for each row in `moves`.
+fn guessed_points(grid: Grid, guesses: &Guesses, moves: &[u8]) -> [i32; ROWS] {
+    let mut points = grid.nearest(guesses);
+    if moves.len() < ROWS - 1 {
+        (1..).zip(moves).for_each(|(at, &row)| points[at] = points[usize::from(row)]);
+    }
+    points
+}
+
 fn by_row(moves: &[u8], steps: &[i32]) -> Steps {
     let mut by_row = [0; ROWS];
     moves.iter().zip(steps).for_each(|(&row, &step)| by_row[usize::from(row) % ROWS] = step);
@@ -238,7 +259,22 @@ impl Circle {
         Self { start: if centred { -(turn / 2) } else { 0 }, turn }
     }
 
-    /// If the points lie on a circle and jump across its seam, makes each step go the short way.
+    fn write(out: &mut BitWriter, circle: Option<Self>) {
+        out.flag(circle.is_some());
+        if let Some(circle) = circle {
+            out.flag(circle.start < 0);
+        }
+    }
+
+    fn read(input: &mut BitReader<'_>, grid: Grid, width: Width) -> Result<Option<Self>> {
+        if !input.flag() {
+            return Ok(None);
+        }
+        let turn = grid.turn(width).ok_or_else(|| error!(Damaged, "a column wraps on a grid that cannot"))?;
+        Ok(Some(Self::new(turn, input.flag())))
+    }
+
+    /// If the points lie on a circle and the steps to them cross its seam, makes each step go the short way.
     fn fit(turn: i32, points: &[i32], steps: &mut [i32]) -> Option<Self> {
         let shortest = Self::new(turn, true);
         if steps.iter().fold(true, |all, &step| all & shortest.contains(step)) {

@@ -57,6 +57,24 @@ impl Grid {
         (points < 1 << 30).then_some(points as i32)
     }
 
+    /// About the point of each number, on a grid of singles.
+    pub fn nearest<const N: usize>(self, numbers: &[f64; N]) -> [i32; N] {
+        const LIMIT: f64 = (1 << 30) as f64;
+        let whole = |scaled: f64| round_to_int(scaled.clamp(-LIMIT, LIMIT));
+        match self {
+            Self::Decimal { places, stride } => {
+                let scale = POWERS_OF_TEN[places] / f64::from(stride);
+                numbers.map(|number| whole(number * scale))
+            }
+            Self::Binary { unit, .. } => {
+                // The grid may be left over from a column of doubles, whose units go higher.
+                let exponent = 1023 + Width::Single.whole_exponent() - unit.min(511);
+                let scale = f64::from_bits(u64::from(exponent) << 52);
+                numbers.map(|number| whole(number.abs() * scale) ^ -i32::from(number < 0.0))
+            }
+        }
+    }
+
     pub fn write(self, out: &mut BitWriter, width: Width) {
         match self {
             Self::Decimal { places, stride } => {

@@ -2,11 +2,15 @@
 //!
 //! Values that share a layout form a table, and each of its columns is one scalar through time. A column that
 //! varies is put on a grid, and its steps from point to point are predicted from other columns and from its
-//! own past. Only the errors are stored.
+//! own past. Where a formula gives a column from others in its row, that guesses the points instead. Only the errors
+//! are stored.
 
 pub mod bits;
 mod column;
 mod float;
+mod formula;
+mod formula_search;
+mod geometry;
 mod grid;
 mod predict;
 mod quantize;
@@ -14,6 +18,8 @@ mod rice;
 mod search;
 mod shapes;
 mod table;
+#[cfg(test)]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 
@@ -32,6 +38,9 @@ const ROWS: usize = MAX_KEYS as usize;
 /// Each key has a number called its source: this if it repeats the previous key's value, or else its shape's index + 1.
 const REPEAT: u32 = 0;
 
+/// A block starts with this byte if its tables list formulas. A list of shapes never does.
+const HAS_FORMULAS: u8 = 0;
+
 const EASE_SCALARS: [Scalar; 2] = [Scalar::F64; 2];
 
 /// The keys must be those of a block: 1 to [`MAX_KEYS`] of them, ascending by frame. Authors are left out.
@@ -48,7 +57,18 @@ pub fn encode(keys: &[Key]) -> Box<[u8]> {
         sources.push(shape as u32 + 1);
         sources.resize(sources.len() + run.len() - 1, REPEAT);
     }
+    let firsts = tables(&shapes);
+    let table = |first: usize| {
+        let rows = values.iter().filter(|(shape, _)| firsts[*shape] == first).map(|row| row.1);
+        let (shape, rows) = (&shapes[first], Vec::from_iter(rows));
+        let formulas = if rows.len() > 1 { formula_search::find(shape.slots(), &rows) } else { Vec::new() };
+        (shape.scalars(), formulas, rows)
+    };
+    let tables: Vec<_> = (0..shapes.len()).filter(|&shape| firsts[shape] == shape).map(table).collect();
+    let has_formulas = tables.iter().any(|(_, formulas, _)| !formulas.is_empty());
+
     let mut bytes = Vec::with_capacity(64);
+    bytes.extend(has_formulas.then_some(HAS_FORMULAS));
     shapes::write(&mut bytes, &shapes);
 
     let mut out = BitWriter::new(bytes);
@@ -57,12 +77,12 @@ pub fn encode(keys: &[Key]) -> Box<[u8]> {
     // Adding zero turns -0 into 0, as it does for the hash: equal content must give equal bytes.
     let eases: Vec<[u32; 4]> =
         keys.iter().map(|key| bytemuck::cast([key.ease_in + 0.0, key.ease_out + 0.0])).collect();
-    table::write(&mut out, &EASE_SCALARS, &eases.iter().map(|row| &row[..]).collect::<Vec<_>>());
-    let tables = tables(&shapes);
-    for table in (0..shapes.len()).filter(|&shape| tables[shape] == shape) {
-        let rows: Vec<_> =
-            values.iter().filter(|(shape, _)| tables[*shape] == table).map(|row| row.1).collect();
-        table::write(&mut out, shapes[table].scalars(), &rows);
+    table::write(&mut out, &EASE_SCALARS, &[], &eases.iter().map(|row| &row[..]).collect::<Vec<_>>());
+    for (scalars, formulas, rows) in &tables {
+        if has_formulas {
+            formula::write(&mut out, formulas);
+        }
+        table::write(&mut out, scalars, formulas, rows);
     }
     out.finish()
 }
@@ -75,6 +95,8 @@ pub fn decode(
     allowance: &mut Allowance,
 ) -> Result<Vec<Key>> {
     check_room_to_read(limits)?;
+    let has_formulas = bytes.first() == Some(&HAS_FORMULAS);
+    bytes = &bytes[usize::from(has_formulas)..];
     let shapes = shapes::read(&mut bytes, limits, *allowance)?;
     let mut input = BitReader::new(bytes);
     let frames = read_frames(&mut input)?;
@@ -82,7 +104,7 @@ pub fn decode(
     sources.insert(0, 1);
     allowance.spend(total_size(&sources, &shapes, limits)?)?;
 
-    let eases = table::read(&mut input, &EASE_SCALARS, frames.len())?;
+    let eases = table::read(&mut input, &EASE_SCALARS, &[], frames.len())?;
     let tables = tables(&shapes);
     let mut rows = Vec::with_capacity(shapes.len());
     for (table, shape) in shapes.iter().enumerate() {
@@ -90,7 +112,12 @@ pub fn decode(
             .iter()
             .filter(|&&source| source != REPEAT && tables[source as usize - 1] == table)
             .count();
-        rows.push(if count == 0 { Vec::new() } else { table::read(&mut input, shape.scalars(), count)? });
+        if count == 0 {
+            rows.push(Vec::new());
+            continue;
+        }
+        let formulas = if has_formulas { formula::read(&mut input, shape.scalars())? } else { Vec::new() };
+        rows.push(table::read(&mut input, shape.scalars(), &formulas, count)?);
     }
     input.finish()?;
 

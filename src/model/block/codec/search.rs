@@ -138,6 +138,14 @@ impl Search {
     }
 }
 
+/// Whether a formula's `errors` take fewer bits than a column's `steps` are likely to.
+pub fn prefers_guesses(errors: &[i32], steps: &[i32]) -> bool {
+    let cost = |error: i32| log2(error as f32);
+    let changes = steps.array_windows().map(|[earlier, later]| later.wrapping_sub(*earlier));
+    let by_pace = cost(steps[0]) + changes.map(cost).sum::<u32>();
+    errors[1..].iter().copied().map(cost).sum::<u32>() < by_pace.min(steps.iter().copied().map(cost).sum())
+}
+
 /// An energy below this is the profiles' own rounding.
 const NOISE: f32 = 4096.0;
 

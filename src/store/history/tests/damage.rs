@@ -97,6 +97,34 @@ fn a_new_version_never_builds_on_damage_and_mends_the_old() {
 }
 
 #[test]
+fn a_pack_that_rots_without_a_trace_is_noticed_within_a_minute() {
+    let (disk, world) = (SimDisk::default(), hero(3));
+    let mut history = open(&disk);
+    history.add_world(autosave(), &world).unwrap();
+    assert_eq!(history.holds(|_| true), Ok(true));
+    disk.damage(&files(&disk, ".pack")[0], 14);
+    disk.wait(MAX_CHECK_AGE + 1.0);
+    assert_eq!(history.holds(|_| true), Ok(false));
+    history.add_world(autosave(), &world).unwrap();
+    assert_eq!(open(&disk).digest(2), Ok(world.scene().digest()));
+}
+
+#[test]
+fn checking_sound_packs_again_does_not_visit_each_entity() {
+    let operations = [1, 300].map(|crates| {
+        let (disk, mut world) = (SimDisk::default(), hero(3));
+        (0..crates).for_each(|at| _ = spawn(&mut world, &format!("crate{at}"), "bo", at + 1));
+        let mut history = open(&disk);
+        history.add_world(autosave(), &world).unwrap();
+        disk.wait(MAX_CHECK_AGE + 1.0);
+        let before = disk.operations();
+        assert_eq!(history.holds(|_| true), Ok(true));
+        disk.operations() - before
+    });
+    assert_eq!(operations[0], operations[1]);
+}
+
+#[test]
 fn a_damaged_version_file_does_not_count_as_holding_its_save() {
     let (disk, _) = history();
     let mut history = open(&disk);
@@ -121,7 +149,7 @@ fn nothing_is_removed_beside_a_version_from_a_newer_release() {
     let (disk, _) = history();
     let path = files(&disk, ".version").remove(0);
     let mut file = disk.read(&path, u64::MAX).unwrap().to_vec();
-    file[8] = 3;
+    file[8] = 2;
     disk.remove(&path).unwrap();
     disk.put(&format!("{FOLDER}/{}", FileName::of(1, &file)), file);
 

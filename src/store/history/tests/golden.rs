@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::*;
 use crate::formats::testing::rigged;
+use crate::model::block::testing::{has_formulas, ragdoll};
 use crate::model::scene::Blend;
 use crate::store::{EventAuthors, Opener, Provenance, SaveDir, SaveRecord};
 
@@ -69,18 +70,15 @@ fn version_1_opens_whole() {
 }
 
 #[test]
-fn version_2_opens_whole_and_is_written_only_for_a_scene_that_needs_it() {
+fn rigs_and_formulas_open_whole() {
     let mut world = hero(3);
-    let plain = world.clone();
+    (0..20).for_each(|frame| set_key(&mut world, HERO, "physbones", frame, ragdoll(frame, true)));
     let id = spawn(&mut world, "dancer", "ada", 0);
     world.put(id, Some(Record { entity: rigged().into(), claim: world.claim(id).unwrap().clone() }));
     let written = SimDisk::default();
-    [&plain, &world].into_iter().for_each(|world| _ = open(&written).add_world(autosave(), world).unwrap());
-    let formats =
-        files(&written, ".version").into_iter().map(|path| written.read(&path, u64::MAX).unwrap()[8]);
-    assert_eq!(Vec::from_iter(formats), [1, 2]);
+    open(&written).add_world(autosave(), &world).unwrap();
 
-    let (folder, disk) = (Path::new(VERSION_1).with_file_name("history-v2"), SimDisk::default());
+    let (folder, disk) = (Path::new(VERSION_1).with_file_name("history-v1-rigs"), SimDisk::default());
     if std::env::var_os("KEYSTAGE_WRITE_GOLDEN").is_some() && std::fs::create_dir(&folder).is_ok() {
         for path in [".version", ".pack"].into_iter().flat_map(|extension| files(&written, extension)) {
             let name = Path::new(&path).file_name().unwrap();
@@ -90,6 +88,8 @@ fn version_2_opens_whole_and_is_written_only_for_a_scene_that_needs_it() {
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         disk.put(&format!("{FOLDER}/{}", path.file_name().unwrap().display()), std::fs::read(&path).unwrap());
     }
-    assert_eq!(verify(&disk), Checked { intact: 2, damaged: vec![], packs: vec![] });
-    assert_eq!(open(&disk).digest(2), Ok(world.scene().digest()));
+    assert_eq!(verify(&disk), Checked { intact: 1, damaged: vec![], packs: vec![] });
+    let scene = open(&disk).read(1, &options()).unwrap().scene;
+    assert_eq!(scene.digest(), world.scene().digest());
+    assert!(scene.iter().flat_map(|(_, entity)| entity.blocks()).any(has_formulas));
 }

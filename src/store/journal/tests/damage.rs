@@ -1,14 +1,11 @@
 //! The golden journal, whole and damaged.
 
-use std::path::Path;
-
 use super::*;
 use crate::document::access::{Claim, Record};
-use crate::formats::testing::{golden_file, player};
-use crate::model::scene::Settings;
+use crate::formats::testing::golden_file;
+use crate::model::block::testing::has_formulas;
 use crate::model::scene::Write;
 use crate::name::EntityId;
-use crate::name::Name;
 
 /// A disk whose only journal is this file.
 fn disk_with(file: &[u8]) -> SimDisk {
@@ -28,53 +25,25 @@ fn journal_of(worlds: &[World]) -> (Vec<u8>, Vec<usize>) {
 
 /// Only reading is pinned, since a writer is free to encode a block better.
 #[test]
-fn the_golden_journal_reads_as_it_always_has() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/journal-v1.open");
-    let worlds = worlds::golden();
-    if std::env::var_os("KEYSTAGE_WRITE_GOLDEN").is_some() {
-        std::fs::write(&path, journal_of(&worlds).0).unwrap();
+fn the_golden_journals_read_as_they_always_have() {
+    for (name, worlds) in [("journal-v1.open", worlds::golden()), ("journal-v2.open", worlds::golden_2())] {
+        let file = golden_file(name, || journal_of(&worlds).0);
+        let mut reader = record::RecordReader::open(&file).unwrap();
+        for world in worlds {
+            reader.take().unwrap();
+            let found = newest(&disk_with(&file[..reader.offset() as usize]));
+            assert_eq!(found, Ok(Recovered { world, warnings: vec![] }));
+        }
+        assert!(reader.is_done());
     }
-    let file = std::fs::read(path).unwrap();
-    let mut reader = record::RecordReader::open(&file).unwrap();
-    for world in worlds {
-        reader.take().unwrap();
-        let found = newest(&disk_with(&file[..reader.offset() as usize]));
-        assert_eq!(found, Ok(Recovered { world, warnings: vec![] }));
-    }
-    assert!(reader.is_done());
+    let found = newest(&disk_with(&golden_file("journal-v2.open", Vec::new))).unwrap().world;
+    assert!(found.scene().get(HERO).unwrap().blocks().any(has_formulas));
 }
 
+/// Release 0.1.0 would take what it cannot read for damage, and recover an older world without it.
 #[test]
-fn the_golden_journal_of_version_2_reads_as_it_always_has() {
-    let worlds = worlds::golden_with_rigs();
-    let file = golden_file("journal-v2.open", || journal_of(&worlds).0);
-    let mut reader = record::RecordReader::open(&file).unwrap();
-    for world in worlds {
-        reader.take().unwrap();
-        let found = newest(&disk_with(&file[..reader.offset() as usize]));
-        assert_eq!(found, Ok(Recovered { world, warnings: vec![] }));
-    }
-    assert!(reader.is_done());
-}
-
-#[test]
-fn a_journal_turns_to_version_2_before_it_logs_what_version_1_cannot_hold() {
-    let [mut looping, mut granted, mut defaulting] = [(); 3].map(|()| hero(2));
-    looping.write(
-        HERO,
-        Write::Settings(Name::new("x").unwrap(), Settings { looped: true, ..Settings::default() }),
-    );
-    let grant = worlds::joint_grant();
-    granted.put_claim(
-        HERO,
-        granted.claim(HERO).unwrap().with_grant(&player("bo"), Some(grant.clone())).unwrap().into(),
-    );
-    defaulting.account_mut(&player("bo")).defaults.rights = Some(grant);
-    for (world, version) in [(hero(3), 1), (looping, 2), (granted, 2), (defaulting, 2)] {
-        let (file, _) = journal_of(&[hero(2), world.clone()]);
-        assert_eq!(file[8], version);
-        assert_eq!(newest(&disk_with(&file)), Ok(Recovered { world, warnings: vec![] }));
-    }
+fn a_journal_is_of_version_2_from_its_start() {
+    assert_eq!(journal_of(&[hero(2)]).0[8..12], [2, 0, 0, 0]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::document::access::{Claim, Defaults, Grant, Ledger, Record, Rights, World};
 use crate::error::error;
 use crate::formats::testing::{entity, player, rigged};
+use crate::model::block::testing::ragdoll;
 use crate::model::block::{Frame, Key};
 use crate::model::scene::{Blend, JointId, Settings, Write};
 use crate::model::value::{Value, testing as values};
@@ -129,13 +130,14 @@ pub fn golden() -> Vec<World> {
     worlds
 }
 
-pub fn joint_grant() -> Grant {
+fn joint_grant() -> Grant {
     Grant { joints: Some(vec![JointId::Index(7), JointId::Name(name("hip"))]), ..Grant::of(Rights::ANIMATE) }
 }
 
 /// As [`golden`], for what version 2 added.
-pub fn golden_with_rigs() -> Vec<World> {
+pub fn golden_2() -> Vec<World> {
     let mut world = hero(2);
+    (0..20).for_each(|frame| _ = world.write(HERO, key("physbones", frame, "ada", ragdoll(frame, true))));
     let id = spawn(&mut world, "dancer", "ada", 0);
     let claim = world.claim(id).unwrap().with_grant(&player("bo"), Some(joint_grant())).unwrap();
     world.put(id, Some(Record { entity: rigged().into(), claim: claim.into() }));

@@ -118,6 +118,22 @@ fn a_file_is_stored_afresh_before_it_goes_if_its_version_has_rotted() {
 }
 
 #[test]
+fn a_file_that_was_changed_by_hand_is_kept_though_its_size_and_time_are_the_same() {
+    let disk = SimDisk::default();
+    let save_dir = save_dir(&disk);
+    let write = |text| {
+        let saved =
+            save_dir.write(&name("take"), SMH, (&pieces(text), Provenance::default()), &admin(), true);
+        save_dir.add_version(&saved.unwrap(), None, &pieces(text), None);
+    };
+    ["one", "two"].into_iter().for_each(write);
+    disk.damage("take.txt", 0);
+    let changed = String::from_utf8_lossy(&disk.read("take.txt", ANY_SIZE).unwrap()).into_owned();
+    write("new");
+    assert_eq!(originals(&disk), ["one", "two", &changed, "new"]);
+}
+
+#[test]
 fn a_purge_that_is_refused_leaves_the_file() {
     let disk = SimDisk::default();
     save(&disk, &admin(), "take", "kept").unwrap();

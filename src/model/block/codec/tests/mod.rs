@@ -1,3 +1,5 @@
+mod formulas;
+
 use fastrand::Rng;
 use proptest::collection::vec;
 use proptest::option;
