@@ -35,7 +35,7 @@ impl<'a> JointPlan<'a> {
         widest: Scope,
         fuel: &mut Fuel,
     ) -> Result<Vec<Self>> {
-        if selection.joints.is_none() && !entity.needs_version_2() {
+        if selection.joints.is_none() && !entity.may_have_joints() {
             return Ok(Vec::new());
         }
         check_selection(entity, selection, fuel)?;

@@ -88,10 +88,10 @@ impl Entity {
         result
     }
 
-    /// Whether it has a rig, a loop or a per-joint track, none of which version 1 of the formats can hold.
+    /// If not, none of its tracks is per-joint.
     #[inline]
-    pub fn needs_version_2(&self) -> bool {
-        self.rig.is_some() || self.totals.newer_tracks > 0 || self.totals.channel_tracks > 0
+    pub fn may_have_joints(&self) -> bool {
+        self.rig.is_some() || self.totals.per_joint_tracks > 0 || self.totals.channel_tracks > 0
     }
 
     #[inline]

@@ -26,7 +26,7 @@ pub struct JointTrack<'a> {
 impl Entity {
     /// Whether a track was set to be per-joint, is the rig's, or has channel tracks left from when it was either.
     pub fn is_per_joint(&self, name: &str) -> bool {
-        self.needs_version_2() && self.is_per_joint_with(name, self.settings(name))
+        self.may_have_joints() && self.is_per_joint_with(name, self.settings(name))
     }
 
     #[inline]

@@ -19,8 +19,8 @@ pub(super) struct Totals {
     pub content: u128,
     /// A hash of who made each key.
     pub authors: u64,
-    /// How many have settings that [need version 2](Settings::needs_version_2).
-    pub newer_tracks: u32,
+    /// How many are per-joint by their own settings.
+    pub per_joint_tracks: u32,
     pub channel_tracks: u32,
 }
 
@@ -79,8 +79,8 @@ impl Totals {
         self.size = add(self.size, share.size + TRACK_SIZE);
         self.authors = add(self.authors, share.authors.wrapping_mul(label as u64 | 1));
         self.content = self.content.wrapping_add(hash_all([label, share.content]).wrapping_mul(sign as u128));
-        if share.settings.needs_version_2() {
-            self.newer_tracks = self.newer_tracks.wrapping_add_signed(sign.into());
+        if share.settings.per_joint {
+            self.per_joint_tracks = self.per_joint_tracks.wrapping_add_signed(sign.into());
         }
     }
 }

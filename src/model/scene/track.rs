@@ -37,13 +37,6 @@ pub struct Settings {
     pub per_joint: bool,
 }
 
-impl Settings {
-    /// Whether version 1 of the formats cannot hold these.
-    pub(crate) fn needs_version_2(self) -> bool {
-        self.looped || self.per_joint
-    }
-}
-
 impl From<Blend> for Settings {
     fn from(blend: Blend) -> Self {
         Self { blend, ..Self::default() }

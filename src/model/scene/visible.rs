@@ -26,7 +26,7 @@ impl Entity {
 
     /// The sum of [`VisibleTrack::key_count`] over the tracks.
     pub fn visible_key_count(&self) -> u64 {
-        if self.needs_version_2() {
+        if self.may_have_joints() {
             self.visible_tracks().map(VisibleTrack::key_count).sum()
         } else {
             self.key_count()
