@@ -196,6 +196,7 @@ namespace Keystage
         KS_HOOK_VALIDATE_STATE = 7,
         KS_HOOK_CAN_SET_PLAYBACK = 8,
         KS_HOOK_CAN_TAKE_AUTHORITY = 9,
+        KS_HOOK_CAN_SPAWN = 10,
     }
 
     public enum ks_verdict
@@ -443,6 +444,8 @@ namespace Keystage
         public byte* name;
         public byte* owner;
         public ks_value* state;
+        public ks_value* props;
+        public ulong parent;
         public fixed byte reason[512];
     }
 

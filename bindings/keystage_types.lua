@@ -414,7 +414,7 @@
 ---@field message string
 ---@field player? string
 
----@alias keystage.HookName "can_join"|"can_select"|"can_keyframe"|"can_load"|"can_save"|"is_friend"|"validate_state"|"can_set_playback"|"can_take_authority"
+---@alias keystage.HookName "can_join"|"can_select"|"can_keyframe"|"can_load"|"can_save"|"is_friend"|"validate_state"|"can_set_playback"|"can_take_authority"|"can_spawn"
 
 ---@class keystage.Question
 ---@field player string
@@ -424,3 +424,5 @@
 ---@field name? string Of a save.
 ---@field state? any
 ---@field owner? string Whom `player` would inherit from.
+---@field props? any
+---@field parent? integer

@@ -502,6 +502,8 @@ enum ks_hook
     KS_HOOK_CAN_SET_PLAYBACK = 8,
     // May `player` take the authority over `entity`?
     KS_HOOK_CAN_TAKE_AUTHORITY = 9,
+    // May `player` add `entity` with these `props` and this `parent`, or change it to have them?
+    KS_HOOK_CAN_SPAWN = 10,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -923,6 +925,9 @@ typedef struct {
     const char *owner;
     // Change this to alter the state. Making it nil refuses.
     ks_value *state;
+    // For `KS_HOOK_CAN_SPAWN`, which may change it likewise. It is nil if the entity would have none.
+    ks_value *props;
+    ks_entity parent;
     // Write here why you refuse, for the player to read.
     char reason[512];
 } ks_question;

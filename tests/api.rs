@@ -244,6 +244,29 @@ impl Callbacks for TwoKeys<'_> {
     }
 }
 
+/// Gives every new entity the same props.
+struct Uniform(Value);
+
+impl Callbacks for Uniform {
+    fn send(&mut self, _: &PlayerId, _: &[u8], _: bool) -> bool {
+        true
+    }
+
+    fn ask(&mut self, _: &Question) -> Verdict {
+        Verdict::Replace(self.0.clone())
+    }
+}
+
+#[test]
+fn a_hook_gives_a_spawn_other_props_within_the_limits() {
+    let server = Server::new(&Options::new().set("max_value", 1024)).unwrap();
+    server.add_player("ada", Default::default()).and(server.set_hook(Hook::CanSpawn, true)).unwrap();
+    let spawn = |props| server.player("ada", &mut Uniform(props)).unwrap().spawn("hat");
+    assert_eq!(spawn(Value::string([b'x'; 2000]).unwrap()).unwrap_err().code, Code::Limit);
+    let (hat, scene) = (spawn(1.0.into()).unwrap(), server.scene().unwrap());
+    assert_eq!((scene.len(), scene.get(hat).unwrap().props()), (1, Some(&1.0.into())));
+}
+
 #[test]
 fn rights_and_hooks_bind_a_player_on_the_server() {
     let server = server();

@@ -1,23 +1,29 @@
 //! An edit that was made on a snapshot, while the world moved on.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::spawns::Spawns;
 use super::{MAX_TRACKED, Outcome, Rules, Stop, Work, transact};
 use crate::document::access::World;
+use crate::model::scene::{Scene, Write};
+use crate::model::value::Value;
 use crate::name::EntityId;
 
 pub struct Draft {
     pub rules: Rules,
     pub outcome: Outcome,
-    /// A hash of the places of the keys that it writes or removes, which is all that a hook is asked about.
+    /// A hash of the places of the keys that it writes or removes, which is all that `can_keyframe` is told.
     pub footprint: u64,
     base: World,
     result: World,
     /// The entities that it changed or relied on.
     touched: BTreeSet<EntityId>,
+    spawns: OnceCell<Spawns>,
 }
 
 impl Draft {
@@ -28,7 +34,33 @@ impl Draft {
         let touched = changed.chain(outcome.consulted.iter().copied()).collect();
         let mut hasher = Xxh3Default::new();
         outcome.log.places(0).for_each(|(_, id, track, frame)| (id, track, frame).hash(&mut hasher));
-        Ok(Self { rules, outcome, footprint: hasher.finish(), base, result, touched })
+        Ok(Self {
+            rules,
+            outcome,
+            footprint: hasher.finish(),
+            base,
+            result,
+            touched,
+            spawns: OnceCell::new(),
+        })
+    }
+
+    /// The scene as the edit leaves it.
+    pub fn scene(&self) -> &Scene {
+        self.result.scene()
+    }
+
+    /// The first call costs as much as the edit has entities.
+    pub fn spawns(&self) -> &Spawns {
+        self.spawns.get_or_init(|| Spawns::find(self.base.scene(), self.scene(), &self.outcome.changes))
+    }
+
+    /// Gives other props to one of [`Self::spawns`], as a part of the edit.
+    pub fn replace_props(&mut self, id: EntityId, props: Value) {
+        let before =
+            self.result.write(id, Write::Props(Some(props))).expect("the edit leaves the entity there");
+        let after = self.scene().get(id).expect("it has just been written").fingerprint(&before);
+        Arc::get_mut(&mut self.outcome.log).expect("no undo stack has it yet").amend(id, before, after);
     }
 
     /// `world` with this edit in it, or `None` if the edit must be made afresh.

@@ -90,6 +90,13 @@ impl Log {
         Self { entries, size, displaced, entities }
     }
 
+    /// Adds a write to an entity that it has already.
+    pub(super) fn amend(&mut self, id: EntityId, before: Write, after: Fingerprint) {
+        (self.size, self.displaced) =
+            (self.size + before.size() + CHANGE_SIZE, self.displaced + before.size());
+        self.entries.push((id, LogEntry::Write { before, after }));
+    }
+
     pub fn entries(&self) -> &[(EntityId, LogEntry)] {
         &self.entries
     }

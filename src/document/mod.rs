@@ -21,6 +21,7 @@ mod op;
 mod plan;
 mod reduce;
 mod restored;
+mod spawns;
 mod subtree;
 #[cfg(test)]
 mod tests;

@@ -39,6 +39,12 @@ impl Work {
         }
     }
 
+    /// Whether it could add an entity, or change one's props or parent.
+    pub fn may_spawn(&self) -> bool {
+        let spawns = |step: &Step| matches!(step.op, Op::Spawn(_) | Op::SetProps(_) | Op::SetParent(_));
+        if let Self::Steps(steps) = self { steps.iter().any(spawns) } else { true }
+    }
+
     /// The least fuel that this takes.
     pub fn least_fuel(&self) -> u64 {
         match self {

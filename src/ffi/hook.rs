@@ -45,6 +45,9 @@ pub struct ks_question {
     owner: In<c_char>,
     /// Change this to alter the state. Making it nil refuses.
     state: Handle<ks_value>,
+    /// For `KS_HOOK_CAN_SPAWN`, which may change it likewise. It is nil if the entity would have none.
+    props: Handle<ks_value>,
+    parent: ks_entity,
     /// Write here why you refuse, for the player to read.
     reason: [c_char; 512],
 }
@@ -63,7 +66,10 @@ impl Hooks {
         let texts: [Option<CString>; 4] = texts.map(|text| text.map(c_string));
         let [player, track, name, owner] =
             texts.each_ref().map(|text| text.as_deref().map_or(In::NULL, In::to_text));
-        let state = question.state.as_ref().map(ks_value::of);
+        let is_spawn = question.hook == Hook::CanSpawn;
+        let given = if is_spawn { &question.props } else { &question.state };
+        let value = (is_spawn || given.is_some()).then(|| ks_value::holding(given.clone()));
+        let lend = |applies| value.as_ref().filter(|_| applies).map_or(Handle::NULL, Handle::lend);
         let mut asked = ks_question {
             hook: question.hook.into(),
             frame: question.frame.unwrap_or_default(),
@@ -73,15 +79,17 @@ impl Hooks {
             track,
             name,
             owner,
-            state: state.as_ref().map_or(Handle::NULL, Handle::lend),
+            state: lend(!is_spawn),
+            props: lend(is_spawn),
+            parent: question.parent.unwrap_or_default().0,
             reason: [0; _],
         };
         let verdict = function(user, &mut asked).get("the verdict").unwrap_or(ks_verdict::KS_REFUSE);
-        let state = state.and_then(|state| state.get());
+        let value = value.and_then(|value| value.get());
         match verdict {
             ks_verdict::KS_REFUSE => Verdict::Refuse(asked.reason()),
             ks_verdict::KS_LATER => Verdict::Later,
-            _ if state != question.state => state.map_or(Verdict::Refuse(asked.reason()), Verdict::Replace),
+            _ if value != *given => value.map_or(Verdict::Refuse(asked.reason()), Verdict::Replace),
             ks_verdict::KS_ALLOW => Verdict::Allow,
             ks_verdict::KS_ABSTAIN => Verdict::Abstain,
         }

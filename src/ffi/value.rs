@@ -47,7 +47,11 @@ pub struct ks_item {
 
 impl ks_value {
     pub(super) fn of(value: &Value) -> Rc<Self> {
-        Rc::new(Self(RefCell::new(Some(value.clone()))))
+        Self::holding(Some(value.clone()))
+    }
+
+    pub(super) fn holding(value: Option<Value>) -> Rc<Self> {
+        Rc::new(Self(RefCell::new(value)))
     }
 
     pub(super) fn get(&self) -> Option<Value> {

@@ -216,8 +216,10 @@ fn entity_info(EntityInfo { name, parent, props, tracks, .. }: EntityInfo) -> Ou
     record! { name, parent, props, tracks = Out::map(tracks.into_iter().map(|track| (track.name, track.keys))) }
 }
 
-fn question(Question { hook: _, player, entity, track, frame, name, state, owner }: Question) -> Out {
-    record! { player, entity, track, frame, name = name.map(|name| name.as_str().to_owned()), state, owner }
+fn question(question: Question) -> Out {
+    let Question { hook: _, player, entity, track, frame, name, state, owner, props, parent } = question;
+    let name = name.map(|name| name.as_str().to_owned());
+    record! { player, entity, track, frame, name, state, owner, props, parent }
 }
 
 fn event(event: Event) -> Out {

@@ -173,15 +173,16 @@ impl Script<'_> {
 
     fn verdict(&self, hook: Hook, (first, second): (mlua::Value, mlua::Value)) -> Result<Verdict> {
         let copier = Copier { values: self.values, handle: &self.object.handle };
-        let replace = |state| Arg::new("state", state, copier).get().map(Verdict::Replace);
+        let replace = |name, value| Arg::new(name, value, copier).get().map(Verdict::Replace);
         match (first, hook) {
             (Nil, _) => Ok(Verdict::Abstain),
             (mlua::Value::Boolean(false), _) => {
                 Ok(Verdict::Refuse(second.as_string().map(|reason| reason.to_string_lossy())))
             }
-            (mlua::Value::Boolean(true), Hook::ValidateState) if !second.is_nil() => replace(second),
+            (mlua::Value::Boolean(true), Hook::ValidateState) if !second.is_nil() => replace("state", second),
+            (mlua::Value::Boolean(true), Hook::CanSpawn) if !second.is_nil() => replace("props", second),
             (mlua::Value::Boolean(true), _) => Ok(Verdict::Allow),
-            (state, Hook::ValidateState) => replace(state),
+            (state, Hook::ValidateState) => replace("state", state),
             (mlua::Value::String(word), Hook::CanJoin) if word == LATER => Ok(Verdict::Later),
             (other, _) => Err(error!(Misuse, "result must be a boolean or nil, got {}", type_name(&other))),
         }

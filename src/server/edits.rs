@@ -12,6 +12,7 @@ use super::job::{Context, Finished};
 use super::players::Players;
 use super::request::{Origin, Status};
 use super::requests::Requests;
+use super::review::{Approval, Review};
 use crate::document::{
     self, ChangeSet, Direction, Document, Draft, Edit, Epochs, Place, Rules, Stop, UndoStack, Work, tracked,
 };
@@ -19,7 +20,7 @@ use crate::error::{Error, Result, error};
 use crate::name::EntityId;
 use crate::net::sync::Dirty;
 use crate::session::memory_budget::MemoryBudget;
-use crate::session::{EventKind, Hook, Question};
+use crate::session::{EventKind, Hook, Question, Verdict};
 
 /// The keys that an edit may handle inside the caller's own call, beyond those that the call spells out.
 const CALL_FUEL: u64 = 1024;
@@ -48,23 +49,20 @@ struct PendingEdit {
     entities: Option<Vec<EntityId>>,
     has_requested_locks: bool,
     tries: u32,
-    /// The footprint that `can_keyframe` has allowed.
-    approved: Option<u64>,
+    approval: Approval,
 }
 
-/// An edit whose keys are being put to `can_keyframe`, one by one.
-pub struct KeyReview {
+/// An edit that is being put to the hooks.
+pub struct ReviewedEdit {
     pending: PendingEdit,
-    draft: Draft,
-    /// Where in the draft's log to look for the next key.
-    next: usize,
+    review: Review,
 }
 
 /// How far an edit has come.
 pub enum EditState {
     /// For a lock, or for a worker.
     Waiting,
-    Asking(Question, Box<KeyReview>),
+    Asking(Question, Box<ReviewedEdit>),
     Landed(Origin, ChangeSet),
     /// With the entities that it named.
     Refused(Origin, Error, Vec<EntityId>),
@@ -117,8 +115,8 @@ impl Editor<'_> {
     ) -> EditState {
         let place = origin.step.clone().unwrap_or(Place { order: origin.order, label: None });
         let edit = Edit { work: Arc::new(work), place, is_long: false };
-        let (has_requested_locks, tries, approved) = (false, 0, None);
-        self.attempt(PendingEdit { origin, edit, epochs, entities, has_requested_locks, tries, approved })
+        let (has_requested_locks, tries, approval) = Default::default();
+        self.attempt(PendingEdit { origin, edit, epochs, entities, has_requested_locks, tries, approval })
     }
 
     pub fn revert(&mut self, origin: Origin, direction: Direction) -> EditState {
@@ -159,22 +157,19 @@ impl Editor<'_> {
         }
     }
 
-    /// Goes on from `can_keyframe`'s answer: asks about the next key, or lands the edit if there is none.
-    pub fn resume_review(&mut self, mut review: Box<KeyReview>, refusal: Option<Error>) -> EditState {
-        if let Some(refusal) = refusal {
-            review.pending.edit.free(review.draft, &mut self.cx.trash);
-            return self.refuse(review.pending, refusal);
+    /// Goes on from a hook's answer.
+    pub fn resume_review(
+        &mut self,
+        edit: Box<ReviewedEdit>,
+        verdict: Verdict,
+        refusal: Option<Error>,
+    ) -> EditState {
+        let ReviewedEdit { pending, mut review } = *edit;
+        if let Some(refusal) = refusal.or_else(|| review.allow(verdict).err()) {
+            pending.edit.free(review.draft, &mut self.cx.trash);
+            return self.refuse(pending, refusal);
         }
-        let next = review.draft.outcome.log.places(review.next).next().map(|(at, entity, track, frame)| {
-            let about = Question::new(Hook::CanKeyframe, &review.pending.origin.player);
-            (at, Question { entity: Some(entity), track: Some(track.visible()), frame: Some(frame), ..about })
-        });
-        if let Some((at, question)) = next {
-            review.next = at + 1;
-            return EditState::Asking(question, review);
-        }
-        review.pending.approved = Some(review.draft.footprint);
-        self.merge(review.pending, review.draft)
+        self.ask_or_merge(pending, review)
     }
 
     fn attempt(&mut self, mut pending: PendingEdit) -> EditState {
@@ -189,7 +184,8 @@ impl Editor<'_> {
         };
         let (edit, fuel) = (&pending.edit, pending.fuel());
         if !edit.is_long && edit.work.least_fuel() <= fuel {
-            let stop = if self.cx.hooks.asks(Hook::CanKeyframe, &pending.origin.player) {
+            let asks = |hook| self.cx.hooks.asks(hook, &pending.origin.player);
+            let stop = if asks(Hook::CanKeyframe) || (asks(Hook::CanSpawn) && edit.work.may_spawn()) {
                 match Draft::new(self.document.world().clone(), rules.clone(), &edit.work, fuel) {
                     Ok(draft) => return self.review(pending, draft),
                     Err(stop) => stop,
@@ -235,10 +231,13 @@ impl Editor<'_> {
         // Without the second part, a scene of bare entities that fills `max_memory` could not be loaded or undone.
         let fuel =
             (rules.limits.max_memory / document::Fuel::BYTES).max(CALL_FUEL << 8) + 2 * work.least_fuel();
+        let needs_spawns = self.cx.hooks.asks(Hook::CanSpawn, &pending.origin.player);
         let draft = move || {
             static DRAFTS: MemoryBudget = MemoryBudget::new();
             let attempt = |fuel| Draft::new(world.clone(), rules.clone(), &work, fuel);
             let draft = DRAFTS.run(fuel, attempt, |stop| matches!(stop, Stop::OutOfFuel(_)));
+            // Finding them is too much work for the host's thread.
+            draft.iter().filter(|_| needs_spawns).for_each(|draft| _ = draft.spawns());
             draft.map(Box::new).map_err(|(Stop::Refused(why) | Stop::OutOfFuel(why))| why)
         };
         self.cx.run(pending.origin.queue(), draft, move |draft| Finished::Drafted(order, draft));
@@ -246,12 +245,16 @@ impl Editor<'_> {
     }
 
     fn review(&mut self, pending: PendingEdit, draft: Draft) -> EditState {
-        if self.cx.hooks.asks(Hook::CanKeyframe, &pending.origin.player)
-            && pending.approved != Some(draft.footprint)
-        {
-            return self.resume_review(Box::new(KeyReview { pending, draft, next: 0 }), None);
+        let review = Review::new(self.cx, draft, pending.approval);
+        self.ask_or_merge(pending, review)
+    }
+
+    fn ask_or_merge(&mut self, mut pending: PendingEdit, mut review: Review) -> EditState {
+        if let Some(question) = review.next_question() {
+            return EditState::Asking(question, Box::new(ReviewedEdit { pending, review }));
         }
-        self.merge(pending, draft)
+        pending.approval = review.approval;
+        self.merge(pending, review.draft)
     }
 
     fn merge(&mut self, mut pending: PendingEdit, draft: Draft) -> EditState {

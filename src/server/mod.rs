@@ -17,6 +17,8 @@ mod requests;
 
 mod entity_locks;
 
+mod review;
+
 mod edits;
 
 mod links;

@@ -1,6 +1,6 @@
 //! Work that has stopped to ask one of the host's hooks. The world may change before each answer.
 
-use super::edits::KeyReview;
+use super::edits::ReviewedEdit;
 use super::live::Proposal;
 use super::request::Origin;
 use super::succession::FriendSearch;
@@ -17,7 +17,7 @@ pub enum Paused {
     /// The question is about the entity at `at`.
     Select { origin: Origin, ids: Vec<EntityId>, at: usize },
     /// An edit that is drafted and has not landed.
-    Keys(Box<KeyReview>),
+    Edit(Box<ReviewedEdit>),
     /// Work on files that has not begun.
     File(Origin, Box<FileOp>),
     /// An absent owner's entities, which wait for an heir.

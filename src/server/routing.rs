@@ -631,7 +631,7 @@ impl Server {
     fn advance(&mut self, state: EditState) -> Flow {
         match state {
             EditState::Waiting => Ok(None),
-            EditState::Asking(question, review) => Ok(Some(PendingHook::new(question, Paused::Keys(review)))),
+            EditState::Asking(question, review) => Ok(Some(PendingHook::new(question, Paused::Edit(review)))),
             EditState::Refused(origin, why, entities) => self.conclude(origin, Err(why), Some(entities)),
             EditState::Landed(mut origin, mut changes) => {
                 self.files.storage.tasks.note_displaced(changes.displaced);
@@ -813,7 +813,7 @@ impl Server {
             (Paused::State(proposal), refusal) => {
                 self.live().decide(proposal, verdict, refusal).map(|()| None)
             }
-            (Paused::Keys(review), refusal) => self.edit(|editor| editor.resume_review(review, refusal)),
+            (Paused::Edit(review), refusal) => self.edit(|it| it.resume_review(review, verdict, refusal)),
             (Paused::ReleaseAuthority(origin, id, last), refusal) => {
                 _ = self.live().decide(last, verdict, refusal);
                 self.release_authority(origin, id, None)

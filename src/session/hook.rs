@@ -30,6 +30,8 @@ named! {
         CanSetPlayback = (7, "can_set_playback"),
         /// May `player` take the authority over `entity`?
         CanTakeAuthority = (8, "can_take_authority"),
+        /// May `player` add `entity` with these `props` and this `parent`, or change it to have them?
+        CanSpawn = (9, "can_spawn"),
     }
 }
 
@@ -53,6 +55,10 @@ pub struct Question {
     pub state: Option<Value>,
     /// Whom they would inherit from.
     pub owner: Option<PlayerId>,
+    /// The props that the entity would have.
+    pub props: Option<Value>,
+    /// The parent that it would have.
+    pub parent: Option<EntityId>,
 }
 
 /// A hook's answer.
@@ -65,7 +71,7 @@ pub enum Verdict {
     Abstain,
     /// With a reason for the player to read.
     Refuse(Option<String>),
-    /// From `validate_state`: use this state instead. From any other hook it allows.
+    /// From `validate_state`: use this state instead. From `can_spawn`: these props. From any other hook it allows.
     Replace(Value),
     /// From `can_join`: `answer_join` will say. From any other hook it refuses.
     Later,
@@ -74,7 +80,8 @@ pub enum Verdict {
 impl Question {
     pub(crate) fn new(hook: Hook, player: &PlayerId) -> Self {
         let player = player.clone();
-        Self { hook, player, entity: None, track: None, frame: None, name: None, state: None, owner: None }
+        let (entity, track, frame, name, state, owner, props, parent) = Default::default();
+        Self { hook, player, entity, track, frame, name, state, owner, props, parent }
     }
 }
 
@@ -91,6 +98,7 @@ impl Verdict {
             Hook::ValidateState => "the state",
             Hook::CanSetPlayback => "the playback",
             Hook::CanTakeAuthority => "the request for authority",
+            Hook::CanSpawn => "the entity",
         };
         match self {
             Self::Allow | Self::Abstain | Self::Replace(_) => None,

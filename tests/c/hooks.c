@@ -65,6 +65,22 @@ static void saves_and_loads_are_asked_about_by_name(void) {
     CHECK(result(&server, request)->entity_count == 1);
 }
 
+static ks_verdict small_children(void *parent, ks_question *question) {
+    CHECK(question->entity && question->props && !question->state);
+    if (question->parent != *(ks_entity *)parent) return KS_REFUSE;
+    if (equal(question->props, number(9))) OK(ks_value_copy(number(1), question->props));
+    return KS_ALLOW;
+}
+
+static void a_spawn_is_refused_or_gets_other_props(void) {
+    ks_entity parent = 0, child;
+    parent = hero_with(KS_HOOK_CAN_SPAWN, small_children, &parent);
+    CHECK(!info(S, parent)->props);
+    FAILS(DENIED, "refuse the entity", ks_player_spawn(S, "ada", NULL, &child, NULL));
+    OK(ks_player_spawn(S, "ada", DESC(ks_spawn_desc, .props = number(9), .parent = parent), &child, NULL));
+    CHECK(equal(info(S, child)->props, number(1)));
+}
+
 static ks_verdict later(void *asked, ks_question *question) {
     *(int *)asked += question->hook == KS_HOOK_CAN_JOIN;
     return KS_LATER;
@@ -154,7 +170,8 @@ static void a_hook_may_free_the_session_inside_a_tick(void) {
 }
 
 CASES(CASE(a_hook_refuses_with_its_reason), CASE(anything_but_a_yes_or_no_opinion_refuses),
-      CASE(saves_and_loads_are_asked_about_by_name), CASE(a_join_may_be_answered_later),
+      CASE(saves_and_loads_are_asked_about_by_name), CASE(a_spawn_is_refused_or_gets_other_props),
+      CASE(a_join_may_be_answered_later),
       CASE(a_hook_may_despawn_the_entity_in_question), CASE(hooks_nest_only_so_deep),
       CASE(a_close_from_a_hook_waits_for_the_call), CASE(a_hook_may_free_the_session_inside_a_call),
       CASE(a_hook_may_free_the_session_inside_a_tick));

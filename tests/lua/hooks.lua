@@ -47,6 +47,107 @@ t.case("a client hears a hook's reason", function()
   stage:converge()
 end)
 
+t.case("can_spawn is asked about every way in which a player's entity gets props or a parent", function()
+  local stage = new_stage()
+  local ada, hero, server = stage:cast()
+  local questions = answering(server, "can_spawn")
+  local hat = ada:spawn({ props = "hat" })
+  local head = ada:spawn({ parent = hero })
+  assert(ada:set_parent(hat, head))
+  assert(ada:set_props(hat, "cap"))
+  t.eq(questions, {
+    { player = "ada", entity = hat, props = "hat" },
+    { player = "ada", entity = head, parent = hero },
+    { player = "ada", entity = hat, props = "hat", parent = head },
+    { player = "ada", entity = hat, props = "cap", parent = head },
+  })
+
+  questions = answering(server, "can_spawn")
+  assert(ada:set_key(hat, "a", 0, 1))
+  assert(ada:rename(hat, "cap"))
+  assert(ada:set_props(hat, "cap"))
+  assert(server:host():spawn({ props = "lamp" }))
+  local bytes = assert(stage:await(ada, "export", { entities = { hat, head } }))
+  assert(ada:despawn(head, { children = true }))
+  t.eq(questions, {})
+  assert(ada:undo())
+  t.eq(t.pluck(questions, "entity"), { head, hat })
+
+  questions = answering(server, "can_spawn")
+  assert(stage:await(ada, "import", bytes, {}))
+  t.eq({ #questions, questions[2].props, questions[2].parent }, { 2, "cap", questions[1].entity })
+
+  local digest = server:digest()
+  answering(server, "can_spawn", false, "no more props")
+  t.eq(t.refused("denied", ada:spawn()), "no more props")
+  t.refused("denied", ada:set_props(hat, "crown"))
+  t.refused("denied", stage:await(ada, "import", bytes, {}))
+  t.eq(server:digest(), digest)
+end)
+
+t.case("no peer sees what can_spawn refuses or replaces", function()
+  local stage = new_stage()
+  local client, bo = stage:join("bo")
+  local watcher, seen, refused = stage:join("cy"), {}, t.record(client, "refused")
+  watcher:on("spawned", function(event)
+    seen[#seen + 1] = watcher:entity(event.entity).props
+  end)
+  stage.server:hook("can_spawn", function(question)
+    return question.props ~= "bomb", question.props == "gun" and "toy" or nil
+  end)
+  bo:spawn({ props = "bomb" })
+  local gun = bo:spawn({ props = "gun" })
+  t.eq(stage:hear(refused).code, "denied")
+  stage:converge()
+  t.eq({ seen, client:entities(), client:entity(gun).props }, { { "toy" }, { gun }, "toy" })
+end)
+
+t.case("props that can_spawn puts in are undone with the edit", function()
+  local ada, hero, server = new_stage():cast()
+  server:hook("can_spawn", function(question)
+    return true, question.props == "gun" and "toy" or nil
+  end)
+  assert(ada:set_props(hero, "gun"))
+  local gun = ada:spawn({ props = "gun" })
+  assert(ada:undo())
+  assert(ada:undo())
+  t.eq({ server:entities(), server:entity(hero).props }, { { hero } })
+  assert(ada:redo())
+  assert(ada:redo())
+  t.eq({ server:entity(hero).props, server:entity(gun).props }, { "toy", "toy" })
+end)
+
+t.case("an edit that is made afresh keeps to what can_spawn said", function()
+  for props, times in pairs({ ball = 1, toy = 2 }) do
+    local ada, _, server = new_stage():cast()
+    local asked = 0
+    server:hook("can_spawn", function()
+      asked = asked + 1
+      if asked == 1 then
+        server:host():spawn({ name = "taken" })
+      end
+      return true, props ~= "ball" and props or nil
+    end)
+    local id = ada:spawn({ name = "taken", props = "ball" })
+    t.eq({ server:entity(id).props, asked }, { props, times })
+  end
+end)
+
+t.case("can_spawn sees each entity of a long edit", function()
+  local stage = new_stage()
+  local ada, _, server = stage:cast()
+  for _ = 1, 400 do
+    ada:spawn({ props = "gun" })
+  end
+  local bytes = assert(stage:await(ada, "export", {}))
+  local questions = answering(server, "can_spawn", true, "toy")
+  assert(stage:await(ada, "import", bytes, {}))
+  t.eq(#questions, 401)
+  for _, question in ipairs(questions) do
+    t.eq(server:entity(question.entity).props, "toy")
+  end
+end)
+
 t.case("can_select, can_save and can_load refuse", function()
   local stage = new_stage({ dir = harness.tempdir() })
   local ada, hero, server = stage:cast()
