@@ -444,9 +444,9 @@ namespace Keystage
         public byte* name;
         public byte* owner;
         public ks_value* state;
+        public fixed byte reason[512];
         public ks_value* props;
         public ulong parent;
-        public fixed byte reason[512];
     }
 
     public unsafe struct ks_stream_desc

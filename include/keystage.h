@@ -925,11 +925,12 @@ typedef struct {
     const char *owner;
     // Change this to alter the state. Making it nil refuses.
     ks_value *state;
-    // For `KS_HOOK_CAN_SPAWN`, which may change it likewise. It is nil if the entity would have none.
-    ks_value *props;
-    ks_entity parent;
     // Write here why you refuse, for the player to read.
     char reason[512];
+    // For `KS_HOOK_CAN_SPAWN`, which may change it as it might `state`. It is nil if the entity would have none.
+    ks_value *props;
+    // The parent that it would have.
+    ks_entity parent;
 } ks_question;
 
 // Runs inside a tick, or inside the local call that it is asked about. It may call the API.

@@ -11,6 +11,8 @@ mod csharp;
 mod header;
 #[path = "bindings/parity.rs"]
 mod parity;
+#[path = "bindings/released.rs"]
+mod released;
 #[path = "c/tools.rs"]
 mod tools;
 

@@ -45,11 +45,12 @@ pub struct ks_question {
     owner: In<c_char>,
     /// Change this to alter the state. Making it nil refuses.
     state: Handle<ks_value>,
-    /// For `KS_HOOK_CAN_SPAWN`, which may change it likewise. It is nil if the entity would have none.
-    props: Handle<ks_value>,
-    parent: ks_entity,
     /// Write here why you refuse, for the player to read.
     reason: [c_char; 512],
+    /// For `KS_HOOK_CAN_SPAWN`, which may change it as it might `state`. It is nil if the entity would have none.
+    props: Handle<ks_value>,
+    /// The parent that it would have.
+    parent: ks_entity,
 }
 
 /// Runs inside a tick, or inside the local call that it is asked about. It may call the API.
@@ -80,9 +81,9 @@ impl Hooks {
             name,
             owner,
             state: lend(!is_spawn),
+            reason: [0; _],
             props: lend(is_spawn),
             parent: question.parent.unwrap_or_default().0,
-            reason: [0; _],
         };
         let verdict = function(user, &mut asked).get("the verdict").unwrap_or(ks_verdict::KS_REFUSE);
         let value = value.and_then(|value| value.get());

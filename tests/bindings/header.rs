@@ -31,8 +31,12 @@ pub struct Header {
 
 impl Header {
     pub fn read() -> Self {
+        Self::parse(TEXT)
+    }
+
+    pub fn parse(text: &str) -> Self {
         let (mut header, mut statement) = (Self::default(), String::new());
-        for line in TEXT.lines().map(str::trim) {
+        for line in text.lines().map(str::trim) {
             if let Some((name, value)) = line.strip_prefix("#define ").and_then(|rest| rest.split_once(' ')) {
                 header.constants.extend((!name.contains('(')).then(|| (name.into(), value.into())));
             } else if !["//", "#", "extern \"C\"", "}  //"].iter().any(|start| line.starts_with(start)) {
