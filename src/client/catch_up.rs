@@ -198,7 +198,7 @@ impl Client {
             self.renew_slot(id);
         }
         if may_differ_much {
-            self.cx.trash.release(old.as_ref().map_or(0, |old| old.entity.size()), (old, shown));
+            self.cx.trash.gather(old.as_ref().map_or(0, |old| old.entity.size()), (old, shown));
         }
     }
 }

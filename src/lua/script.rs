@@ -53,11 +53,8 @@ impl Callbacks for Script<'_> {
     fn send(&mut self, peer: &PlayerId, bytes: &[u8], reliable: bool) -> bool {
         self.guard(None, || {
             let Some(send) = self.object.get::<Option<Function>>(Slot::Send)? else { return Ok(true) };
-            let bytes = self.lua.create_string(bytes)?;
-            let (taken, _) = match self.object.handle.session.side() {
-                Side::Server => run("send", &send, (&**peer, bytes, reliable)),
-                Side::Client => run("send", &send, (bytes, reliable)),
-            }?;
+            let peer = (self.object.handle.session.side() == Side::Server).then_some(&**peer);
+            let (taken, _) = run("send", &send, self.values.write_message(peer, bytes, reliable)?)?;
             Ok(taken.as_boolean() != Some(false))
         })
         .unwrap_or(false)

@@ -14,7 +14,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::hash::{BuildHasher, RandomState};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use self::batch::Batch;
 pub use self::endpoint::Endpoint;
@@ -69,6 +69,8 @@ pub struct Session {
     depth: Cell<u32>,
     /// A callback called `close`, which waits for the outermost call to end.
     close_wanted: Cell<bool>,
+    /// What a tick is timed by.
+    clock: fn() -> Instant,
     longest_tick: Cell<Duration>,
     /// Whether the last tick had time for all its messages.
     has_sent_all: Cell<bool>,
@@ -100,6 +102,7 @@ impl Session {
             role,
             depth: Cell::new(0),
             close_wanted: Cell::new(false),
+            clock: Instant::now,
             longest_tick: Cell::default(),
             has_sent_all: Cell::new(true),
         };

@@ -1,15 +1,17 @@
-//! What only real threads and a real clock can show. The bindings' tests cover the rest.
+//! What only real threads and a clock can show. The bindings' tests cover the rest.
 
+use std::cell::Cell;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use super::{Callbacks, Session};
+use super::{Callbacks, Endpoint, Session};
 use crate::document::{Op, Spawn, Step};
 use crate::error::{Code, Result};
 use crate::limits::Limits;
 use crate::name::PlayerId;
 use crate::net::link::Role;
 use crate::progress::Progress;
-use crate::session::{Command, Event, FileOp, Options, Question, SaveOptions, Verdict};
+use crate::session::{Command, Event, EventKind, FileOp, Options, Question, SaveOptions, Verdict};
 use crate::store::{Disk, SaveName, SimDisk, journal};
 
 #[derive(Default)]
@@ -60,7 +62,7 @@ fn the_journal_catches_up_with_no_further_tick() {
     spawn(&session);
     session.tick(0.0, &mut Recorder::default()).unwrap();
     let has_caught_up = |_| {
-        std::thread::sleep(std::time::Duration::from_millis(20));
+        std::thread::sleep(Duration::from_millis(20));
         journalled(&disk) == 2
     };
     assert!((0..3000).any(has_caught_up));
@@ -98,4 +100,40 @@ fn a_panic_retires_the_session_and_leaves_its_journal_alone() {
     assert_eq!(session.read(|endpoint| Ok(endpoint.view().scene().digest())), Err(bug));
     assert!(session.close(None).unwrap_err().message.contains("on purpose"));
     assert_eq!(journalled(&disk), 1);
+}
+
+/// Moves on by two microseconds each time that it is read, so that every step of a tick takes time.
+fn counting_clock() -> Instant {
+    thread_local!(static NOW: Cell<Instant> = Cell::new(Instant::now()));
+    NOW.replace(NOW.get() + Duration::from_micros(2))
+}
+
+/// The length of a server's tick by that clock, to the tenth of a millisecond below.
+fn tick_micros(tick_budget: Option<f64>, give_work: impl FnOnce(&mut Endpoint, &PlayerId)) -> u128 {
+    let mut session = Session::new(Options { tick_budget, ..Options::new(Role::Server) }).unwrap();
+    session.clock = counting_clock;
+    let bo = PlayerId::new("bo").unwrap();
+    session.server(|server| server.add_player(&bo, Default::default())).unwrap();
+    give_work(&mut session.state.borrow_mut().endpoint, &bo);
+    session.tick(0.0, &mut Recorder::default()).unwrap();
+    session.longest_tick().as_micros() / 100 * 100
+}
+
+#[test]
+fn only_the_default_budget_stretches_and_only_while_peers_wait() {
+    let messages = |count| {
+        move |endpoint: &mut Endpoint, from: &PlayerId| {
+            (0..count).for_each(|_| endpoint.hub().receive(from, b"noise").unwrap());
+        }
+    };
+    let events = |endpoint: &mut Endpoint, player: &PlayerId| {
+        endpoint.events().listen(EventKind::Roster, true);
+        (0..2000).for_each(|_| endpoint.events().player(EventKind::Roster, player));
+    };
+    assert_eq!(tick_micros(None, messages(0)), 0);
+    assert_eq!(tick_micros(None, events), 500);
+    assert_eq!(tick_micros(None, messages(2000)), 800);
+    assert_eq!(tick_micros(Some(0.0005), messages(2000)), 500);
+    let has_caught_up_early = |count| tick_micros(None, messages(count)) == 600;
+    assert!((100..400).step_by(10).any(has_caught_up_early));
 }

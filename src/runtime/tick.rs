@@ -43,17 +43,21 @@ impl Session {
             while self.deliver(callbacks) {}
             return self.enter(|_| Ok(()));
         }
-        let start = Instant::now();
+        let start = self.now();
         let outcome = self.run(now, start, callbacks);
-        self.longest_tick.set(self.longest_tick.get().max(start.elapsed()));
+        self.longest_tick.set(self.longest_tick.get().max(self.now() - start));
         self.close_if_wanted(callbacks);
         outcome
+    }
+
+    fn now(&self) -> Instant {
+        (self.clock)()
     }
 
     fn run(&self, now: f64, start: Instant, callbacks: &mut dyn Callbacks) -> Result<()> {
         let budget = self.enter(|state| {
             ensure!(state.batches.is_empty(), Misuse, "tick cannot be called inside a batch");
-            either!(&mut state.endpoint, |_, workers| workers.look_ahead());
+            either!(&mut state.endpoint, |_, workers| workers.begin_tick());
             either!(&mut state.endpoint, |side| side.begin_tick(now));
             Ok(state.endpoint.options().tick_budget)
         })?;
@@ -62,11 +66,11 @@ impl Session {
         for turn in 0..MAX_TURNS {
             let (rounds, messages) = if turn == 0 { (MIN_ROUNDS, MIN_MESSAGES) } else { (0, 0) };
             let share = if self.has_sent_all.get() { WORK_SHARE } else { HELD_BACK_SHARE };
-            let now = Instant::now();
+            let now = self.now();
             is_idle =
                 self.work(rounds, now + end.saturating_duration_since(now).mul_f64(share), callbacks)?;
             self.has_sent_all.set(self.transmit(messages, Some(end), callbacks));
-            if is_idle || Instant::now() >= end {
+            if is_idle || self.now() >= end {
                 break;
             }
         }
@@ -78,7 +82,6 @@ impl Session {
         }
         self.enter(|state| {
             state.endpoint.server().map(Server::end_tick);
-            either!(&mut state.endpoint, |_, workers| workers.sweep());
             Ok(())
         })
     }
@@ -86,12 +89,12 @@ impl Session {
     /// Goes on working and sending for as long as peers would otherwise wait.
     fn catch_up(&self, end: Instant, callbacks: &mut dyn Callbacks) -> Result<()> {
         let mut is_idle = false;
-        while Instant::now() < end {
+        while self.now() < end {
             self.has_sent_all.set(self.transmit(0, Some(end), callbacks));
             if is_idle || !self.read(|endpoint| Ok(either!(endpoint, |side| side.is_behind())))? {
                 break;
             }
-            is_idle = self.work(0, end.min(Instant::now() + STRETCH_SLICE), callbacks)?;
+            is_idle = self.work(0, end.min(self.now() + STRETCH_SLICE), callbacks)?;
         }
         Ok(())
     }
@@ -99,7 +102,7 @@ impl Session {
     /// Returns true if it ran out of work rather than time.
     fn work(&self, min_rounds: u32, deadline: Instant, callbacks: &mut dyn Callbacks) -> Result<bool> {
         for round in 0.. {
-            if round >= min_rounds && Instant::now() >= deadline {
+            if round >= min_rounds && self.now() >= deadline {
                 break;
             }
             let (mut busy, hook) = self.step(round == 0)?;
@@ -108,7 +111,7 @@ impl Session {
                 self.put_off(self.ask(hook, callbacks)?)?;
             }
             for _ in 0..EVENTS_PER_ROUND {
-                if (round >= min_rounds && Instant::now() >= deadline) || !self.deliver(callbacks) {
+                if (round >= min_rounds && self.now() >= deadline) || !self.deliver(callbacks) {
                     break;
                 }
                 busy = true;
@@ -151,7 +154,7 @@ impl Session {
         callbacks: &mut dyn Callbacks,
     ) -> bool {
         for sent in 0.. {
-            if sent >= at_least && deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if sent >= at_least && deadline.is_some_and(|deadline| self.now() >= deadline) {
                 break;
             }
             let Ok(Some(message)) = self.endpoint(|endpoint| Ok(endpoint.hub().poll_transmit())) else {

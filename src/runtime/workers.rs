@@ -8,11 +8,14 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 
-use crate::heap;
+use crate::heap::{self, HostArena};
 use crate::session::{Job, Queue};
 
 /// Even past its deadline, `stop` gives work that was called off this long to notice.
 const MIN_STOP_WAIT: Duration = Duration::from_millis(50);
+
+/// In this long, a worker can free enough to stall the host's next `malloc`.
+const LONG_JOB: Duration = Duration::from_millis(1);
 
 /// Once this many players have long work in hand, the next shares a thread with one of them.
 const MAX_PLAYER_THREADS: usize = 8;
@@ -21,6 +24,8 @@ pub struct Workers<F> {
     has_threads: bool,
     has_lacked_thread: bool,
     threads: Vec<Worker<F>>,
+    /// Made with the first thread.
+    host_arena: Option<HostArena>,
     finished: Receiver<F>,
     /// Each thread holds a clone, so `finished` disconnects once they have all ended and this is dropped.
     finish: Option<Sender<F>>,
@@ -56,6 +61,7 @@ impl<F: Send + 'static> Workers<F> {
             has_threads,
             has_lacked_thread: false,
             threads: Vec::new(),
+            host_arena: None,
             finished,
             finish: Some(finish),
             hurry: (Some(no_hurry), hurry),
@@ -108,8 +114,12 @@ impl<F: Send + 'static> Workers<F> {
                 if !job.delay.is_zero() {
                     _ = hurry.recv_timeout(job.delay);
                 }
+                let start = Instant::now();
                 if let Some(done) = job.run() {
                     _ = finish.send(done);
+                }
+                if matches!(queue, Queue::Memory | Queue::Journal) && start.elapsed() >= LONG_JOB {
+                    heap::tidy_after_long_job();
                 }
                 unfinished.fetch_sub(1, Ordering::AcqRel);
             }
@@ -118,6 +128,7 @@ impl<F: Send + 'static> Workers<F> {
             Queue::Player(_) => "keystage-edit".to_owned(),
             _ => format!("keystage-{queue:?}").to_lowercase(),
         };
+        let serve = self.host_arena.get_or_insert_with(HostArena::new).share(serve);
         let started = thread::Builder::new().name(name).spawn(serve);
         if let Err(why) = &started
             && !std::mem::replace(&mut self.has_lacked_thread, true)
@@ -129,16 +140,12 @@ impl<F: Send + 'static> Workers<F> {
         Some(self.threads.len() - 1)
     }
 
-    /// Whatever a worker makes is soon freed by another, mostly in a tick that has enough to do without starting it.
-    pub fn look_ahead(&mut self) {
+    pub fn begin_tick(&mut self) {
+        // Whatever a worker makes is soon freed by another, mostly in a tick that has enough to do without starting it.
         if !self.threads.is_empty() {
             self.worker(Queue::Memory);
         }
-    }
-
-    /// Has each thread see to the memory that it allocated and the host's thread freed, if that is much.
-    pub fn sweep(&self) {
-        if heap::is_sweep_due() {
+        if self.host_arena.as_mut().is_some_and(HostArena::tend) {
             for worker in self.threads.iter().filter(|worker| worker.jobs.is_empty()) {
                 worker.give(Job::without_result(worker.queues[0], heap::sweep));
             }

@@ -37,6 +37,8 @@ mod files;
 
 mod succession;
 
+mod broadcast;
+
 mod journal;
 
 mod recovery;
@@ -44,6 +46,8 @@ mod recovery;
 mod shutdown;
 
 mod pending_hook;
+
+mod phase;
 
 mod routing;
 

@@ -6,6 +6,7 @@ use std::mem::{replace, take};
 use std::sync::Arc;
 
 use super::authority::{Arbiter, Holds};
+use super::broadcast::{Broadcaster, Broadcasts};
 use super::connections::{Connections, Incoming};
 use super::edits::{EditState, Editor, Edits};
 use super::files::{AutoSaver, FileOps, Files};
@@ -15,39 +16,32 @@ use super::journal::Journaling;
 use super::links::{Link, LinkState, Links};
 use super::live::{LiveState, LiveWriter, Proposal};
 use super::pending_hook::{Paused, PendingHook};
+use super::phase::Phase;
 use super::playback::SharedPlayback;
 use super::players::{self, PlayerOptions, Players};
 use super::recovery::Recovery;
 use super::replicator::{Halt, Replicator, Turn};
 use super::request::{Action, Origin, Remote, Request, Status};
 use super::requests::{self, Requests};
-use super::shutdown::{ClosePhase, Shutdown};
+use super::shutdown::{ClosePhase, Closer, Shutdown};
 use super::succession::{FriendSearch, Handover, Succession};
 use crate::document::access::{Actor, Claim};
 use crate::document::{
-    Attribution, Attributions, Cause, Change, ChangeSet, ClaimOp, Deletion, Direction, Document, Epochs,
-    Place, Restored, UndoStack, Work,
+    Attribution, Cause, ChangeSet, ClaimOp, Deletion, Direction, Document, Epochs, Place, Restored,
+    UndoStack, Work,
 };
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::model::value::Value;
 use crate::name::{EntityId, Name, PlayerId};
+use crate::net::link::HubEvent;
 use crate::net::sync::Motion;
 use crate::session::options::Disks;
 use crate::session::protocol::Down;
 use crate::session::{
-    Activity, Answer, ChildEvents, Command, Event, EventKind, FileOp, Hook, Options, Pending, Profile,
-    Question, RequestId, SendOptions, Streams, Verdict, View,
+    Activity, Answer, Command, Event, EventKind, FileOp, Hook, Options, Pending, Profile, Question,
+    RequestId, SendOptions, Streams, Verdict, View,
 };
 use crate::store::{Disk, Previous};
-
-/// A server that never runs out of work serves its peers after this many steps for each player.
-const STEPS_PER_PLAYER: usize = 8;
-
-/// Each change is a mark for each player. Up to this many marks are made at once, in a call or in a tick.
-const CALL_MARKS: usize = 2048;
-const TICK_MARKS: usize = 128;
-/// A larger change set is broadcast so many marks at a time.
-const MARKS_PER_STEP: usize = 16;
 
 /// While this many hooks are pending, live updates wait where newer ones can replace them.
 const MAX_PENDING_HOOKS: usize = 8;
@@ -64,7 +58,7 @@ const TICK_WORK: [Step; 9] = [
     Server::pass_on_next,
     Server::check_next_authority,
     Server::review_range_next,
-    |server| server.children.raise_next(&mut server.cx.events, server.document.world().scene()),
+    |server| server.broadcasts.children.raise_next(&mut server.cx.events, server.document.world().scene()),
 ];
 
 const CLOSE_WORK: [Step; 5] = [
@@ -96,22 +90,12 @@ pub struct Server {
     journal: Option<Journaling>,
     recovery: Recovery,
     shutdown: Shutdown,
-    children: ChildEvents,
+    broadcasts: Broadcasts,
     /// Those that no caller is waiting on.
     pending_hooks: VecDeque<PendingHook>,
-    /// Large edits that have landed, and whose changes are still being broadcast.
-    broadcasts: VecDeque<(Origin, ChangeSet)>,
     phase: Phase,
     /// Which of [`TICK_WORK`] had the last turn.
     turn: usize,
-}
-
-/// A server takes in what it can before it serves its peers, and then serves them all. So each gets one packet
-/// for several edits, and all of them the same updates, which are made once. A phase may span ticks.
-#[derive(Clone, Copy)]
-enum Phase {
-    Working { steps_taken: usize },
-    Serving { turns_left: usize },
 }
 
 impl Server {
@@ -138,10 +122,9 @@ impl Server {
             journal,
             recovery: Recovery::default(),
             shutdown: Shutdown::default(),
-            children: ChildEvents::default(),
+            broadcasts: Broadcasts::default(),
             pending_hooks: VecDeque::new(),
-            broadcasts: VecDeque::new(),
-            phase: Phase::Working { steps_taken: 0 },
+            phase: Phase::default(),
             turn: 0,
         };
         server.enter(Actor::host());
@@ -159,7 +142,7 @@ impl Server {
         Pending {
             edits: self.requests.len(),
             tasks: tasks.iter().len() + self.streams.len(),
-            events: self.children.len(),
+            events: self.broadcasts.children.len(),
             updates: self.replicator.owed() + self.playback.owed() + self.players.interest.pending(),
             memory: tasks.retained_bytes() + self.document.undo_bytes() + self.document.deletions().size(),
         }
@@ -214,6 +197,30 @@ impl Server {
         AutoSaver { storage: &mut files.storage, cx, world: document.world(), players }
     }
 
+    fn broadcaster(&mut self) -> Broadcaster<'_> {
+        let Self {
+            broadcasts,
+            cx,
+            document,
+            players,
+            requests,
+            replicator,
+            live,
+            holds,
+            files,
+            succession,
+            ..
+        } = self;
+        let world = document.world();
+        Broadcaster { broadcasts, cx, world, players, requests, replicator, live, holds, files, succession }
+    }
+
+    fn closer(&mut self) -> Closer<'_> {
+        let Self { shutdown, cx, document, players, requests, links, files, journal, succession, .. } = self;
+        let (world, journal) = (document.world(), journal.as_ref());
+        Closer { shutdown, cx, world, players, requests, links, files, journal, succession }
+    }
+
     // ---- The tick ----
 
     pub fn begin_tick(&mut self, host_time: f64) {
@@ -245,18 +252,16 @@ impl Server {
         if self.cx.is_closing {
             return self.step_close();
         }
-        if let Phase::Working { steps_taken } = self.phase {
-            if steps_taken < STEPS_PER_PLAYER * self.players.count() && self.work_next() {
-                self.phase = Phase::Working { steps_taken: steps_taken + 1 };
-                return true;
-            }
-            self.phase = Phase::Serving { turns_left: self.replicator.turns_waiting() };
-        }
-        if let Phase::Serving { turns_left: turns @ 1.. } = self.phase {
-            self.phase = Phase::Serving { turns_left: turns - usize::from(self.serve_next()) };
+        if self.phase.may_work(self.players.count()) && self.work_next() {
+            self.phase.count_step();
             return true;
         }
-        self.phase = Phase::Working { steps_taken: 0 };
+        if self.phase.keep_serving(self.replicator.turns_waiting()) {
+            if self.serve_next() {
+                self.phase.count_turn();
+            }
+            return true;
+        }
         self.work_next() || self.replicator.turns_waiting() > 0
     }
 
@@ -433,7 +438,7 @@ impl Server {
         let mut claim = Claim::clone(self.document.world().permit(&Actor::host(), id)?.claim);
         claim.rooms = players::sorted_rooms(rooms)?;
         let mut changes = self.document.set_claim(id, Arc::new(claim), Attribution::of(Cause::Host));
-        self.broadcast(&mut changes, usize::MAX);
+        self.broadcaster().tell_all(&mut changes);
         Ok(())
     }
 
@@ -498,7 +503,7 @@ impl Server {
         match self.succession.pass_on_next(&mut self.cx, &mut self.document, &self.players) {
             None => return false,
             Some(Handover::Nothing) => {}
-            Some(Handover::Changed(mut changes)) => self.broadcast(&mut changes, usize::MAX),
+            Some(Handover::Changed(mut changes)) => self.broadcaster().tell_all(&mut changes),
             Some(Handover::NeedsSave(owner)) => self.exit_save(owner, true),
         }
         true
@@ -633,18 +638,10 @@ impl Server {
             EditState::Waiting => Ok(None),
             EditState::Asking(question, review) => Ok(Some(PendingHook::new(question, Paused::Edit(review)))),
             EditState::Refused(origin, why, entities) => self.conclude(origin, Err(why), Some(entities)),
-            EditState::Landed(mut origin, mut changes) => {
-                self.files.storage.tasks.note_displaced(changes.displaced);
-                self.files.hiding.note_load(self.document.world(), &origin.player, changes.descent.take());
+            EditState::Landed(origin, changes) => {
                 requests::remember(&self.cx, &mut self.document, &origin, &Ok(()));
-                let marks = if origin.status == Status::InCall { CALL_MARKS } else { TICK_MARKS };
-                if changes.changes.len() <= marks.div_ceil(self.players.count()) {
-                    self.broadcast(&mut changes, usize::MAX);
-                    return self.conclude_edit(origin, changes);
-                }
-                self.requests.defer(&mut origin, false);
-                self.broadcasts.push_back((origin, changes));
-                Ok(None)
+                let told = self.broadcaster().start(origin, changes);
+                told.map_or(Ok(None), |(origin, changes)| self.conclude_edit(origin, changes))
             }
         }
     }
@@ -653,7 +650,7 @@ impl Server {
         let rules = self.document.rules(self.players.actor(origin)?, self.cx.options.limits, epochs);
         let is_present = |player: &_| self.players.roster().contains_key(player);
         if let Some(mut changes) = self.document.change_claim(&rules, (id, op), is_present)? {
-            self.broadcast(&mut changes, usize::MAX);
+            self.broadcaster().tell_all(&mut changes);
         } else if let Some(owner) = self.document.world().claim(id).and_then(|claim| claim.owner.as_ref()) {
             self.cx.events.entity(EventKind::Request, id, Some(&origin.player), Cause::Request);
             self.replicator.notify(&mut self.cx, owner, &Down::Asked(id, origin.player.clone()));
@@ -686,53 +683,12 @@ impl Server {
         self.conclude(origin, checked, Some(Vec::new()))
     }
 
-    /// Tells the host and every peer of the next `count` changes in a set.
-    fn broadcast(&mut self, set: &mut ChangeSet, count: usize) {
-        for change in set.changes.by_ref().take(count) {
-            let (Change { entity: id, spawned, despawned, .. }, by) =
-                (&change, Attributions::new(&change, &set.by));
-            let claim = (*spawned || *despawned).then(|| self.document.world().claim(*id)).flatten();
-            self.replicator.each_peer(|peer| peer.mark(*id, &by));
-            if *despawned && claim.is_none() {
-                self.live.forget(*id);
-                self.holds.forget(*id);
-                self.players.interest.forget_entity(*id);
-            }
-            // A recovery or an undo can bring an entity back without its owner.
-            if let Some(owner) =
-                claim.and_then(|it| it.owner.as_ref()).filter(|it| *spawned && !self.players.contains(it))
-            {
-                self.succession.depart(&mut self.cx, Actor::new(owner.clone()));
-            }
-            let is_back = *spawned && matches!(set.by.cause, Cause::Undo | Cause::Redo);
-            if is_back {
-                self.live().revive(*id);
-            }
-            if is_back || change.reparented {
-                self.players.interest.review(None, *id);
-            }
-            if is_back || *despawned {
-                self.children.add(&self.cx.events, self.document.world().scene(), *id, &by);
-            }
-            if change.access || change.owner.is_some() {
-                self.live.check_later(*id);
-            }
-            self.files.hiding.note_change(self.document.world(), &self.players, &change, set.by.cause);
-            let (id, state) = (*id, set.states.binary_search_by_key(id, |(id, _)| *id));
-            self.cx.events.change(change, &by);
-            if let (Ok(at), Some(player)) = (state, &set.by.player) {
-                let is_validated = self.cx.hooks.asks(Hook::ValidateState, player);
-                self.live().spawn(id, player, set.states[at].1.clone(), is_validated);
-            }
-        }
-    }
-
     fn broadcast_next(&mut self) -> bool {
-        let Some((origin, mut changes)) = self.broadcasts.pop_front() else { return false };
-        self.broadcast(&mut changes, MARKS_PER_STEP.div_ceil(self.players.count()));
-        match changes.changes.len() {
-            0 => _ = self.conclude_edit(origin, changes),
-            _ => self.broadcasts.push_front((origin, changes)),
+        if self.broadcasts.is_empty() {
+            return false;
+        }
+        if let Some((origin, changes)) = self.broadcaster().step() {
+            _ = self.conclude_edit(origin, changes);
         }
         true
     }
@@ -945,6 +901,9 @@ impl Server {
         let mut is_busy = self.cx.hub.step();
         while let Some(event) = self.cx.hub.poll_event() {
             is_busy = true;
+            if let HubEvent::Message { peer, bytes } = &event {
+                self.phase.count_message(peer, bytes.len());
+            }
             let event = self.streams.handle(&mut self.cx, event, Finished::StreamAssembled);
             if let Some(incoming) = event.and_then(|event| self.connections().handle(event)) {
                 self.take(incoming);
@@ -1090,24 +1049,21 @@ impl Server {
 
     /// Go on stepping and finishing jobs until [`Self::has_wound_down`].
     pub fn begin_close(&mut self) {
-        self.cx.is_closing = true;
-        self.files.storage.begin_close();
-        self.saver().save_scene();
-        self.files.hiding.review_soon();
+        self.closer().begin();
         self.end_tick();
         self.files().start_saves();
-        for (player, link) in &mut self.links {
-            link.pace(&mut self.cx, self.requests.has_waiting(player));
-        }
     }
 
     fn step_close(&mut self) -> bool {
         if self.shutdown.phase == ClosePhase::LandingEdits && CLOSE_WORK.iter().any(|work| work(self)) {
             return true;
         }
-        match self.shutdown.phase {
-            ClosePhase::LandingEdits if self.has_landed_all() => self.stop_edits(),
-            ClosePhase::SavingScene if !self.files.storage.is_autosaving() => self.save_copies(),
+        let phase = self.shutdown.phase;
+        match phase {
+            ClosePhase::LandingEdits if self.has_no_edits() && self.closer().has_taken_all() => {
+                self.stop_edits()
+            }
+            ClosePhase::SavingScene if !self.files.storage.is_autosaving() => self.closer().save_copies(),
             _ => return false,
         }
         true
@@ -1121,29 +1077,19 @@ impl Server {
         true
     }
 
-    fn has_landed_all(&self) -> bool {
-        let is_importing = self.files.storage.tasks.iter().any(|task| task.what == Activity::Import);
-        !is_importing && self.has_no_edits() && self.players.ids().all(|player| self.is_idle(player))
-    }
-
     /// Gives up on the edits that a close has not dealt with yet, so that the time that is left goes to saving.
     pub fn stop_edits(&mut self) {
         if self.shutdown.phase != ClosePhase::LandingEdits {
             return;
         }
-        let unread =
-            self.players.ids().filter(|it| self.links[*it].is_decoding() || self.cx.hub.has_unread(it));
-        self.shutdown.stop_landing(unread.cloned().collect());
-        // These have landed, so they are answered, but nobody is told any more of what they did.
-        for (origin, changes) in take(&mut self.broadcasts) {
+        self.closer().stop_landing();
+        // These have landed, so they are answered.
+        for (origin, changes) in self.broadcasts.abandon() {
             _ = self.conclude_edit(origin, changes);
         }
         while self.refuse_next_hook() {}
         self.refuse_unlanded();
-        if !self.files.storage.has_begun_saving(self.document.world().scene()) {
-            self.saver().save_scene();
-            self.files.hiding.review_soon();
-        }
+        self.closer().save_scene_again();
         self.end_tick();
     }
 
@@ -1152,21 +1098,6 @@ impl Server {
         let closed = error!(Closed, "the session closed before this edit landed");
         for origin in unlanded.filter(|origin| origin.task.is_none()) {
             _ = self.conclude(origin, Err(closed.clone()), None);
-        }
-    }
-
-    fn save_copies(&mut self) {
-        self.shutdown.phase = ClosePhase::SavingCopies;
-        let (storage, world) = (&mut self.files.storage, self.document.world().clone());
-        let is_saved = storage.has_saved(world.scene());
-        match &self.journal {
-            Some(journal) => journal.close(&mut self.cx, &mut storage.tasks, world, is_saved),
-            None => self.saver().archive_own_run(None),
-        }
-        let present =
-            self.players.roster().values().map(|profile| &profile.actor).chain(self.players.leaving());
-        for actor in present.chain(self.succession.lacking_exit_saves()).cloned().collect::<Vec<_>>() {
-            self.saver().exit_save(actor, None);
         }
     }
 

@@ -55,6 +55,7 @@ impl<F: 'static> Context<F> {
             self.host_time.replace(host_time).map_or(0.0, |last| (host_time - last).clamp(0.0, 1e7));
         self.now += elapsed;
         self.clock.begin_tick(self.now, elapsed);
+        self.trash.begin_tick();
         self.hub.set_rate(self.options.link.bytes_per_second);
         self.hub.begin_tick(self.now);
         elapsed

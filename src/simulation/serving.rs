@@ -51,3 +51,24 @@ fn peers_are_served_while_work_never_runs_out() {
     assert!(sim.server.value(prop, 50).is_none());
     sim.settle();
 }
+
+#[test]
+fn a_backlog_of_edits_reaches_a_crowd_as_shared_updates() {
+    let players: Vec<_> = (0..24).map(|number| format!("p{number}")).collect();
+    let players: Vec<_> = players.iter().map(String::as_str).collect();
+    let mut sim = Sim::new(|_| ()).with(&[], &players);
+    let prop = sim.spawn("p0", "prop");
+    sim.settle();
+    (sim.server.steps_per_tick, sim.server.stuck) = (0, vec![Queue::Sync]);
+    for frame in 1..=40 {
+        let noise = string(std::iter::repeat_with(|| sim.rng.u8(..)).take(800).collect::<Vec<_>>());
+        sim.ask("p0", edit(prop, put("x", frame, noise))).unwrap();
+    }
+    (0..20).for_each(|_| sim.tick());
+    assert!(sim.server.value(prop, 1).is_none());
+    sim.server.steps_per_tick = usize::MAX;
+    (0..20).for_each(|_| sim.tick());
+    for player in players {
+        assert!(sim.client(player).value(prop, 40).is_some(), "{player} waits for a bundle");
+    }
+}

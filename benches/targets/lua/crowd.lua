@@ -10,7 +10,7 @@ local system = require("system")
 local PLAYERS, RECORDERS, POSES_PER_SECOND = 128, 8, 30
 local RATE, WINDOW = 4e6, 2 ^ 20
 
---- A `tick_budget` that no tick uses up. The clients have it, and so has the server in the case `ample`.
+--- A `tick_budget` that no tick uses up. The server has it in the case `ample`.
 local AMPLE = 0.005
 
 --- The ticks for joining, for spawning, for recording, and for the last poses to arrive.
@@ -100,8 +100,7 @@ local function run_clients(fifo)
     local function send(bytes)
       post(id, bytes)
     end
-    clients[id] =
-      bench.ks.client({ bytes_per_second = RATE, window = WINDOW, tick_budget = AMPLE, send = send })
+    clients[id] = bench.ks.client({ bytes_per_second = RATE, window = WINDOW, send = send })
     seen[id] = {}
   end
   local ragdolls, recorded, lag = {}, {}, 0

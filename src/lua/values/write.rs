@@ -31,6 +31,19 @@ impl Values {
         })
     }
 
+    /// The arguments of `send`, with no garbage but the strings.
+    pub fn write_message(&self, peer: Option<&str>, bytes: &[u8], reliable: bool) -> Result<MultiValue> {
+        self.protect(&mlua::Nil, |stack| {
+            // SAFETY: the call is protected, and Lua leaves a C function room for three values.
+            unsafe {
+                peer.iter().for_each(|peer| stack.push_bytes(peer.as_bytes()));
+                stack.push_bytes(bytes);
+                ffi::lua_pushboolean(stack.state, reliable.into());
+            }
+            2 + usize::from(peer.is_some())
+        })
+    }
+
     /// Adds entries to a table.
     pub fn extend(&self, table: Table, entries: &[(Out, Out)]) -> Result<()> {
         self.protect(&mlua::Value::Table(table), |stack| {

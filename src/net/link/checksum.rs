@@ -1,7 +1,7 @@
 //! The checksum of a message and the hash of a stream.
 //!
 //! Both read the bytes as 32-bit words, and those as a polynomial modulo a prime. Every step of that is exact
-//! in a double, so Lua 5.1 needs no bit operations for it, and here it vectorises.
+//! in a double, so Lua 5.1 needs no bit operations for it.
 
 const PRIME: u64 = (1 << 32) - 5;
 /// The words that are summed between two reductions.
@@ -76,14 +76,11 @@ impl<const BASE: u64> Polynomial<BASE> {
 
     fn absorb(&mut self, words: &[[u8; 4]]) {
         let powers = &Self::POWERS[BLOCK - words.len()..];
-        let carried = self.sum * u64::from(powers[0]);
-        let (mut low, mut high) = (carried & 0xffff_ffff, carried >> 32);
+        let mut total = u128::from(self.sum * u64::from(powers[0]));
         for (word, power) in words.iter().zip(&powers[1..]) {
-            let product = u64::from(u32::from_le_bytes(*word)) * u64::from(*power);
-            low += product & 0xffff_ffff;
-            high += product >> 32;
+            total += u128::from(u64::from(u32::from_le_bytes(*word)) * u64::from(*power));
         }
         // 2^32 is 5 modulo the prime.
-        self.sum = (low + 5 * high) % PRIME;
+        self.sum = (u64::from(total as u32) + 5 * (total >> 32) as u64) % PRIME;
     }
 }

@@ -3,10 +3,16 @@
 use std::collections::VecDeque;
 
 use bytes::{Buf, Bytes};
+use smallvec::SmallVec;
 
 use super::fields::{MAX_VARINT, varint};
 use super::rope::{Rope, RopeBuilder};
 use crate::error::{Result, ensure};
+
+/// An item of up to this many bytes is copied, or else one acknowledgement could free thousands of them.
+const MAX_COPIED: usize = 256;
+/// An entry takes no more items once it has copied this much.
+const FULL_ENTRY: usize = 3 << 10;
 
 /// What an item of a lane holds. It is the low bit of the prefix.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,41 +26,43 @@ pub enum Item {
 /// Keeps each item until it is acknowledged, so that a segment need not copy what many peers share.
 #[derive(Default)]
 pub struct LaneWriter {
-    items: VecDeque<Entry>,
-    /// How many items have been acknowledged and dropped.
+    entries: VecDeque<Entry>,
+    /// How many entries have been acknowledged and dropped.
     dropped: u64,
     /// Where the next span starts.
-    unsent: ItemOffset,
+    unsent: Place,
     len: usize,
 }
 
+/// Any number of short items, and then perhaps a long one.
+#[derive(Default)]
 struct Entry {
-    prefix: [u8; MAX_VARINT],
-    prefix_len: u8,
-    bytes: Bytes,
+    /// The short items, and every prefix.
+    copied: SmallVec<[u8; 16]>,
+    shared: Bytes,
 }
 
-/// The number of an item among all that were ever pushed, and an offset in it that counts its prefix.
+/// The number of an entry among all that there have been, and an offset in it.
 #[derive(Clone, Copy, Default)]
-struct ItemOffset {
-    item: u64,
+struct Place {
+    entry: u64,
     offset: usize,
 }
 
 /// The part of a lane that one segment carries.
 pub struct Span {
-    start: ItemOffset,
-    end: ItemOffset,
+    start: Place,
+    end: Place,
     pub len: usize,
 }
 
 impl Entry {
     fn parts(&self) -> [&[u8]; 2] {
-        [&self.prefix[..self.prefix_len.into()], &self.bytes]
+        [&self.copied, &self.shared]
     }
 
     fn len(&self) -> usize {
-        usize::from(self.prefix_len) + self.bytes.len()
+        self.copied.len() + self.shared.len()
     }
 }
 
@@ -69,18 +77,29 @@ impl LaneWriter {
     }
 
     pub fn push(&mut self, item: Item, bytes: Bytes) {
-        let (mut prefix, number) = ([0; MAX_VARINT], varint(bytes.len() as u64 * 2 + item as u64));
-        let prefix_len = prefix.iter_mut().zip(number).map(|(place, byte)| *place = byte).count() as u8;
-        self.len += self.items.push_back_mut(Entry { prefix, prefix_len, bytes }).len();
+        // An entry that spans have taken to its end cannot grow.
+        let last = self.entries.back().filter(|_| self.len > 0);
+        if last.is_none_or(|last| !last.shared.is_empty() || last.copied.len() >= FULL_ENTRY) {
+            self.entries.push_back(Entry::default());
+        }
+        let entry = self.entries.back_mut().expect("there is one by now");
+        let before = entry.len();
+        entry.copied.extend(varint(bytes.len() as u64 * 2 + item as u64));
+        if bytes.len() <= MAX_COPIED {
+            entry.copied.extend_from_slice(&bytes);
+        } else {
+            entry.shared = bytes;
+        }
+        self.len += entry.len() - before;
     }
 
     /// Sets aside the next `len` bytes, which must be there.
     pub fn cut(&mut self, len: usize) -> Span {
         let start = self.unsent;
-        let mut end = ItemOffset { offset: start.offset + len, ..start };
+        let mut end = Place { offset: start.offset + len, ..start };
         for entry in self.entries_from(start) {
             let Some(offset) = end.offset.checked_sub(entry.len()) else { break };
-            end = ItemOffset { item: end.item + 1, offset };
+            end = Place { entry: end.entry + 1, offset };
         }
         (self.unsent, self.len) = (end, self.len - len);
         Span { start, end, len }
@@ -100,12 +119,12 @@ impl LaneWriter {
 
     /// Lets go of the oldest span.
     pub fn release(&mut self, span: &Span) {
-        self.items.drain(..(span.end.item - self.dropped) as usize);
-        self.dropped = span.end.item;
+        self.entries.drain(..(span.end.entry - self.dropped) as usize);
+        self.dropped = span.end.entry;
     }
 
-    fn entries_from(&self, place: ItemOffset) -> impl Iterator<Item = &Entry> {
-        self.items.range((place.item - self.dropped) as usize..)
+    fn entries_from(&self, place: Place) -> impl Iterator<Item = &Entry> {
+        self.entries.range((place.entry - self.dropped) as usize..)
     }
 }
 
@@ -156,13 +175,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn thousands_of_short_items_are_few_allocations_to_release() {
+        let mut writer = LaneWriter::default();
+        (0..10_000).for_each(|_| writer.push(Item::Plain, vec![7; 9].into()));
+        assert_eq!(writer.len(), 100_000);
+        assert!(writer.entries.len() < 50);
+    }
+
+    #[test]
     fn spans_of_any_length_give_back_every_item_and_keep_none_once_released() {
         let mut rng = fastrand::Rng::with_seed(1);
         let (mut writer, mut reader) = (LaneWriter::default(), LaneReader::default());
         let (mut unread, mut spans) = (VecDeque::new(), VecDeque::new());
         for round in (0..2000).rev() {
             if round > 0 && rng.bool() {
-                let bytes: Bytes = vec![rng.u8(..); [0, 1, 63, 64, 9000][rng.usize(..5)]].into();
+                let bytes: Bytes = vec![rng.u8(..); [0, 1, 63, 64, 256, 257, 9000][rng.usize(..7)]].into();
                 unread.push_back(bytes.clone());
                 writer.push(Item::Plain, bytes);
             }
@@ -178,6 +205,6 @@ mod tests {
                 }
             }
         }
-        assert_eq!((unread.len(), writer.items.len(), writer.len()), (0, 0, 0));
+        assert_eq!((unread.len(), writer.entries.len(), writer.len()), (0, 0, 0));
     }
 }

@@ -3,11 +3,13 @@
 //! A change is only a mark on each [`Peer`]. Peers then take turns, in which marks become messages.
 
 mod peer;
+mod recent;
 mod sender;
 
 use std::collections::VecDeque;
 
 use self::peer::Peer;
+use self::recent::RecentChanges;
 use self::sender::PeerSender;
 pub use self::sender::{Halt, Turn};
 use super::interest::Review;
@@ -27,6 +29,7 @@ pub struct Replicator {
     peers: PlayerMap<Peer>,
     /// The peers that may be owed something, in the order of their turns.
     turns: VecDeque<PlayerId>,
+    recent: RecentChanges,
     /// Each update is made once, for all the peers that need it.
     updates: UpdateCache,
 }
@@ -39,13 +42,14 @@ impl Replicator {
         Self {
             peers: PlayerMap::default(),
             turns: VecDeque::new(),
+            recent: RecentChanges::default(),
             updates: UpdateCache::new(protocol::pack_update),
         }
     }
 
     /// Entities, live states and answers that have yet to be sent, counted for each peer.
     pub fn owed(&self) -> usize {
-        self.peers.values().map(Peer::owed).sum()
+        self.peers.values().map(|peer| peer.owed(&self.recent)).sum()
     }
 
     pub fn turns_waiting(&self) -> usize {
@@ -60,11 +64,26 @@ impl Replicator {
     /// A player's peer, which is given a turn.
     pub fn peer(&mut self, player: &PlayerId) -> Option<&mut Peer> {
         let peer = self.peers.get_mut(player)?;
+        peer.take_marks(&self.recent);
         peer.schedule(&mut self.turns);
         Some(peer)
     }
 
-    /// Acts on every peer, and gives each a turn.
+    /// An entity has changed, for every peer.
+    pub fn mark(&mut self, id: EntityId, by: &Attributions) {
+        if let Some(oldest) = self.recent.add(id, by) {
+            self.peers.values_mut().for_each(|peer| peer.mark_unless_taken(&oldest));
+        }
+        self.schedule_all();
+    }
+
+    fn schedule_all(&mut self) {
+        if self.turns.len() < self.peers.len() {
+            self.each_peer(|_| ());
+        }
+    }
+
+    /// Acts on every peer, and gives each a turn. Their mirrors may lack the latest marks.
     pub fn each_peer(&mut self, mut act: impl FnMut(&mut Peer)) {
         for peer in self.peers.values_mut() {
             act(peer);
@@ -91,6 +110,7 @@ impl Replicator {
     }
 
     pub fn remove(&mut self, cx: &mut Context, player: &PlayerId) {
+        self.turns.retain(|waiting| waiting != player);
         cx.trash.discard(self.peers.remove(player));
     }
 
@@ -135,26 +155,31 @@ impl Replicator {
     /// Has each client that has caught up save its replica, once that holds all that has happened by now.
     pub fn request_autosaves(&mut self) {
         let request = protocol::pack(&Down::Autosave);
-        self.each_peer(|peer| {
+        for peer in self.peers.values_mut() {
+            peer.take_marks(&self.recent);
             let is_asked = peer.answers.iter().any(|(_, answer)| *answer == request);
             if peer.catch_up.is_none() && peer.mirror().is_some() && !is_asked {
                 let barrier = peer.barrier(None);
                 peer.answers.push((barrier, request.clone()));
             }
-        });
+        }
+        self.schedule_all();
     }
 
     pub fn begin_tick(&mut self) {
         if self.turns.is_empty() {
             self.updates.clear();
+            self.peers.values_mut().for_each(|peer| peer.take_marks(&self.recent));
+            self.recent.clear();
         }
-        self.each_peer(|_| ());
+        self.schedule_all();
     }
 
     /// One step of the next peer's turn. `players` is `None` while nothing may be sent, and the turn just passes.
     pub fn serve_next(&mut self, cx: &mut Context, state: View, players: Option<&Players>) -> Option<Turn> {
         let player = self.turns.pop_front()?;
         let (peer, filter) = (self.peers.get_mut(&player)?, players.and_then(|it| it.filter(&player, state)));
+        peer.take_marks(&self.recent);
         let turn = filter.map(|it| PeerSender::new(cx, peer, state, &it, &mut self.updates).take_turn());
         match turn.as_ref().map_or(Halt::Drained, |turn| turn.halt) {
             Halt::Yield => self.turns.push_front(player),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
 
-use crate::document::Attributions;
+use super::recent::{RecentChange, RecentChanges};
 use crate::document::access::World;
 use crate::error::Result;
 use crate::name::{EntityId, PlayerId};
@@ -24,6 +24,8 @@ pub struct Peer {
     /// Its latest round of catching up. The number is the client's, and is 0 before the first.
     pub round: Round,
     pub replica: ReplicaState,
+    /// The serial number of the last of the [`RecentChanges`] that it has taken.
+    pub last_change: u64,
     /// Until the round is over.
     pub catch_up: Option<CatchUp>,
     /// In order: what became of its commands.
@@ -70,8 +72,20 @@ impl Peer {
         if let ReplicaState::Mirrored(mirror) = &mut self.replica { Some(mirror) } else { None }
     }
 
-    pub fn mark(&mut self, id: EntityId, by: &Attributions) {
-        self.mirror().into_iter().for_each(|mirror| mirror.mark(id, by));
+    /// Brings its mirror's marks up to date.
+    pub fn take_marks(&mut self, recent: &RecentChanges) {
+        let taken = std::mem::replace(&mut self.last_change, recent.last_serial());
+        if let Some(mirror) = self.mirror().filter(|_| taken < recent.last_serial()) {
+            recent.after(taken).for_each(|change| mirror.mark(change.entity, &change.by));
+        }
+    }
+
+    pub fn mark_unless_taken(&mut self, change: &RecentChange) {
+        if change.serial > self.last_change
+            && let Some(mirror) = self.mirror()
+        {
+            mirror.mark(change.entity, &change.by);
+        }
     }
 
     /// Opens once the client has what has happened to `entities` by now, where `None` is all.
@@ -176,8 +190,11 @@ impl Peer {
         }
     }
 
-    pub fn owed(&self) -> usize {
-        let entities = if let ReplicaState::Mirrored(mirror) = &self.replica { mirror.owed() } else { 1 };
+    pub fn owed(&self, recent: &RecentChanges) -> usize {
+        let entities = match &self.replica {
+            ReplicaState::Mirrored(mirror) => mirror.owed() + recent.after(self.last_change).count(),
+            _ => 1,
+        };
         let live = self.profiles.len() + self.slots.len() + self.outbox.owed() + self.inbox.owed();
         entities + live + self.replies.len() + self.answers.len() + usize::from(self.catch_up.is_some())
     }

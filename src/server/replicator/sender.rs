@@ -142,7 +142,7 @@ impl<'a> PeerSender<'a> {
                 self.send(&Down::Gone(entity, by));
                 self.peer.outbox.forget(entity.into());
                 self.hidden.push(entity);
-                self.cx.trash.release(last.as_ref().map_or(0, |last| last.entity.size()), last);
+                self.cx.trash.gather(last.as_ref().map_or(0, |last| last.entity.size()), last);
             }
             SyncAction::Bundle(pending) => self.peer.next_bundle = Some((pending, 0)),
         }
