@@ -165,7 +165,8 @@ function Session:presence(player_id, into) end
 ---@return string? player_id Who set it.
 function Session:playback(into) end
 
----The server's clock in seconds, as this session best knows it. It never runs backwards.
+---The server's clock in seconds, as this session best knows it. A client's goes back only if it is over two
+---seconds ahead, as after a restart of the server.
 ---@return number? seconds, string? message, keystage.Code? code
 function Session:time() end
 

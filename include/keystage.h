@@ -1902,8 +1902,8 @@ ks_status ks_server_set_interest(ks_session *session, const char *player, const 
 // parent, or else reaches everyone.
 ks_status ks_server_set_location(ks_session *session, ks_entity entity, const float *location);
 
-// The server's clock in seconds, as this session best knows it at its latest tick. It never runs backwards. On a
-// client it is 0 until the server has welcomed it.
+// The server's clock in seconds, as this session best knows it at its latest tick. On a client it is 0 until the
+// server has welcomed it, and goes back only if it is over two seconds ahead, as after a restart of the server.
 ks_status ks_session_time(ks_session *session, double *out_time);
 
 // The frame that the shared playback has reached. Fails with `KS_ERR_EMPTY` if nobody has set one, and with

@@ -37,6 +37,12 @@ pub fn encode(item: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(item, CONFIG).expect("our types have known lengths and a Vec has room")
 }
 
+/// As [`encode`], after what `out` has.
+pub fn encode_into(item: &impl Serialize, out: &mut Vec<u8>) {
+    bincode::serde::encode_into_std_write(item, out, CONFIG)
+        .expect("our types have known lengths and a Vec has room");
+}
+
 /// Decodes an item that fills `bytes` exactly.
 ///
 /// Bincode allocates for an owned string or byte buffer by its length prefix, before the bytes are known to be there. Types that

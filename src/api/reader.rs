@@ -271,8 +271,8 @@ impl<'a> Reader<'a> {
         self.0.playback.map(|playback| (&playback.value, &playback.by))
     }
 
-    /// The server's clock in seconds, as this session best knows it at its latest tick. It never runs backwards. On a
-    /// client it is 0 until the server has welcomed it.
+    /// The server's clock in seconds, as this session best knows it at its latest tick. On a client it is 0 until the
+    /// server has welcomed it, and goes back only if it is over two seconds ahead, as after a restart of the server.
     pub fn time(self) -> f64 {
         self.0.time
     }

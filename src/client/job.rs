@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::document::access::World;
 use crate::error::Result;
 use crate::net::link::Rope;
-use crate::net::sync::Arrival;
+use crate::net::sync::{Arrival, LiveResult};
 use crate::session::protocol::Down;
 use crate::session::{Answer, Event, RequestId, StorageJob, TransferJob};
 
@@ -15,6 +15,8 @@ pub enum Finished {
     Storage(StorageJob),
     /// A long message from the server, after the number of its connection.
     Decoded(u64, Result<Box<Down>>),
+    /// A large live state, likewise.
+    Live(u64, Result<LiveResult>),
     /// An inventory or a list of blocks, after the number of its round of catching up.
     RoundMessage(u64, Result<Bytes>),
     /// After the round and the bundle's serial number.

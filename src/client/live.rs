@@ -2,14 +2,14 @@
 
 use std::mem::take;
 
-use super::{Client, Phase};
+use super::{Client, Finished, Phase};
 use crate::document::Cause;
 use crate::error::{Result, ensure, error};
 use crate::model::value::Value;
 use crate::name::{EntityId, PlayerId};
-use crate::net::sync::{BadDatagram, Grid, Motion, Sample, Slot, StatePacket, Subject};
+use crate::net::sync::{BadDatagram, Grid, LiveResult, Motion, Sample, Slot, StatePacket, Subject};
 use crate::session::protocol::Up;
-use crate::session::{EventKind, Profile};
+use crate::session::{EventKind, Profile, Queue};
 
 impl Client {
     pub fn set_state(
@@ -24,7 +24,9 @@ impl Client {
         let own = &self.own;
         let slot = self.live.get_mut(&id.into()).filter(|slot| own.is_some() && slot.authority == *own);
         let slot = slot.ok_or_else(|| error!(Denied, "this client has no authority over {name}"))?;
-        if self.cx.events.has_delivered(slot.events_to_await) && slot.state.as_ref() != Some(&state) {
+        if slot.state.as_ref() == Some(&state) {
+            slot.keep(Sample::ticks(self.cx.server_time()));
+        } else if self.cx.events.has_delivered(slot.events_to_await) {
             let sample = slot.stamp(state, motion, self.cx.server_time());
             if slot.set(sample, self.cx.options.state_precision.into()) {
                 slot.seq = self.outbox.last_seq() + 1;
@@ -58,6 +60,10 @@ impl Client {
     }
 
     pub(super) fn send_states(&mut self) -> bool {
+        if let Some(job) = self.inbox.take_job(&mut self.outbox, &self.cx.options.limits) {
+            let connection = self.connection;
+            self.cx.run(Queue::Sync, job, move |result| Finished::Live(connection, result));
+        }
         // Until a welcome the server would take nothing, but what it sends must still be acknowledged.
         if !self.is_welcome() && self.inbox.owed() == 0 {
             return false;
@@ -73,7 +79,24 @@ impl Client {
     pub(super) fn take_datagram(&mut self, bytes: &[u8]) {
         let limits = &self.cx.options.limits;
         self.inbox.allow(self.live.len() + self.early_slots.len());
-        match self.inbox.receive(bytes, &mut self.outbox, self.cx.now, limits) {
+        let packet = self.inbox.receive(bytes, &mut self.outbox, self.cx.now, limits);
+        if self.inbox.must_wait() {
+            self.cx.hub.pause(&self.server, true);
+        }
+        self.take_states(packet);
+    }
+
+    pub(super) fn finish_live(&mut self, result: Result<LiveResult>) {
+        let was_waiting = self.inbox.must_wait();
+        let packet = self.inbox.finish(result, &mut self.outbox, &self.cx.options.limits);
+        if was_waiting {
+            self.cx.hub.pause(&self.server, self.inbox.must_wait());
+        }
+        self.take_states(packet);
+    }
+
+    fn take_states(&mut self, packet: Result<Option<StatePacket>, BadDatagram>) {
+        match packet {
             Ok(Some(StatePacket { seq, items })) if self.is_welcome() => {
                 items.iter().filter_map(|(subject, _)| self.live.get(subject)).for_each(Slot::prefetch);
                 items.into_iter().for_each(|(subject, sample)| self.take_sample(subject, seq, sample));
@@ -100,7 +123,7 @@ impl Client {
         }
         slot.seq = seq;
         if slot.state.as_ref() != Some(&sample.value) {
-            slot.receive(sample, Grid::EXACT, self.cx.server_time());
+            slot.receive(sample, self.cx.server_time());
             let by = slot.authority.clone();
             self.announce(subject, by.as_ref(), Cause::Set);
         }
@@ -136,6 +159,7 @@ impl Client {
     pub(super) fn renew_slot(&mut self, id: EntityId) {
         let subject = id.into();
         self.live.remove(&subject);
+        self.held.remove(&id);
         self.take_earlier_slot(subject);
         self.outbox.forget(subject);
         match self.early_slots.remove(&subject) {
@@ -175,9 +199,11 @@ impl Client {
         // The holder's host may have moved on from the value that it last sent.
         let is_news = old.state != slot.state || (was_ours && is_new_epoch && old.authority == authority);
         if is_ours {
-            self.outbox.cancel(subject)
+            self.held.extend(subject.entity());
+            self.outbox.cancel(subject);
         } else {
-            self.outbox.forget(subject)
+            subject.entity().map(|id| self.held.remove(&id));
+            self.outbox.forget(subject);
         }
         match subject.entity() {
             _ if !is_news => {}
@@ -238,14 +264,9 @@ impl Client {
 
     /// Authority goes back to the server when a connection ends.
     pub(super) fn lose_authority(&mut self) {
-        let is_ours = |slot: &Slot| self.own.is_some() && slot.authority == self.own;
-        let mut ours: Vec<_> = self.live.iter_mut().filter(|(_, slot)| is_ours(slot)).collect();
-        ours.sort_unstable_by_key(|(subject, _)| **subject);
-        for (subject, slot) in ours {
-            if let Some(id) = subject.entity() {
-                slot.authority = None;
-                self.cx.events.entity(EventKind::Authority, id, None, Cause::Left);
-            }
+        for id in take(&mut self.held) {
+            self.live.get_mut(&id.into()).into_iter().for_each(|slot| slot.authority = None);
+            self.cx.events.entity(EventKind::Authority, id, None, Cause::Left);
         }
     }
 
@@ -258,23 +279,23 @@ impl Client {
     /// shown, until new ones come.
     pub(super) fn restart_live(&mut self, is_same_scene: bool) {
         let own = self.live.remove(&Subject::OWN_PRESENCE).and_then(|slot| slot.state);
-        match (take(&mut self.live), &mut self.earlier_live) {
-            (live, earlier) if !is_same_scene => self.cx.trash.discard((live, earlier.take())),
-            (live, Some(earlier)) => earlier.extend(live),
-            (live, earlier) => *earlier = Some(live),
-        }
-        self.roster.clear();
+        take(&mut self.roster).values().for_each(|profile| _ = self.live.remove(&profile.presence));
+        // Merging them would take as long as the scene is large. They do not pile up, since each join empties the
+        // maps of those that got no further.
+        self.earlier_live.push(take(&mut self.live));
+        let unwanted = self.earlier_live.extract_if(.., |live| live.is_empty() || !is_same_scene);
+        unwanted.filter(|live| live.capacity() > 0).for_each(|live| self.cx.trash.discard(live));
         if let Some(state) = own {
             self.put_presence(state);
         }
     }
 
     fn take_earlier_slot(&mut self, subject: Subject) -> Option<Slot> {
-        self.earlier_live.as_mut()?.remove(&subject)
+        self.earlier_live.iter_mut().fold(None, |older, live| live.remove(&subject).or(older))
     }
 
     /// Once the client has caught up, an entity that it has been sent no slot for has none.
     pub(super) fn drop_earlier_live(&mut self) {
-        self.earlier_live.take().into_iter().for_each(|live| self.cx.trash.discard(live));
+        self.earlier_live.drain(..).for_each(|live| self.cx.trash.discard(live));
     }
 }

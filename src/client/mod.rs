@@ -10,6 +10,7 @@ mod local_saves;
 mod prediction;
 mod requests;
 
+use std::collections::BTreeSet;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -47,8 +48,10 @@ pub struct Client {
     /// What the host sees: the replica, with the pending edits on top.
     world: World,
     live: Live,
-    /// The slots of earlier connections, until this one has caught up.
-    earlier_live: Option<Live>,
+    /// The slots of earlier connections, oldest first, until this one has caught up.
+    earlier_live: Vec<Live>,
+    /// The entities over which it has authority.
+    held: BTreeSet<EntityId>,
     playback: Option<Playback>,
     roster: Roster,
     /// Known once the server has welcomed it.
@@ -112,7 +115,8 @@ impl Client {
             storage: Storage::new(disk),
             world: World::default(),
             live: Live::default(),
-            earlier_live: None,
+            earlier_live: Vec::new(),
+            held: BTreeSet::new(),
             playback: None,
             roster: Roster::default(),
             own: None,
@@ -205,6 +209,8 @@ impl Client {
                 self.take_decoded(message)
             }
             Finished::Decoded(_, message) => self.cx.trash.discard(message),
+            Finished::Live(connection, result) if connection == self.connection => self.finish_live(result),
+            Finished::Live(_, result) => self.cx.trash.discard(result),
             Finished::RoundMessage(round, packed) => {
                 let sent = packed.and_then(|packed| self.send_round_message(round, packed));
                 self.check(sent);
@@ -271,7 +277,7 @@ impl Client {
     pub fn view(&self) -> View<'_> {
         let (own, playback) = (self.own.as_ref(), self.playback.as_ref());
         let (server_time, time) = (self.cx.server_time(), self.cx.clock.time());
-        let earlier_live = self.earlier_live.as_ref();
+        let earlier_live = &self.earlier_live[..];
         View {
             own,
             playback,

@@ -5,8 +5,8 @@ use super::session::ks_session;
 use super::status::ks_status;
 use crate::error;
 
-/// The server's clock in seconds, as this session best knows it at its latest tick. It never runs backwards. On a
-/// client it is 0 until the server has welcomed it.
+/// The server's clock in seconds, as this session best knows it at its latest tick. On a client it is 0 until the
+/// server has welcomed it, and goes back only if it is over two seconds ahead, as after a restart of the server.
 #[unsafe(no_mangle)]
 pub extern "C" fn ks_session_time(session: Handle<ks_session>, out_time: Out<f64>) -> ks_status {
     session.read((out_time, "out_time"), |reader, _| Ok(reader.time()))

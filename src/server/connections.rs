@@ -1,6 +1,6 @@
 //! Acts on what happens on players' links: joins, messages, faults and departures.
 
-use super::job::{Connection, Context};
+use super::job::{Connection, Context, Round};
 use super::links::{LinkState, Links};
 use super::live::{LiveState, LiveWriter};
 use super::message::Message;
@@ -12,7 +12,7 @@ use crate::document::Document;
 use crate::error::{Code, Error, Result, ensure, error};
 use crate::name::PlayerId;
 use crate::net::link::{Channel, HubEvent, Rope, StreamId, Unread};
-use crate::net::sync::BadDatagram;
+use crate::net::sync::{BadDatagram, LiveResult, StatePacket};
 use crate::session::protocol::{Up, Welcome};
 use crate::session::{EventKind, Hook, Playback, Profile, RequestId, Verdict};
 
@@ -109,10 +109,13 @@ impl Connections<'_> {
         self.replicator.mark_profile(player);
     }
 
-    /// Pauses the reading of a client's messages while its commands are waiting to start, and resumes it after.
+    /// Pauses the reading of a client's messages while its commands or its large states wait, and resumes it after.
     pub fn pace(&mut self, player: &PlayerId) {
         if let Some(link) = self.links.get_mut(player) {
-            link.pace(self.cx, self.requests.has_waiting(player));
+            link.pace(
+                self.cx,
+                self.requests.has_waiting(player) || self.replicator.has_unread_states(player),
+            );
         }
     }
 
@@ -237,7 +240,25 @@ impl Connections<'_> {
     fn take_datagram(&mut self, player: &PlayerId, bytes: &[u8]) {
         let Some(peer) = self.replicator.peer(player) else { return };
         peer.inbox.allow(self.live.count_held_by(player));
-        match peer.inbox.receive(bytes, &mut peer.outbox, self.cx.now, &self.cx.options.limits) {
+        let packet = peer.inbox.receive(bytes, &mut peer.outbox, self.cx.now, &self.cx.options.limits);
+        if peer.inbox.must_wait() {
+            self.pace(player);
+        }
+        self.take_states(player, packet);
+    }
+
+    pub fn finish_live(&mut self, Round { player, connection, .. }: &Round, result: Result<LiveResult>) {
+        let Some(peer) = self.replicator.peer(player).filter(|peer| peer.round.connection == *connection)
+        else {
+            return self.cx.trash.discard(result);
+        };
+        let packet = peer.inbox.finish(result, &mut peer.outbox, &self.cx.options.limits);
+        self.pace(player);
+        self.take_states(player, packet);
+    }
+
+    fn take_states(&mut self, player: &PlayerId, packet: Result<Option<StatePacket>, BadDatagram>) {
+        match packet {
             Ok(None) => {}
             Ok(Some(packet)) => {
                 let is_validated = self.cx.hooks.asks(Hook::ValidateState, player);

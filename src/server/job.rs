@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::scene::Scene;
 use crate::name::PlayerId;
 use crate::net::link::Rope;
-use crate::net::sync::Holdings;
+use crate::net::sync::{Holdings, LiveResult};
 use crate::session::{Answer, Event, FileOp, RequestId, StorageJob, TransferJob};
 use crate::store::journal::Run;
 use crate::store::{Previous, SaveName, Saved};
@@ -25,6 +25,8 @@ pub enum Finished {
     /// A client's long messages.
     Decoded(Connection, Result<Vec<Result<Message>>>),
     Replication(Round, Result<Replication>),
+    /// A large live state. It is of use for as long as the round's connection lasts.
+    Live(Round, Result<LiveResult>),
 
     /// Work on files that needs nothing more from the server.
     Task(Origin, Result<Answer>),

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, ensure};
 use crate::map::PlayerMap;
 use crate::model::value::Value;
 use crate::name::{EntityId, PlayerId};
-use crate::net::sync::{Dirty, Grid, Live, Motion, Sample, Slot, StatePacket, Subject};
+use crate::net::sync::{Dirty, Format, Grid, Live, Motion, Sample, Slot, StatePacket, Subject};
 use crate::session::{EventKind, Events, Hook, Question, Verdict};
 
 #[derive(Default)]
@@ -102,6 +102,11 @@ impl LiveState {
         let is_news = slot.and_then(|slot| slot.state.as_ref()) != Some(&state);
         let source = Source::Call(Motion::Continuous);
         Ok((is_current && is_news).then_some(Proposal { player, entity, epoch, state, source }))
+    }
+
+    /// The entity's state has been set to what it was, which tells a rest from a slow rate.
+    pub fn keep(&mut self, entity: EntityId, now: f64) {
+        self.slots.get_mut(&entity.into()).into_iter().for_each(|slot| slot.keep(Sample::ticks(now)));
     }
 
     pub fn next_proposal(&mut self) -> Option<Proposal> {
@@ -224,10 +229,11 @@ impl<'a> LiveWriter<'a> {
 
     pub fn set_presence(&mut self, player: &PlayerId, subject: Subject, state: Value) {
         let slot = self.live.slots.entry(subject).or_default();
-        if slot.state.as_ref() != Some(&state) {
-            slot.set(slot.stamp(state, Motion::Continuous, self.now), Grid::EXACT);
-            self.announce_presence(player, subject);
+        if slot.state.as_ref() == Some(&state) {
+            return slot.keep(Sample::ticks(self.now));
         }
+        slot.set(slot.stamp(state, Motion::Continuous, self.now), Grid::EXACT);
+        self.announce_presence(player, subject);
     }
 
     fn announce_presence(&mut self, player: &PlayerId, subject: Subject) {
@@ -284,7 +290,7 @@ impl<'a> LiveWriter<'a> {
         }
         slot.seq = seq;
         if slot.state.as_ref() != Some(&sample.value) {
-            slot.receive(sample, Grid::EXACT, self.now);
+            slot.relay(sample, Grid::EXACT, self.now);
             self.announce_presence(player, subject);
         }
     }
@@ -303,7 +309,10 @@ impl<'a> LiveWriter<'a> {
     pub fn decide(&mut self, proposal: Proposal, verdict: Verdict, refusal: Option<Error>) -> Result<()> {
         let Proposal { player, entity, epoch, state: proposed, source } = proposal;
         let (is_call, subject) = (matches!(source, Source::Call(_)), Subject::from(entity));
-        let slot = self.world.claim(entity).map(|_| self.live.slots.entry(subject).or_default());
+        let slot = match self.live.slots.get_mut(&subject) {
+            Some(slot) => Some(slot),
+            None => self.world.claim(entity).map(|_| self.live.slots.entry(subject).or_default()),
+        };
         let Some(slot) = slot.filter(|slot| slot.epoch == epoch) else {
             ensure!(!is_call, Stale, "entity {entity} was corrected, handed over or despawned meanwhile");
             return Ok(());
@@ -323,14 +332,21 @@ impl<'a> LiveWriter<'a> {
                 Source::Call(motion) => slot.set(slot.stamp(state, motion, self.now), self.grid),
                 Source::Spawn => slot.set(slot.stamp(state, Motion::Continuous, self.now), self.grid),
                 Source::Packet(_, sample) => {
-                    let grid = if is_altered { Grid::EXACT } else { sample.grid };
-                    slot.receive(Sample { value: state, grid, ..sample }, self.grid, self.now)
+                    let grid = if is_altered { Grid::EXACT } else { sample.format.grid };
+                    let format = Format { grid, ..sample.format };
+                    slot.relay(Sample { value: state, time: sample.time, format }, self.grid, self.now)
                 }
             };
             if is_news {
                 self.replicator.each_peer(|peer| peer.outbox.mark(subject));
             }
             self.events.entity(EventKind::State, entity, Some(&player), Cause::Set);
+        } else {
+            slot.keep(if let Source::Packet(_, sample) = source {
+                sample.time
+            } else {
+                Sample::ticks(self.now)
+            });
         }
         if is_overruled {
             self.resend(&player, subject);

@@ -312,6 +312,7 @@ impl Server {
                 let result = replicator.finish(cx, round, result);
                 self.connections().check(result);
             }
+            Finished::Live(round, result) => self.connections().finish_live(&round, result),
             Finished::Task(origin, result) => self.end_task(&origin, result),
             Finished::Read(origin, Ok(request)) => self.enqueue(origin, request),
             Finished::VersionName(origin, op, Ok(name)) => {
@@ -854,6 +855,9 @@ impl Server {
         let actor = &self.view().player(player)?.actor;
         let proposal = self.live.propose(&self.cx.events, self.document.world(), actor, entity, state)?;
         self.holds.check_update(actor, entity)?;
+        if proposal.is_none() {
+            self.live.keep(entity, self.cx.now);
+        }
         Ok(proposal.and_then(|proposal| self.validate(proposal.with(motion))))
     }
 

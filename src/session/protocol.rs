@@ -121,6 +121,17 @@ pub fn pack_quickly(message: &impl Serialize) -> Bytes {
     wrap_quickly(&wire::encode(message))
 }
 
+/// As [`pack_quickly`], for a message that is nearly all one value of this size, which is then copied only once.
+pub fn pack_with_value(message: &impl Serialize, size: usize) -> Bytes {
+    if size <= MAX_INLINE {
+        return pack_quickly(message);
+    }
+    let mut packed = Vec::with_capacity(size + 1024);
+    packed.push(PLAIN);
+    wire::encode_into(message, &mut packed);
+    packed.into()
+}
+
 pub fn pack_update(update: Update) -> Bytes {
     let plain = wire::encode(&Down::Update(update));
     if plain.len() < MIN_DEFLATED_UPDATE { wrap_plainly(&plain) } else { wrap_quickly(&plain) }

@@ -18,7 +18,7 @@ pub struct View<'a> {
     pub world: &'a World,
     pub live: &'a Live,
     /// On a client that is joining again: what it had before, which stands in for what it has yet to be sent.
-    pub earlier_live: Option<&'a Live>,
+    pub earlier_live: &'a [Live],
     pub roster: &'a Roster,
     /// The session's own player, which a client learns from the server.
     pub own: Option<&'a PlayerId>,
@@ -52,7 +52,7 @@ impl<'a> View<'a> {
         Self {
             world,
             live,
-            earlier_live: None,
+            earlier_live: &[],
             roster,
             own: None,
             playback: None,
@@ -63,7 +63,7 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn slot(self, subject: Subject) -> Option<&'a Slot> {
-        self.live.get(&subject).or_else(|| self.earlier_live?.get(&subject))
+        self.live.get(&subject).or_else(|| self.earlier_live.iter().rev().find_map(|live| live.get(&subject)))
     }
 
     #[inline]

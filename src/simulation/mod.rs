@@ -14,6 +14,7 @@ mod joint_model;
 mod live;
 mod live_motion;
 mod live_overload;
+mod live_stalls;
 mod long_edits;
 mod promises;
 mod recovery;

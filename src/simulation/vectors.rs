@@ -241,7 +241,14 @@ fn messages() -> (Labelled<Up>, Labelled<Down>) {
         clock_origin: 100.0,
         playback: None,
     };
-    let slot = Slot { state: Some(vector([2.0; 3])), time: 8192, teleports: 1, epoch: 2, ..Slot::default() };
+    let slot = Slot {
+        state: Some(vector([2.0; 3])),
+        time: 8192,
+        teleports: 1,
+        rests: 3,
+        epoch: 2,
+        ..Slot::default()
+    };
     let mut downs = vec![
         ("welcome", Down::Welcome(Box::new(welcome))),
         ("lease", Down::Lease(30..40)),

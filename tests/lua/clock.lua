@@ -92,3 +92,28 @@ t.case("bytes_per_second can be changed while a stream runs", function()
     stage.server:configure({ bytes_per_second = 0 })
   end)
 end)
+
+t.case("a client's time is its server's after a restart with a clock from 0", function()
+  local stage = new_stage()
+  stage.now = 500
+  local client = stage:join("bo")
+  stage.server:close()
+  stage:step(2)
+  stage:start()
+  stage:player("bo")
+  -- The client's own clock goes on.
+  local tick = client.tick
+  stage.now, stage.links.bo.client =
+    0, {
+      tick = function(_, now)
+        return tick(client, now + 600)
+      end,
+      receive = function(_, bytes)
+        return client:receive(bytes)
+      end,
+    }
+  stage:expect_errors()
+  stage:pass(8)
+  t.eq(client:state(), "live")
+  t.near(client:time(), stage.server:time(), 1 / 32)
+end)

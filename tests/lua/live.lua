@@ -246,3 +246,43 @@ t.case("an entity has its state and its authority by the time it is spawned", fu
   server:set_visible(ball, "cy", true)
   expect({ cy = { 3, "bo" } })
 end)
+
+t.case("sparse changes are drawn as jumps, on time, however the host sets them", function()
+  local cases = {
+    { every = 64 },
+    { every = 32 },
+    { every = 20 },
+    { every = 32, on_each_frame = true },
+    { every = 12, on_each_frame = true },
+    { every = 32, by_client = true },
+    { every = 12, by_client = true, on_each_frame = true },
+    { every = 32, by_correction = true },
+  }
+  for number, case in ipairs(cases) do
+    local stage = new_stage({ max_unreliable = 1200 })
+    local server, setter = stage.server, stage.server:host()
+    local piece = assert(setter:spawn({ state = ks.vector(0, 0, 0) }))
+    local watcher = stage:join("cy")
+    if case.by_client then
+      setter = select(2, stage:join("bo"))
+      server:set_authority(piece, "bo")
+    end
+    stage:pass(2)
+    for frame = 0, 8 * case.every - 1 do
+      local square, since = math.floor(frame / case.every) + 1, frame % case.every
+      if case.by_correction and since == 0 then
+        assert(server:correct_state(piece, ks.vector(square, 0, 0)))
+      elseif since == 0 or case.on_each_frame then
+        assert(setter:set_state(piece, ks.vector(square, 0, 0)))
+        assert(setter:set_presence(square))
+      end
+      stage:step()
+      local drawn =
+        { watcher:sample_state(piece).x, watcher:sample_presence(case.by_client and "bo" or "@host") }
+      for _, x in ipairs(drawn) do
+        local is_right = x == square or (x == square - 1 and since < 8)
+        assert(is_right, ("case %d draws %g, %d frames after %d"):format(number, x, since, square))
+      end
+    end
+  end
+end)

@@ -50,7 +50,8 @@ pub struct Clock {
     offset: f64,
     /// What the server's host gave as `now` in its first tick, once that is known.
     origin: Option<f64>,
-    /// What [`Self::time`] is ahead of the server by, so that it did not go back when the server's clock did.
+    /// What [`Self::time`] is ahead of the server by, so that it did not go back when a new server's clock was a
+    /// little behind. It is soon made up.
     lead: f64,
     time: f64,
     next_ping: f64,
@@ -62,7 +63,8 @@ impl Clock {
         now + self.offset
     }
 
-    /// The same on the clock of the server's host. It never goes back, and is 0 until it is known.
+    /// The same on the clock of the server's host. It is 0 until it is known, and goes back only if it is too far ahead
+    /// to make that up by running slow.
     pub fn time(&self) -> f64 {
         self.time
     }
@@ -83,7 +85,14 @@ impl Clock {
         self.start_at(origin);
         (self.estimator, self.offset) = (Some(Estimator::new(now, sample)), sample.offset);
         self.lead = (self.time - self.origin() - self.server_time(now)).max(0.0);
+        if self.lead > MAX_AHEAD {
+            self.step_back();
+        }
         self.show(now);
+    }
+
+    fn step_back(&mut self) {
+        (self.lead, self.time) = (0.0, f64::MIN);
     }
 
     pub fn take(&mut self, now: f64, sample: Sample) {
@@ -110,12 +119,9 @@ impl Clock {
             self.offset += slew.max(slowest);
         } else {
             self.offset += error;
-            self.lead = (self.lead - error).max(0.0);
+            if error < 0.0 { self.step_back() } else { self.lead = (self.lead - error).max(0.0) }
         }
-        // Making up a longer lead would mean running slow for too long.
-        if self.lead <= MAX_AHEAD {
-            self.lead = (self.lead - elapsed / 4.0).max(0.0);
-        }
+        self.lead = (self.lead - elapsed / 4.0).max(0.0);
     }
 
     /// Whether a ping should be sent in this tick.

@@ -46,9 +46,13 @@ fn run(seed: u64, seconds: f64, conditions: Conditions) -> Vec<(f64, f64)> {
             let sample = Sample { offset, round_trip: now - sent * drift };
             if sent == 0.0 { clock.connect(now, 0.0, sample) } else { clock.take(now, sample) }
         }
-        assert!(clock.time() > shown || shown == 0.0, "the clock stood still or ran backwards at {time}");
+        let (step, is_far_ahead) = (clock.time() - shown, shown - server(time) > 1.9);
+        assert!(
+            step > 0.0 || shown == 0.0 || is_far_ahead,
+            "the clock stood still or ran backwards at {time}"
+        );
         shown = clock.time();
-        errors.push((time, clock.server_time(now) - server(time)));
+        errors.push((time, shown - server(time)));
     }
     errors
 }
@@ -121,10 +125,20 @@ fn a_reconnect_keeps_what_was_learnt_unless_the_server_is_another() {
     assert_eq!((clock.server_time(2.0), clock.time()), (52.0, 152.0));
     clock.connect(3.0, 200.0, Sample { offset: -2.0, round_trip: 0.1 });
     assert_eq!((clock.server_time(3.0), clock.time()), (1.0, 201.0));
-    clock.connect(4.0, 0.0, Sample { offset: -3.0, round_trip: 0.1 });
-    assert_eq!((clock.server_time(4.0), clock.time()), (1.0, 201.0));
-    clock.begin_tick(5.0, 1.0);
-    assert_eq!(clock.time(), 202.0);
+}
+
+#[test]
+fn a_new_server_that_is_a_little_behind_is_waited_for_and_one_that_is_far_behind_is_stepped_back_to() {
+    for (origin, expected) in [(149.0, [151.0, 151.75, 155.0]), (0.0, [1.0, 2.0, 6.0])] {
+        let mut clock = Clock::default();
+        clock.connect(1.0, 100.0, Sample { offset: 50.0, round_trip: 0.1 });
+        clock.connect(1.0, origin, Sample { offset: 0.0, round_trip: 0.1 });
+        let times = [(1.0, 0.0), (2.0, 1.0), (6.0, 4.0)].map(|(now, elapsed)| {
+            clock.begin_tick(now, elapsed);
+            clock.time()
+        });
+        assert_eq!(times, expected);
+    }
 }
 
 #[test]

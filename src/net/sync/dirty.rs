@@ -35,11 +35,6 @@ impl<K: Hash + Eq + Clone, V> Dirty<K, V> {
         self.marks.get(key)
     }
 
-    /// The keys in their order, among which may be some that have lost their marks.
-    pub fn upcoming(&self) -> impl Iterator<Item = &K> {
-        self.order.iter()
-    }
-
     /// A key's mark, which is made at the back if it has none.
     pub fn mark(&mut self, key: K, make: impl FnOnce() -> V) -> &mut V {
         match self.marks.entry(key) {

@@ -61,6 +61,11 @@ impl Replicator {
         self.peers.get(player).is_some_and(|peer| peer.round.number == 0)
     }
 
+    /// Whether a client's later messages have to wait for a large state of its own to be read.
+    pub fn has_unread_states(&self, player: &PlayerId) -> bool {
+        self.peers.get(player).is_some_and(|peer| peer.inbox.must_wait())
+    }
+
     /// A player's peer, which is given a turn.
     pub fn peer(&mut self, player: &PlayerId) -> Option<&mut Peer> {
         let peer = self.peers.get_mut(player)?;

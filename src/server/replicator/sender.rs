@@ -8,7 +8,7 @@ use crate::document::access::Claim;
 use crate::error::{Result, error};
 use crate::name::{EntityId, PlayerId};
 use crate::net::sync::{Bundle, Slot, Subject, SyncAction, UpdateCache};
-use crate::server::job::{Context, Replication};
+use crate::server::job::{Context, Finished, Replication};
 use crate::session::protocol::{self, Down, MAX_INLINE};
 use crate::session::{Queue, View};
 
@@ -199,11 +199,16 @@ impl<'a> PeerSender<'a> {
             None => outbox.forget(subject),
         }
         if let Some(slot) = slot.map(|slot| slot.for_peer(outbox.last_seq())) {
-            self.send(&Down::Live(subject, Box::new(slot)));
+            let size = slot.state.as_ref().map_or(0, |state| state.size());
+            self.send_packed(protocol::pack_with_value(&Down::Live(subject, Box::new(slot)), size));
         }
     }
 
     fn send_states(&mut self) -> bool {
+        if let Some(job) = self.peer.inbox.take_job(&mut self.peer.outbox, &self.cx.options.limits) {
+            let round = self.peer.round.clone();
+            self.cx.run(Queue::Sync, job, |result| Finished::Live(round, result));
+        }
         if let Some(subjects) = (self.room > 0).then(|| self.peer.outbox.take_forgotten()).flatten() {
             self.send(&Down::Forget(subjects));
             return true;

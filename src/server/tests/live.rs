@@ -1,7 +1,7 @@
 use super::*;
 use crate::error::Code;
 use crate::model::value::testing::number;
-use crate::net::sync::{Grid, Sample, StatePacket};
+use crate::net::sync::{Format, Sample, StatePacket};
 use crate::server::live::{LiveState, LiveWriter};
 use crate::server::replicator::Replicator;
 use crate::session::Verdict;
@@ -17,7 +17,7 @@ fn with_live(test: impl FnOnce(&mut LiveWriter<'_>, EntityId)) {
 }
 
 fn packet(seq: u64, entity: EntityId, epoch: u32, state: f64) -> StatePacket {
-    let sample = Sample { value: number(state), time: 0, epoch, teleports: 0, grid: Grid::EXACT };
+    let sample = Sample { value: number(state), time: 0, format: Format { epoch, ..Format::default() } };
     StatePacket { seq, items: vec![(entity.into(), sample)] }
 }
 

@@ -1,5 +1,7 @@
 //! Streams of bits, lowest first, and the codes for whole numbers that the rest of the codec is made of.
 
+use std::ops::Range;
+
 use crate::error::{Result, ensure};
 use crate::wire::{unzigzag, zigzag};
 
@@ -88,6 +90,24 @@ impl BitWriter {
         self.filled = (len % 8) as u32;
         self.pending = u64::from(self.bytes[len / 8]) & low_bits(self.filled);
         self.bytes.truncate(len / 8);
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        (self.pending, self.filled) = (0, 0);
+    }
+
+    /// Copies some of the bits of another, which began with no bytes and has not been truncated.
+    #[inline]
+    pub fn append(&mut self, other: &Self, range: Range<usize>) {
+        let (words, mut at) = (other.bytes.as_chunks().0, range.start);
+        debug_assert!(other.bytes.len().is_multiple_of(8) && range.end <= other.len());
+        while at < range.end {
+            let word = words.get(at / 64).map_or(other.pending, |&word| u64::from_le_bytes(word));
+            let count = (range.end - at).min(64 - at % 64).min(MAX_BITS as usize);
+            self.bits(word >> (at % 64) & low_bits(count as u32), count as u32);
+            at += count;
+        }
     }
 
     pub fn finish(mut self) -> Box<[u8]> {

@@ -1,35 +1,29 @@
 //! The earlier states that a state is sent as a difference from, and how a packet names them.
 
-use super::{Grid, Sample};
+use std::sync::Arc;
+
+use super::{Format, Sample};
+use crate::model::value::{Shape, Value};
 
 pub const MAX_BASELINES: usize = 3;
 
-/// What a state nearly always shares with its baseline.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Format {
-    pub epoch: u32,
-    pub teleports: u8,
-    pub grid: Grid,
-}
-
-impl Format {
-    pub fn of(&Sample { epoch, teleports, grid, .. }: &Sample) -> Self {
-        Self { epoch, teleports, grid }
-    }
-}
-
-/// An earlier state. It has the shape of the one that is sent.
+/// A sample whose words lie elsewhere, and whose shape is known from its context.
 #[derive(Clone, Copy, Default)]
-pub struct Baseline<'a> {
+pub struct Row<'a> {
     pub time: u64,
     pub format: Format,
     pub words: &'a [u32],
 }
 
-impl<'a> Baseline<'a> {
+impl<'a> Row<'a> {
     #[inline]
     pub fn of(sample: &'a Sample) -> Self {
-        Self { time: sample.time, format: Format::of(sample), words: sample.value.words() }
+        Self { time: sample.time, format: sample.format, words: sample.value.words() }
+    }
+
+    pub fn to_sample(self, shape: &Arc<Shape>) -> Sample {
+        let value = Value::from_words(shape, self.words).expect("a row has its shape's words");
+        Sample { value, time: self.time, format: self.format }
     }
 }
 
@@ -37,13 +31,13 @@ impl<'a> Baseline<'a> {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct PerBaseline<T> {
     items: [T; MAX_BASELINES],
-    count: usize,
+    count: u8,
 }
 
 impl<T> PerBaseline<T> {
     #[inline]
     pub fn push(&mut self, item: T) {
-        self.items[self.count] = item;
+        self.items[usize::from(self.count)] = item;
         self.count += 1;
     }
 }
@@ -53,11 +47,18 @@ impl<T> std::ops::Deref for PerBaseline<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        &self.items[..self.count]
+        &self.items[..self.count.into()]
     }
 }
 
-pub type Baselines<'a> = PerBaseline<Baseline<'a>>;
+pub type Baselines<'a> = PerBaseline<Row<'a>>;
 
-/// The numbers of the packets that brought them.
-pub type References = PerBaseline<u64>;
+/// By how many versions each is older than the state.
+pub type Ages = PerBaseline<u8>;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct References {
+    /// The packet that brought the newest, or 0 if there is none.
+    pub packet: u64,
+    pub ages: Ages,
+}

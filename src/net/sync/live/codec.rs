@@ -1,174 +1,226 @@
-//! Turns one state's words into bits and back, exactly, given its baselines.
+//! Turns one state's words into bits and back, exactly, given its baselines and nothing else.
 //!
 //! What takes a [`Kind`] is always inlined, so that each kind gets code of its own, with no loop over its components.
 
-use std::array::from_fn;
+use std::sync::Arc;
 
-use super::grid::{Floats, Lattice, Point, floats, parts};
+use bytemuck::cast;
+use wide::{f32x4, i32x4};
+
+use super::Grid;
+use super::baseline::Row;
+use super::grid::{Face, Lattice, floats, parts};
 use super::predict::{Mode, Past};
-use super::{Grid, Sample};
 use crate::error::{Result, ensure};
 use crate::model::block::bits::{BitReader, BitWriter, bit_length, low_bits};
-use crate::model::value::{Kind, Shape};
-use crate::wire::{unzigzag, zigzag};
+use crate::model::value::{Kind, Shape, Value};
 
-/// A prediction whose errors have no more bits than this is used without trying another.
-const GOOD_ENOUGH: u32 = 8;
+/// A prediction whose errors take no more bits than this is used without trying another.
+const GOOD_ENOUGH: u32 = 12;
 
 /// What stands in for a prediction where there is no baseline.
-const ORIGIN: Floats = [0.0, 0.0, 0.0, 1.0];
+const ORIGIN: f32x4 = f32x4::from_array([0.0, 0.0, 0.0, 1.0]);
 
-/// The codes of one packet, which adapt to the errors that it has had so far.
-pub struct Codec {
-    /// Running means of the errors' lengths in sixteenths of a bit, by kind of part, mode and component.
-    levels: [[[u32; 3]; 3]; 3],
+/// A part's errors begin with three bits. Below `WIDE` those are a width that they share, less `MIN_WIDTH`, and at `WIDE`
+/// more of it follows. Errors that go `APART` have their own lengths, since a body may bounce or turn about one axis alone.
+const MIN_WIDTH: u32 = 2;
+const WIDE: u32 = 6;
+const APART: u32 = 7;
+
+/// Such a length has four bits, and this one says that more of it follows.
+const LONG: u32 = 15;
+
+pub fn write_state(out: &mut BitWriter, shape: &Shape, state: Row<'_>, baselines: &[Row<'_>]) {
+    let (words, past) = (state.words, Past::new(state.time, baselines));
+    let past = past.as_ref();
+    parts(shape, Kind::Bool).for_each(|at| out.bits(words[at].into(), 1));
+    for at in parts(shape, Kind::Number) {
+        write_number(out, pair(&words[at..]) ^ past.map_or(0, |past| pair(past.newest(at, 2))));
+    }
+    write_parts(out, Kind::Vector, shape, state, past);
+    write_parts(out, Kind::Angle, shape, state, past);
+    write_parts(out, Kind::Quat, shape, state, past);
 }
 
-impl Codec {
-    pub fn new() -> Self {
-        Self { levels: [[[3 * 16; 3]; 3]; 3] }
-    }
-
-    pub fn write(&mut self, out: &mut BitWriter, sample: &Sample, past: Option<&Past<'_>>) {
-        let (shape, words) = (sample.value.shape(), sample.value.words());
-        parts(shape, Kind::Bool).for_each(|at| out.bits(words[at].into(), 1));
-        for at in parts(shape, Kind::Number) {
-            write_number(out, pair(&words[at..]) ^ past.map_or(0, |past| pair(past.newest(at, 2))));
-        }
-        self.write_parts(out, Kind::Vector, sample, past);
-        self.write_parts(out, Kind::Angle, sample, past);
-        self.write_parts(out, Kind::Quat, sample, past);
-    }
-
-    #[inline(always)]
-    fn write_parts(&mut self, out: &mut BitWriter, kind: Kind, sample: &Sample, past: Option<&Past<'_>>) {
-        for at in parts(sample.value.shape(), kind) {
-            let part = &sample.value.words()[at..][..kind.words()];
-            match (sample.grid.lattice(kind), past) {
-                (_, Some(past)) if !out.flag(part != past.newest(at, part.len())) => {}
-                (Some(lattice), _) => self.write_rounded(out, lattice, part, past, at),
-                (None, Some(past)) => write_exact(out, kind, part, past, at),
-                (None, None) => part.iter().for_each(|&word| out.bits(word.into(), 32)),
-            }
+#[inline(always)]
+fn write_parts(out: &mut BitWriter, kind: Kind, shape: &Shape, state: Row<'_>, past: Option<&Past<'_>>) {
+    for at in parts(shape, kind) {
+        let part = &state.words[at..][..kind.words()];
+        match (state.format.grid.lattice(kind), past) {
+            (_, Some(past)) if !out.flag(part != past.newest(at, kind.words())) => {}
+            (Some(lattice), _) => write_rounded(out, lattice, part, past, at),
+            (None, Some(past)) => write_exact(out, kind, part, past, at),
+            (None, None) => part.iter().for_each(|&word| out.bits(word.into(), 32)),
         }
     }
+}
 
-    /// `words` has room for the shape's.
-    pub fn read(
-        &mut self,
-        input: &mut BitReader<'_>,
-        (shape, grid): (&Shape, Grid),
-        past: Option<&Past<'_>>,
-        words: &mut [u32],
-    ) -> Result<()> {
+pub fn read_state(
+    input: &mut BitReader<'_>,
+    shape: &Arc<Shape>,
+    (time, grid): (u64, Grid),
+    baselines: &[Row<'_>],
+) -> Result<Value> {
+    let is_alike = baselines.iter().all(|baseline| baseline.format.grid == grid);
+    ensure!(is_alike, Damaged, "a live state is unlike its baselines");
+    let (past, mut value, mut is_on_grid) = (Past::new(time, baselines), None, true);
+    let past = past.as_ref();
+    Value::refill(&mut value, shape, |words| {
         parts(shape, Kind::Bool).for_each(|at| words[at] = input.bits(1) as u32);
         for at in parts(shape, Kind::Number) {
             let bits = read_number(input) ^ past.map_or(0, |past| pair(past.newest(at, 2)));
             (words[at], words[at + 1]) = (bits as u32, (bits >> 32) as u32);
         }
-        self.read_parts(input, Kind::Vector, (shape, grid), past, words)?;
-        self.read_parts(input, Kind::Angle, (shape, grid), past, words)?;
-        self.read_parts(input, Kind::Quat, (shape, grid), past, words)
-    }
+        is_on_grid = read_parts(input, Kind::Vector, (shape, grid), past, words)
+            && read_parts(input, Kind::Angle, (shape, grid), past, words)
+            && read_parts(input, Kind::Quat, (shape, grid), past, words);
+    });
+    ensure!(!input.is_past_end(), Damaged, "a live state is cut short");
+    ensure!(is_on_grid, Damaged, "a live state lies off its grid");
+    let value = value.expect("it has just been filled");
+    // Only a NaN may need its bits to be made canonical.
+    if value.is_finite() { Ok(value) } else { Value::from_words(shape, value.words()) }
+}
 
-    #[inline(always)]
-    fn read_parts(
-        &mut self,
-        input: &mut BitReader<'_>,
-        kind: Kind,
-        (shape, grid): (&Shape, Grid),
-        past: Option<&Past<'_>>,
-        words: &mut [u32],
-    ) -> Result<()> {
-        for at in parts(shape, kind) {
-            let part = &mut words[at..][..kind.words()];
-            match (grid.lattice(kind), past) {
-                (_, Some(past)) if !input.flag() => part.copy_from_slice(past.newest(at, part.len())),
-                (Some(lattice), _) => self.read_rounded(input, lattice, part, past, at)?,
-                (None, Some(past)) => read_exact(input, kind, part, past, at),
-                (None, None) => part.iter_mut().for_each(|word| *word = input.bits(32) as u32),
+/// Returns false if one lies off its grid.
+#[inline(always)]
+fn read_parts(
+    input: &mut BitReader<'_>,
+    kind: Kind,
+    (shape, grid): (&Shape, Grid),
+    past: Option<&Past<'_>>,
+    words: &mut [u32],
+) -> bool {
+    for at in parts(shape, kind) {
+        let part = &mut words[at..][..kind.words()];
+        match (grid.lattice(kind), past) {
+            (_, Some(past)) if !input.flag() => part.copy_from_slice(past.newest(at, kind.words())),
+            (Some(lattice), _) => {
+                if !lattice.write(read_rounded(input, lattice, past, at), part) {
+                    return false;
+                }
             }
+            (None, Some(past)) => read_exact(input, kind, part, past, at),
+            (None, None) => part.iter_mut().for_each(|word| *word = input.bits(32) as u32),
         }
-        Ok(())
     }
+    true
+}
 
-    #[inline(always)]
-    fn write_rounded(
-        &mut self,
-        out: &mut BitWriter,
-        lattice: Lattice,
-        part: &[u32],
-        past: Option<&Past<'_>>,
-        at: usize,
-    ) {
-        let (kind, Point { codes, face }) = (lattice.kind, lattice.point(floats(part)));
-        let mut choice = Choice::new(past, Mode::Curve);
-        while let Some(mode) = choice.next_mode() {
-            let predicted = predict(past, mode, kind, at);
-            let expected = lattice.codes(predicted, face);
-            let errors: [_; 3] = from_fn(|i| codes[i].wrapping_sub(expected[i]));
-            let errors = if kind == Kind::Angle { errors.map(|it| lattice.turns(it).1) } else { errors };
-            choice.offer(mode, cost(&errors), (errors, predicted));
-        }
-        let (mode, (errors, predicted)) = choice.write(out);
-        if kind == Kind::Quat && out.flag(face != lattice.face(predicted)) {
-            out.bits(face.into(), 3);
-        }
-        if kind == Kind::Angle {
-            let turns = codes.map(|code| lattice.turns(code).0);
-            if out.flag(turns != last_turns(lattice, past, at)) {
-                turns.iter().for_each(|&turns| out.small(fold(turns)));
-            }
-        }
-        self.each_error(kind, mode, |i, order| {
-            let size = fold(errors[i]);
-            out.small(size >> order);
-            out.bits(u64::from(size) & low_bits(order), order);
-            size
-        });
-    }
-
-    #[inline(always)]
-    fn read_rounded(
-        &mut self,
-        input: &mut BitReader<'_>,
-        lattice: Lattice,
-        part: &mut [u32],
-        past: Option<&Past<'_>>,
-        at: usize,
-    ) -> Result<()> {
-        let (kind, mode) = (lattice.kind, read_mode(input, past));
+#[inline(always)]
+fn write_rounded(out: &mut BitWriter, lattice: Lattice, part: &[u32], past: Option<&Past<'_>>, at: usize) {
+    let (kind, face) = (lattice.kind, lattice.face(floats(part)));
+    let (codes, mut choice) = (lattice.codes(floats(part), face), Choice::new(past, Mode::Curve));
+    while let Some(mode) = choice.next_mode() {
         let predicted = predict(past, mode, kind, at);
-        let face =
-            if kind == Kind::Quat && input.flag() { input.bits(3) as u8 } else { lattice.face(predicted) };
-        let turns = (kind == Kind::Angle).then(|| match input.flag() {
-            true => from_fn(|_| unfold(input.small())),
-            false => last_turns(lattice, past, at),
-        });
-        let mut codes = lattice.codes(predicted, face);
-        self.each_error(kind, mode, |i, order| {
-            let size = input.small() << order | input.bits(order) as u32;
-            codes[i] = codes[i].wrapping_add(unfold(size));
-            size
-        });
-        let codes = turns.map_or(codes, |turns| from_fn(|i| lattice.with_turns(turns[i], codes[i])));
-        ensure!(lattice.write(Point { codes, face }, part), Damaged, "a live state lies off its grid");
-        Ok(())
+        let errors = codes - lattice.codes(predicted, face);
+        let errors = fold(if kind == Kind::Angle { lattice.turns(errors).1 } else { errors });
+        let [a, b, c] = sent_components(kind, face);
+        let errors = [errors[a], errors[b], errors[c]];
+        choice.offer(mode, cost(errors), (errors, predicted));
     }
-
-    /// Gives `code` each component and the order of its exponential Golomb code, and learns from the size that it returns.
-    #[inline(always)]
-    fn each_error(&mut self, kind: Kind, mode: Mode, mut code: impl FnMut(usize, u32) -> u32) {
-        let levels = &mut self.levels[kind as usize - Kind::Vector as usize][mode as usize];
-        let mut so_far = 0;
-        for (i, level) in levels.iter_mut().enumerate() {
-            // A vector may bounce on one axis alone, but a rotation's components go wrong together.
-            let expected =
-                if kind == Kind::Vector || i == 0 { *level } else { (*level + 3 * so_far / i as u32) / 4 };
-            let length = 16 * bit_length(code(i, expected.saturating_sub(12) / 16).into());
-            (*level, so_far) = ((3 * *level + length) / 4, so_far + length);
+    let (errors, predicted) = choice.write(out);
+    if kind == Kind::Quat && out.flag(face != lattice.face(predicted)) {
+        out.bits(face.into(), 3);
+    }
+    if kind == Kind::Angle {
+        let turns = lattice.turns(codes).0;
+        if out.flag(turns != last_turns(lattice, past, at)) {
+            fold(turns)[..3].iter().for_each(|&turns| out.small(turns));
         }
     }
+    write_errors(out, errors);
+}
+
+/// Gives the part's codes.
+#[inline(always)]
+fn read_rounded(input: &mut BitReader<'_>, lattice: Lattice, past: Option<&Past<'_>>, at: usize) -> i32x4 {
+    let (kind, mode) = (lattice.kind, read_mode(input, past));
+    let predicted = predict(past, mode, kind, at);
+    let face =
+        if kind == Kind::Quat && input.flag() { input.bits(3) as Face } else { lattice.face(predicted) };
+    let turns = match kind {
+        Kind::Angle if input.flag() => unfold([input.small(), input.small(), input.small(), 0]),
+        Kind::Angle => last_turns(lattice, past, at),
+        _ => i32x4::ZERO,
+    };
+    let (mut errors, [a, b, c]) = ([0; 4], sent_components(kind, face));
+    [errors[a], errors[b], errors[c]] = read_errors(input);
+    let mut codes = (lattice.codes(predicted, face) + unfold(errors)).to_array();
+    match kind {
+        Kind::Quat => codes[usize::from(face / 2 % 4)] = lattice.largest(face),
+        _ => codes[3] = 0,
+    }
+    if kind == Kind::Angle { lattice.with_turns(turns, codes.into()) } else { codes.into() }
+}
+
+/// Those of a quaternion follow its largest in a cycle.
+#[inline(always)]
+fn sent_components(kind: Kind, face: Face) -> [usize; 3] {
+    let first = if kind == Kind::Quat { usize::from(face / 2) + 1 } else { 0 };
+    [first % 4, (first + 1) % 4, (first + 2) % 4]
+}
+
+#[inline(always)]
+fn write_errors(out: &mut BitWriter, errors: [u32; 3]) {
+    let ([a, b, c], width) = (errors.map(u64::from), shared_width(errors));
+    if cost_apart(errors) < 3 * width {
+        out.bits(APART.into(), 3);
+        for error in [a, b, c] {
+            let (length, rest) = (bit_length(error), bit_length(error >> 1));
+            write_capped(out, length, (LONG, 4));
+            out.bits(error & low_bits(rest), rest);
+        }
+    } else if width < MIN_WIDTH + WIDE {
+        out.bits(((c << width | b) << width | a) << 3 | u64::from(width - MIN_WIDTH), 3 + 3 * width);
+    } else {
+        write_capped(out, width - MIN_WIDTH, (WIDE, 3));
+        [a, b, c].into_iter().for_each(|error| out.bits(error, width));
+    }
+}
+
+/// A number in this many bits, up to the cap. From there on, the rest of it follows.
+#[inline(always)]
+fn write_capped(out: &mut BitWriter, number: u32, (cap, bits): (u32, u32)) {
+    out.bits(number.min(cap).into(), bits);
+    number.checked_sub(cap).into_iter().for_each(|rest| out.small(rest));
+}
+
+#[inline(always)]
+fn read_errors(input: &mut BitReader<'_>) -> [u32; 3] {
+    let and_rest = |input: &mut BitReader<'_>, cap: u32| cap.saturating_add(input.small()).min(u32::BITS);
+    let (head, mut errors) = (input.bits(3) as u32, [0; 3]);
+    let width = if head == WIDE { and_rest(input, MIN_WIDTH + WIDE) } else { MIN_WIDTH + head };
+    for error in &mut errors {
+        *error = match head {
+            APART => match input.bits(4) as u32 {
+                0 => 0,
+                length => {
+                    let rest = if length == LONG { and_rest(input, LONG) } else { length } - 1;
+                    1 << rest | input.bits(rest) as u32
+                }
+            },
+            _ => input.bits(width) as u32,
+        };
+    }
+    errors
+}
+
+#[inline(always)]
+fn shared_width([a, b, c]: [u32; 3]) -> u32 {
+    bit_length((a | b | c).into()).max(MIN_WIDTH)
+}
+
+#[inline(always)]
+fn cost_apart([a, b, c]: [u32; 3]) -> u32 {
+    let cost = |error: u32| 4 + bit_length((error >> 1).into());
+    cost(a) + cost(b) + cost(c)
+}
+
+/// About the bits that [`write_errors`] takes after its first three.
+#[inline(always)]
+fn cost(errors: [u32; 3]) -> u32 {
+    cost_apart(errors).min(3 * shared_width(errors))
 }
 
 /// The search for the mode that costs least, and what came of that mode.
@@ -182,19 +234,19 @@ struct Choice<T> {
 
 impl<T: Default> Choice<T> {
     /// The modes are tried from `first` down to [`Mode::Hold`].
-    #[inline]
+    #[inline(always)]
     fn new(past: Option<&Past<'_>>, first: Mode) -> Self {
         let is_free = past.is_some_and(|past| past.count > 1);
         let first = if is_free { first } else { Mode::Hold };
         Self { is_free, next: Some(first), least: u32::MAX, best: (first, T::default()) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_mode(&self) -> Option<Mode> {
         self.next.filter(|_| self.least > GOOD_ENOUGH)
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer(&mut self, mode: Mode, cost: u32, outcome: T) {
         if cost < self.least {
             (self.least, self.best) = (cost, (mode, outcome));
@@ -206,19 +258,19 @@ impl<T: Default> Choice<T> {
         };
     }
 
-    #[inline]
-    fn write(self, out: &mut BitWriter) -> (Mode, T) {
+    #[inline(always)]
+    fn write(self, out: &mut BitWriter) -> T {
         _ = !self.is_free || out.flag(self.best.0 == Mode::Curve) || out.flag(self.best.0 == Mode::Line);
-        self.best
+        self.best.1
     }
 }
 
 #[inline(always)]
-fn predict(past: Option<&Past<'_>>, mode: Mode, kind: Kind, at: usize) -> Floats {
+fn predict(past: Option<&Past<'_>>, mode: Mode, kind: Kind, at: usize) -> f32x4 {
     if let Some(past) = past { past.predict(mode, kind, at) } else { ORIGIN }
 }
 
-#[inline]
+#[inline(always)]
 fn read_mode(input: &mut BitReader<'_>, past: Option<&Past<'_>>) -> Mode {
     match past {
         Some(Past { count: 2.., .. }) if input.flag() => Mode::Curve,
@@ -227,10 +279,9 @@ fn read_mode(input: &mut BitReader<'_>, past: Option<&Past<'_>>) -> Mode {
     }
 }
 
-#[inline]
-fn last_turns(lattice: Lattice, past: Option<&Past<'_>>, at: usize) -> [i32; 3] {
-    let last = past.map_or(ORIGIN, |past| floats(past.newest(at, 3)));
-    lattice.codes(last, 0).map(|code| lattice.turns(code).0)
+#[inline(always)]
+fn last_turns(lattice: Lattice, past: Option<&Past<'_>>, at: usize) -> i32x4 {
+    past.map_or(i32x4::ZERO, |past| lattice.turns(lattice.codes(floats(past.newest(at, 3)), 0)).0)
 }
 
 #[inline(always)]
@@ -238,32 +289,24 @@ fn write_exact(out: &mut BitWriter, kind: Kind, part: &[u32], past: &Past<'_>, a
     // Among all the bits of a float, the few that a rotation's curve saves are not worth its time.
     let mut choice = Choice::new(Some(past), if kind == Kind::Vector { Mode::Curve } else { Mode::Line });
     while let Some(mode) = choice.next_mode() {
-        let expected = exact_ranks(past.predict(mode, kind, at));
-        let errors: [_; 4] = from_fn(|i| part.get(i).map_or(0, |&word| rank(word).wrapping_sub(expected[i])));
-        choice.offer(mode, cost(&errors), errors);
+        let errors = fold(ranks(cast(floats(part))) - ranks(cast(past.predict(mode, kind, at))));
+        let cost = errors[..kind.words()].iter().map(|&error| bit_length(error.into())).sum();
+        choice.offer(mode, cost, errors);
     }
-    let (_, errors) = choice.write(out);
-    errors[..part.len()].iter().for_each(|&error| out.signed(error));
+    choice.write(out)[..kind.words()].iter().for_each(|&error| out.wide(error));
 }
 
 #[inline(always)]
 fn read_exact(input: &mut BitReader<'_>, kind: Kind, part: &mut [u32], past: &Past<'_>, at: usize) {
-    let expected = exact_ranks(past.predict(read_mode(input, Some(past)), kind, at));
-    for (word, expected) in part.iter_mut().zip(expected) {
-        *word = rank(expected.wrapping_add(input.signed()).cast_unsigned()).cast_unsigned();
-    }
+    let (expected, mut errors) = (ranks(cast(past.predict(read_mode(input, Some(past)), kind, at))), [0; 4]);
+    errors[..kind.words()].iter_mut().for_each(|error| *error = input.wide());
+    part.copy_from_slice(&cast::<_, [u32; 4]>(ranks(expected + unfold(errors)))[..kind.words()]);
 }
 
-/// A float's place among all floats. This is its own inverse.
-fn rank(word: u32) -> i32 {
-    let signed = word.cast_signed();
-    signed ^ (signed >> 31 & i32::MAX)
-}
-
-/// The bits of a NaN differ between platforms, so it counts as 0.
+/// From floats' bits to their places among all floats. This is its own inverse.
 #[inline(always)]
-fn exact_ranks(predicted: Floats) -> [i32; 4] {
-    predicted.map(|float| float as f32).map(|float| if float.is_nan() { 0 } else { rank(float.to_bits()) })
+fn ranks(words: i32x4) -> i32x4 {
+    words ^ (words >> 31_i32 & i32x4::splat(i32::MAX))
 }
 
 /// The bits in which a number differs from its baseline. Those of whole numbers are few, and far from either end.
@@ -307,15 +350,14 @@ pub fn pair(words: &[u32]) -> u64 {
     u64::from(words[1]) << 32 | u64::from(words[0])
 }
 
-fn fold(error: i32) -> u32 {
-    zigzag(error.into()) as u32
-}
-
-fn unfold(size: u32) -> i32 {
-    unzigzag(size.into()) as i32
+/// Zigzags four numbers.
+#[inline(always)]
+fn fold(errors: i32x4) -> [u32; 4] {
+    cast(errors << 1_i32 ^ errors >> 31_i32)
 }
 
 #[inline(always)]
-fn cost(errors: &[i32]) -> u32 {
-    errors.iter().map(|&error| bit_length(fold(error).into())).sum()
+fn unfold(sizes: [u32; 4]) -> i32x4 {
+    let sizes: i32x4 = cast(sizes);
+    (sizes >> 1_i32 & i32x4::splat(i32::MAX)) ^ (sizes << 31_i32) >> 31_i32
 }

@@ -7,6 +7,7 @@ const HAS_ACK: u8 = 1;
 const HAS_PACKET: u8 = 2;
 const HAS_PIECE: u8 = 4;
 const IS_RELIABLE: u8 = 8;
+const HAS_LARGE_PIECE: u8 = 16;
 
 /// An acknowledgement tells of its latest datagram, and at most this many before it.
 pub const ACK_SPAN: u64 = 63;
@@ -31,8 +32,10 @@ impl Ack {
 }
 
 pub struct Piece<'a> {
-    /// The number of the whole packet, which is that of the datagram that first carried its first piece.
+    /// The number of the whole packet, which no later packet has and none of its datagrams is below.
     pub packet: u64,
+    /// Whether the packet is one large state.
+    pub is_large: bool,
     pub index: usize,
     pub count: usize,
     pub bytes: &'a [u8],
@@ -55,7 +58,9 @@ impl<'a> Datagram<'a> {
     pub fn write(&self) -> Vec<u8> {
         let (kind, payload) = match &self.body {
             Some((_, Body::Packet(bytes))) => (HAS_PACKET, *bytes),
-            Some((_, Body::Piece(piece))) => (HAS_PIECE, piece.bytes),
+            Some((_, Body::Piece(piece))) => {
+                (if piece.is_large { HAS_LARGE_PIECE } else { HAS_PIECE }, piece.bytes)
+            }
             None => (0, &[][..]),
         };
         let mut out = Vec::with_capacity(payload.len() + 32);
@@ -86,13 +91,14 @@ impl<'a> Datagram<'a> {
         let body = match flags & !(HAS_ACK | IS_RELIABLE) {
             0 => None,
             HAS_PACKET => Some((take_varint(input)?, Body::Packet(input))),
-            HAS_PIECE => {
+            kind @ (HAS_PIECE | HAS_LARGE_PIECE) => {
                 let (seq, back) = (take_varint(input)?, take_varint(input)?);
                 let (index, count) = (take_varint(input)?, take_varint(input)?);
                 let has_place = back < seq && index < count && count <= u32::MAX.into();
                 ensure!(has_place, Damaged, "a piece lies outside its packet");
                 let (packet, index, count) = (seq - back, index as usize, count as usize);
-                Some((seq, Body::Piece(Piece { packet, index, count, bytes: input })))
+                let is_large = kind == HAS_LARGE_PIECE;
+                Some((seq, Body::Piece(Piece { packet, is_large, index, count, bytes: input })))
             }
             _ => return Err(error!(Damaged, "a datagram is of an unknown kind")),
         };

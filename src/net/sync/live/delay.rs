@@ -53,7 +53,14 @@ impl Delay {
     }
 
     /// Learns from the time between two states. Returns true if it is too long for the rate, as a rest would be.
-    pub fn observe_gap(&mut self, gap: f64) -> bool {
+    ///
+    /// `is_rest` says that their sender knew it for one. Such a gap is never taken for a rate, however often it comes.
+    pub fn observe_gap(&mut self, gap: f64, is_rest: bool) -> bool {
+        if is_rest {
+            self.interval = self.shortest;
+            self.last_gap = Some(self.interval());
+            return true;
+        }
         let may_be_first_rate = self.interval.is_none() && self.last_gap.is_some();
         let (usual, last) = (self.interval(), self.last_gap.replace(gap).unwrap_or(self.interval()));
         let (shorter, longer) = (gap.min(last), gap.max(last));

@@ -52,14 +52,24 @@ impl<T> Flights<T> {
         self.queue.len() - self.passed + self.arrived.len()
     }
 
-    /// One that is sent reliably is as good as acknowledged.
+    /// `size` is what the cargo has allocated. One that is sent reliably is as good as acknowledged.
     pub fn push(&mut self, cargo: T, size: usize, now: f64, is_reliable: bool) {
         if is_reliable {
             self.arrived.push_back((self.first_seq, cargo));
             self.first_seq += 1;
         } else {
+            let size = size + size_of::<Flight<T>>();
             self.queue.push_back(Flight { sent_at: now, size, cargo: Some(cargo) });
             self.size += size;
+        }
+    }
+
+    /// Uses up a number, which no datagram will have.
+    pub fn skip(&mut self, now: f64, is_reliable: bool) {
+        if is_reliable {
+            self.first_seq += 1;
+        } else {
+            self.queue.push_back(Flight { sent_at: now, size: 0, cargo: None });
         }
     }
 

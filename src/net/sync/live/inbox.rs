@@ -5,16 +5,17 @@
 
 use griddle::hash_map::Entry;
 
-use super::baseline::Baselines;
-use super::datagram::{ACK_SPAN, Ack, Body, Datagram};
-use super::history::History;
+use super::datagram::{ACK_SPAN, Ack, Body, Datagram, Piece};
+use super::history::{Found, History};
+use super::large::{LargeInbox, LiveJob, LiveResult};
 use super::packet::PacketReader;
-use super::slot::MAX_KEPT_SIZE;
+use super::sample::MAX_KEPT_SIZE;
 use super::split::Assemblies;
 use super::{Forgotten, Outbox, Sample, StatePacket, Subject};
 use crate::error::{Code, Error, Result, ensure};
 use crate::limits::Limits;
 use crate::map::SteadyMap;
+use crate::wire::take_varint;
 
 /// An acknowledgement waits this many seconds for a packet to ride on. It goes at once after this many datagrams, and
 /// after this many states if no more are at hand, since a fresher baseline then saves more than it costs.
@@ -43,6 +44,7 @@ pub enum BadDatagram {
 pub struct Inbox {
     kept: SteadyMap<Subject, History>,
     size: usize,
+    large: LargeInbox,
     /// The most subjects that the sender has been allowed to set at once.
     subjects: usize,
     /// The highest packet that a [`Forgotten`] has named.
@@ -89,6 +91,33 @@ impl Inbox {
         }
     }
 
+    /// Work for another thread, whose result is for [`Self::finish`].
+    pub fn take_job(&mut self, outbox: &mut Outbox, limits: &Limits) -> Option<LiveJob> {
+        outbox.take_job().or_else(|| self.large.take_job(limits))
+    }
+
+    /// Takes a job's result, which may be for the `outbox`. Gives the packet that it has read.
+    pub fn finish(
+        &mut self,
+        result: Result<LiveResult>,
+        outbox: &mut Outbox,
+        limits: &Limits,
+    ) -> Result<Option<StatePacket>, BadDatagram> {
+        let packet = result.and_then(|result| match result {
+            LiveResult::Packed(bytes) => {
+                outbox.take_packed(bytes);
+                Ok(None)
+            }
+            LiveResult::Unpacked(state) => self.check_room(limits).map(|()| self.large.take_unpacked(state)),
+        });
+        packet.map_err(|why| BadDatagram::Fatal(why.context("a large live state")))
+    }
+
+    /// Whether the reliable channel has to wait for a job. What comes by that cannot be refused, and would pile up.
+    pub fn must_wait(&self) -> bool {
+        self.large.holds_up_link()
+    }
+
     fn read(
         &mut self,
         bytes: &[u8],
@@ -102,12 +131,17 @@ impl Inbox {
         let packet = match body {
             Body::Packet(bytes) => self.read_packet(seq, seq, bytes, limits)?,
             Body::Piece(piece) => {
-                let whole = self.assemblies.add(&piece, limits);
                 self.assemblies.trim();
-                let Some(whole) = whole? else {
+                let Some(others) = self.assemblies.add(&piece, limits)? else {
                     self.note(seq, 0, now, is_reliable);
                     return Ok(None);
                 };
+                if piece.is_large {
+                    let subject = Subject(take_varint(&mut others.piece(0, piece.bytes))?);
+                    self.queue_large(subject, &piece, (seq, is_reliable), now);
+                    return Ok(None);
+                }
+                let whole = others.join(piece.bytes);
                 let packet = self.read_packet(piece.packet, seq, &whole, limits);
                 if !matches!(packet, Ok(None)) {
                     self.assemblies.remove(piece.packet);
@@ -120,6 +154,24 @@ impl Inbox {
         Ok(packet)
     }
 
+    /// Leaves a large state, whose last piece has come in the datagram `seq`, for a worker to read.
+    fn queue_large(&mut self, subject: Subject, last: &Piece<'_>, (seq, is_reliable): (u64, bool), now: f64) {
+        // Nobody would tell us again to forget its subject.
+        let may_be_forgotten = seq <= self.forgotten_seq && !self.large.has(subject);
+        if is_reliable || (self.large.has_room() && !may_be_forgotten) {
+            self.large.push(subject, self.assemblies.remove(last.packet), last, is_reliable);
+            self.note(seq, ACK_STATES, now, is_reliable);
+        }
+    }
+
+    #[inline]
+    fn check_room(&self, limits: &Limits) -> Result<()> {
+        let for_each = MAX_KEPT_SIZE + 3 * limits.max_value;
+        let room = self.subjects.saturating_add(SPARE_SUBJECTS).saturating_mul(for_each);
+        ensure!(self.size() < room, Limit, "the peer sends more live states than it has authority for");
+        Ok(())
+    }
+
     /// `None` if it has been overtaken, and can no longer be read. `datagram` is the one that completed it.
     fn read_packet(
         &mut self,
@@ -130,8 +182,7 @@ impl Inbox {
     ) -> Result<Option<StatePacket>> {
         let mut reader = PacketReader::new(seq, bytes, limits)?;
         let mut items = Vec::with_capacity(reader.items_left);
-        let for_each = MAX_KEPT_SIZE + 3 * limits.max_value;
-        let room = self.subjects.saturating_add(SPARE_SUBJECTS).saturating_mul(for_each);
+        self.check_room(limits)?;
         while reader.items_left > 0 {
             let (subject, references) = reader.head()?;
             let entry = self.kept.entry(subject);
@@ -140,17 +191,17 @@ impl Inbox {
             if kept.is_none() && datagram <= self.forgotten_seq {
                 return Ok(None);
             }
-            let baselines = match kept {
-                Some(kept) => kept.baselines(&references),
-                None => references.is_empty().then(Baselines::default),
+            let found = match kept {
+                Some(kept) => kept.find(&references),
+                None => references.ages.is_empty().then(Found::default),
             };
-            let Some(baselines) = baselines else { return Ok(None) };
-            let sample = reader.sample(&baselines, kept.map(History::shape), limits)?;
-            ensure!(self.size < room, Limit, "the peer sends more live states than it has authority for");
+            let Some(found) = found else { return Ok(None) };
+            let ((sample, version), outdated) =
+                (reader.sample(&found, kept.map(History::shape), limits)?, found.outdated);
             let kept = entry.or_insert_with(|| History::new(sample.value.shape()));
             self.size -= kept.size();
-            kept.drop_up_to(references.last().map_or(0, |oldest| oldest.saturating_sub(1)));
-            kept.add(seq, &sample);
+            kept.drop_oldest(outdated);
+            kept.add(seq, version, &sample);
             self.size += kept.size();
             items.push((subject, sample));
         }
@@ -160,6 +211,7 @@ impl Inbox {
     pub fn forget(&mut self, Forgotten(subjects): Forgotten) {
         for (subject, last) in subjects {
             self.forgotten_seq = self.forgotten_seq.max(last);
+            self.large.forget(subject, last);
             let Some(kept) = self.kept.get_mut(&subject) else { continue };
             self.size -= kept.size();
             kept.drop_up_to(last);
@@ -172,7 +224,10 @@ impl Inbox {
 
     /// A subject's samples from the packets after `seq`, in order. They may have come before there was a slot for them.
     pub fn after(&self, subject: Subject, seq: u64) -> Vec<(u64, Sample)> {
-        self.kept.get(&subject).into_iter().flat_map(|kept| kept.after(seq)).collect()
+        let small = self.kept.get(&subject).into_iter().flat_map(|kept| kept.after(seq));
+        let mut samples: Vec<_> = small.chain(self.large.after(subject, seq)).collect();
+        samples.sort_by_key(|(seq, _)| *seq);
+        samples
     }
 
     /// One that is too old to acknowledge is not new.
@@ -199,9 +254,9 @@ impl Inbox {
         }
     }
 
-    /// 1 if an acknowledgement has yet to be sent.
+    /// The large states that have yet to be read, plus 1 if an acknowledgement has yet to be sent.
     pub fn owed(&self) -> usize {
-        self.unacknowledged.is_some().into()
+        self.large.unread() + usize::from(self.unacknowledged.is_some())
     }
 
     /// `has_read_all` says that no more datagrams are at hand.
@@ -231,8 +286,8 @@ impl Inbox {
         Some(ack)
     }
 
-    #[cfg(test)]
-    pub fn size(&self) -> usize {
-        self.size
+    /// Of all the baselines that it keeps.
+    pub(super) fn size(&self) -> usize {
+        self.size + self.large.size()
     }
 }

@@ -4,6 +4,9 @@
 //! up. Each connection has an [`Outbox`] and an [`Inbox`] at either end. The outbox sends each changed state as its
 //! difference from what earlier ones predict, using only *baselines*: states that the inbox has acknowledged. The two
 //! know nothing of entities or authority. Whoever owns the [`Slot`] decides whether a state that has arrived counts.
+//!
+//! What does not depend on the peer is done once, in the slot's `Versions`: the rounding, the keeping of earlier states,
+//! and the coding for each choice of baselines. An outbox has only the numbers of the versions that its peer has.
 
 mod baseline;
 mod codec;
@@ -13,22 +16,29 @@ mod flights;
 mod grid;
 mod history;
 mod inbox;
+mod large;
 mod outbox;
+mod outgoing;
 mod packet;
 mod predict;
+mod rows;
+mod sample;
 mod slot;
 mod smoother;
 mod split;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::grid::{Grid, StatePrecision};
 pub use self::inbox::{BadDatagram, Inbox};
+pub use self::large::LiveResult;
 pub use self::outbox::{Forgotten, Outbox};
 pub use self::packet::StatePacket;
-pub use self::slot::{Live, Motion, Sample, Slot};
+pub use self::sample::{Format, Sample};
+pub use self::slot::{Live, Motion, Slot};
 use crate::name::EntityId;
 
 /// What a live value belongs to: an entity, or a player's presence.

@@ -1,25 +1,23 @@
 //! The live states that one peer has yet to get, and the baselines that it is known to have.
 
 use std::collections::VecDeque;
+use std::mem::{replace, take};
 
 use serde::{Deserialize, Serialize};
 
-use super::baseline::{Baseline, Baselines, References};
 use super::datagram::{Ack, Body, Datagram, PIECE_HEADER};
 use super::flights::Flights;
+use super::large::{self, LiveJob};
+use super::outgoing::{Outgoing, lock};
 use super::packet::{MAX_ITEMS, PacketWriter};
-use super::slot::prefetch;
 use super::split::Splits;
-use super::{Grid, Inbox, Live, Sample, Slot, Subject};
+use super::versions::Acknowledged;
+use super::{Inbox, Live, Sample, Slot, Subject};
 use crate::map::SteadyMap;
 use crate::name::PlayerId;
 use crate::net::link::Hub;
 use crate::net::sync::Dirty;
 use crate::wire::list;
-
-/// Baselines lie at most this many states apart. Those that are close together magnify their rounding, and those that
-/// are far apart are slow to follow a change of course.
-const MAX_SPACING: usize = 4;
 
 /// Tells an inbox to drop each subject's baselines, up to the packet with that number.
 #[derive(Debug, Serialize, Deserialize)]
@@ -27,103 +25,112 @@ pub struct Forgotten(#[serde(deserialize_with = "list::<_, _, MAX_ITEMS>")] pub 
 
 #[derive(Default)]
 pub struct Outbox {
-    /// Changed since they were last sent, or sent and lost.
-    fresh: Dirty<Subject>,
-    /// The same, for those that are waiting for their turn to be split.
-    large: Dirty<Subject>,
+    fresh: Fresh,
+    /// Those that have changed, and are waiting for their turn to be split.
+    to_split: Dirty<Subject>,
     sent: SteadyMap<Subject, Sent>,
+    /// The last large state of each subject that has arrived, with its packet.
+    large_baselines: SteadyMap<Subject, (u64, Sample)>,
     flights: Flights<Cargo>,
     splits: Splits<SplitCargo>,
+    job: Option<LiveJob>,
     forgotten: Vec<(Subject, u64)>,
-    /// Large states and small ones take turns.
-    is_turn_of_large: bool,
-    /// The states in the last packet that had no room for more, as a guess at the next.
-    likely_items: usize,
+    /// States that need splitting take turns with the others.
+    is_turn_of_splits: bool,
 }
 
 enum Cargo {
-    States(Vec<Item>),
-    Piece { packet: u64, index: usize },
+    /// Each with its version.
+    States(Vec<(Subject, u32)>),
+    Piece {
+        packet: u64,
+        index: usize,
+    },
 }
 
 struct SplitCargo {
-    item: Item,
+    subject: Subject,
+    content: Content,
     /// The subject has changed since, and is waiting for this to finish.
     has_successor: bool,
 }
 
-struct Item {
-    subject: Subject,
-    /// Its place among the states that were sent of its subject.
-    nth: usize,
-    sample: Sample,
+enum Content {
+    Version(u32),
+    Large(Sample),
 }
 
 /// What has been sent of one subject.
 #[derive(Default)]
 struct Sent {
-    /// Acknowledged states, oldest first, each with its packet and its [`Item::nth`].
-    baselines: VecDeque<(u64, usize, Sample)>,
-    /// No packet up to this can give a new baseline.
-    floor: u64,
-    count: usize,
+    acknowledged: Acknowledged,
     /// The packet with the latest state, or 0 if that need not arrive.
     latest: u64,
-    /// The hash of the shape, and the grid, that a state must share with its baselines.
-    layout: Option<(u64, Grid)>,
+    /// Whether the peer may have baselines of it.
+    is_known: bool,
+    is_fresh: bool,
 }
 
-impl Sent {
-    /// Chooses the baselines for a state in the packet `seq`, and drops all that are older, as the inbox will.
-    fn references(&mut self, sample: &Sample, seq: u64) -> (References, Baselines<'_>) {
-        let layout = Some((sample.value.shape().hash() as u64, sample.grid));
-        if self.layout != layout {
-            self.baselines.clear();
-            (self.layout, self.floor) = (layout, seq - 1);
+/// The subjects that have changed since they were last sent, or were sent and lost, with the longest wait first.
+///
+/// Their marks are in [`Sent`], which saves each state the two look-ups that a [`Dirty`] would add.
+#[derive(Default)]
+struct Fresh {
+    /// May also hold subjects that have lost their marks.
+    order: VecDeque<Subject>,
+    len: usize,
+}
+
+impl Fresh {
+    #[inline]
+    fn add(&mut self, subject: Subject, sent: &mut Sent) {
+        if !replace(&mut sent.is_fresh, true) {
+            self.order.push_back(subject);
+            self.len += 1;
         }
-        let (count, kept) = (self.count, sample.kept());
-        let mut chosen = (References::default(), Baselines::default());
-        while self.baselines.pop_front_if(|(_, nth, _)| count.wrapping_sub(*nth) >= kept).is_some() {}
-        let Some((_, newest, _)) = self.baselines.back() else { return chosen };
-        let spacing = count.wrapping_sub(*newest).div_ceil(2).clamp(1, MAX_SPACING);
-        while self.baselines.len() > 2 * spacing + 1 {
-            self.baselines.pop_front();
-        }
-        let len = self.baselines.len();
-        let places = [len - 1, (len - 1) / 2, 0];
-        for &place in &places[..len.min(3)] {
-            let (seq, _, sample) = &self.baselines[place];
-            chosen.0.push(*seq);
-            chosen.1.push(Baseline::of(sample));
-        }
-        chosen
     }
 
-    /// Brings the baselines that are likely to be dropped or chosen next into the cache.
-    fn prefetch(&self) {
-        let len = self.baselines.len();
-        for place in [0, 1, len / 2, len.wrapping_sub(1)] {
-            self.baselines.get(place).into_iter().for_each(|(.., sample)| prefetch(&sample.value));
+    fn add_first(&mut self, subject: Subject, sent: &mut Sent) {
+        self.order.push_front(subject);
+        self.len += usize::from(!replace(&mut sent.is_fresh, true));
+    }
+
+    /// Returns whether it was there.
+    #[inline]
+    fn remove(&mut self, sent: &mut Sent) -> bool {
+        self.len -= usize::from(sent.is_fresh);
+        if self.len == 0 {
+            self.order.clear();
         }
+        take(&mut sent.is_fresh)
     }
 }
 
 impl Outbox {
+    #[inline]
     pub fn mark(&mut self, subject: Subject) {
-        self.fresh.add(subject);
+        match self.sent.get_mut(&subject) {
+            Some(sent) => self.fresh.add(subject, sent),
+            None => self.fresh.add(subject, self.sent.entry(subject).or_default()),
+        }
     }
 
     /// The subject's state need not be sent, since a message has taken its place.
     pub fn cancel(&mut self, subject: Subject) {
-        self.fresh.remove(&subject);
-        self.large.remove(&subject);
-        self.sent.get_mut(&subject).into_iter().for_each(|sent| sent.latest = 0);
+        let Some(sent) = self.sent.get_mut(&subject) else { return };
+        self.fresh.remove(sent);
+        self.to_split.remove(&subject);
+        sent.latest = 0;
+        if !sent.is_known {
+            self.sent.remove(&subject);
+        }
     }
 
     /// As [`Self::cancel`], and both ends drop the subject's baselines.
     pub fn forget(&mut self, subject: Subject) {
         self.cancel(subject);
         if self.sent.remove(&subject).is_some() {
+            self.large_baselines.remove(&subject);
             self.forgotten.push((subject, self.last_seq()));
         }
     }
@@ -136,12 +143,13 @@ impl Outbox {
 
     /// What has yet to be sent, or acknowledged.
     pub fn owed(&self) -> usize {
-        self.fresh.len() + self.large.len() + self.flights.len() + self.splits.queued() + self.forgotten.len()
+        let pieces = self.splits.queued() + usize::from(self.splits.is_packing());
+        self.fresh.len + self.to_split.len() + self.flights.len() + pieces + self.forgotten.len()
     }
 
     /// Whether changed states wait to be sent.
     pub fn has_fresh(&self) -> bool {
-        self.fresh.len() > 0
+        self.fresh.len > 0
     }
 
     pub fn last_seq(&self) -> u64 {
@@ -150,6 +158,14 @@ impl Outbox {
 
     pub(super) fn acknowledge(&mut self, ack: Ack, now: f64) {
         self.flights.acknowledge(ack, now);
+    }
+
+    pub(super) fn take_job(&mut self) -> Option<LiveJob> {
+        self.job.take()
+    }
+
+    pub(super) fn take_packed(&mut self, bytes: Vec<u8>) {
+        self.splits.fill(bytes);
     }
 
     /// Sends at most one datagram, which also acknowledges what the `inbox` has had. Returns false if there was nothing
@@ -166,15 +182,8 @@ impl Outbox {
         }
         let link = Link { room: hub.datagram_room(peer), is_reliable: !hub.has_unreliable(), now };
         let must_ack = inbox.must_acknowledge(now, !hub.has_unread(peer));
-        let sample = |subject| live.get(&subject).filter(|slot| is_for_peer(subject, slot))?.sample();
-        // This comes first, since it adds the baselines that are about to be needed.
-        if self.settle_flights(now) {
-            return true;
-        }
-        let upcoming = || self.fresh.upcoming().take(if link.room > 0 { self.likely_items } else { 0 });
-        upcoming().filter_map(|subject| live.get(subject)?.sent_state()).for_each(prefetch);
-        upcoming().filter_map(|subject| self.sent.get(subject)).for_each(Sent::prefetch);
-        let Some(datagram) = self.poll(link, (inbox, must_ack), sample) else { return false };
+        let slot = |subject| live.get(&subject).filter(|slot| is_for_peer(subject, slot));
+        let Some(datagram) = self.poll(link, (inbox, must_ack), slot) else { return false };
         if !datagram.is_empty() {
             hub.send_datagram(peer, datagram);
         }
@@ -182,31 +191,32 @@ impl Outbox {
     }
 
     /// Does one step of work, and gives a datagram, which is empty if the step made none. `None` if there was no work.
-    pub(super) fn poll(
+    pub(super) fn poll<'a>(
         &mut self,
         link: Link,
         (inbox, must_ack): (&mut Inbox, bool),
-        sample: impl Fn(Subject) -> Option<Sample>,
+        slot: impl Fn(Subject) -> Option<&'a Slot>,
     ) -> Option<Vec<u8>> {
+        // This comes first, since it adds the baselines that are about to be needed.
         if self.settle_flights(link.now) {
             return Some(Vec::new());
         }
-        let has_large = self.splits.queued() > 0 || (self.large.len() > 0 && self.splits.has_room());
-        if link.room == 0 || !(must_ack || has_large || self.fresh.len() > 0) {
+        let has_splits = self.splits.queued() > 0 || (self.to_split.len() > 0 && self.splits.has_room());
+        if link.room == 0 || !(must_ack || has_splits || self.has_fresh()) {
             return None;
         }
-        self.is_turn_of_large = has_large && (self.fresh.len() == 0 || !self.is_turn_of_large);
-        Some(match self.is_turn_of_large {
+        self.is_turn_of_splits = has_splits && !(self.has_fresh() && self.is_turn_of_splits);
+        Some(match self.is_turn_of_splits {
             true if must_ack => link.datagram(inbox.take_ack(), None),
             true if self.splits.queued() > 0 => self.piece(link),
-            _ => self.packet(link, inbox, must_ack, sample),
+            _ => self.packet(link, inbox, must_ack, slot),
         })
     }
 
     /// Deals with what has arrived, and what is lost. Returns true if that was enough work for one step.
     fn settle_flights(&mut self, now: f64) -> bool {
         let mut work = 0;
-        while work < MAX_ITEMS {
+        while work < 4 * MAX_ITEMS {
             work += 1;
             if let Some((seq, cargo)) = self.flights.next_arrived() {
                 work += self.take_arrived(seq, cargo);
@@ -214,9 +224,11 @@ impl Outbox {
             }
             match self.flights.next_overdue(now) {
                 Some((seq, Cargo::States(items))) => {
-                    let is_latest =
-                        |item: &&Item| self.sent.get(&item.subject).is_some_and(|it| it.latest == seq);
-                    items.iter().filter(is_latest).for_each(|item| self.fresh.add(item.subject));
+                    for (subject, _) in items {
+                        if let Some(sent) = self.sent.get_mut(subject).filter(|sent| sent.latest == seq) {
+                            self.fresh.add(*subject, sent);
+                        }
+                    }
                     work += items.len();
                 }
                 Some((_, &Cargo::Piece { packet, index })) => self.splits.resend(packet, index),
@@ -228,125 +240,162 @@ impl Outbox {
 
     /// Gives the number of states that it carried.
     fn take_arrived(&mut self, seq: u64, cargo: Cargo) -> usize {
-        let (seq, items) = match cargo {
-            Cargo::States(items) => (seq, items),
-            Cargo::Piece { packet, index } => {
-                let Some(SplitCargo { item, has_successor }) = self.splits.acknowledge(packet, index) else {
-                    return 0;
-                };
-                if has_successor && self.is_latest(item.subject, packet) {
-                    self.fresh.add(item.subject);
+        match cargo {
+            Cargo::States(items) => {
+                for &(subject, version) in &items {
+                    self.sent
+                        .get_mut(&subject)
+                        .into_iter()
+                        .for_each(|sent| sent.acknowledged.add(seq, version));
                 }
-                (packet, vec![item])
+                items.len()
             }
-        };
-        let count = items.len();
-        for Item { subject, nth, sample } in items {
-            let Some(sent) = self.sent.get_mut(&subject).filter(|sent| sent.floor < seq) else { continue };
-            if sent.baselines.len() > 2 * MAX_SPACING {
-                sent.baselines.pop_front();
+            Cargo::Piece { packet, index } => {
+                self.splits.acknowledge(packet, index).into_iter().for_each(|it| self.take_whole(packet, it));
+                0
             }
-            sent.baselines.push_back((seq, nth, sample));
-            sent.floor = seq;
         }
-        count
     }
 
-    fn is_latest(&self, subject: Subject, packet: u64) -> bool {
-        self.sent.get(&subject).is_some_and(|sent| sent.latest == packet)
+    /// All the pieces of a packet have arrived.
+    fn take_whole(&mut self, packet: u64, SplitCargo { subject, content, has_successor }: SplitCargo) {
+        let Some(sent) = self.sent.get_mut(&subject) else { return };
+        let is_latest = sent.latest == packet;
+        match content {
+            Content::Version(version) => sent.acknowledged.add(packet, version),
+            Content::Large(sample) if is_latest => _ = self.large_baselines.insert(subject, (packet, sample)),
+            Content::Large(_) => {}
+        }
+        if has_successor && is_latest {
+            self.fresh.add(subject, sent);
+        }
     }
 
     /// Packs the states that have waited longest. If the first is too long for a datagram, gives its first piece.
-    fn packet(
+    fn packet<'a>(
         &mut self,
         link: Link,
         inbox: &mut Inbox,
         must_ack: bool,
-        sample: impl Fn(Subject) -> Option<Sample>,
+        slot: impl Fn(Subject) -> Option<&'a Slot>,
     ) -> Vec<u8> {
         let seq = self.flights.next_seq();
         let room = link.room - link.datagram(inbox.ack(), Some((seq, Body::Packet(&[])))).len();
-        let (bytes, mut items) = self.fill(seq, room, sample);
-        if items.is_empty() {
+        let (bytes, items) = self.fill(link, room, slot);
+        let Some(&(subject, version)) = items.first() else {
             return if must_ack { link.datagram(inbox.take_ack(), None) } else { Vec::new() };
-        }
+        };
         if bytes.len() <= room {
-            let size = items.iter().map(|item| item.sample.size()).sum();
+            let size = size_of::<(Subject, u32)>() * items.capacity();
             self.flights.push(Cargo::States(items), size, link.now, link.is_reliable);
             return link.datagram(inbox.take_ack(), Some((seq, Body::Packet(&bytes))));
         }
-        let item = items.remove(0);
         if !self.splits.has_room() {
             // It was short as a value, and only its code turned out long.
-            self.cancel(item.subject);
-            self.large.add(item.subject);
+            self.cancel(subject);
+            self.to_split.add(subject);
             return Vec::new();
         }
-        self.splits.begin(seq, bytes, link.room - PIECE_HEADER, SplitCargo { item, has_successor: false });
+        self.begin_split(link, subject, Content::Version(version));
+        self.splits.fill(bytes);
         self.piece(link)
     }
 
-    /// Only a packet of one state can be longer than `room`.
-    fn fill(
+    /// Only a packet of one state can be longer than `room`. It has none if a large state has gone to a worker instead.
+    fn fill<'a>(
         &mut self,
-        seq: u64,
+        link: Link,
         room: usize,
-        sample: impl Fn(Subject) -> Option<Sample>,
-    ) -> (Vec<u8>, Vec<Item>) {
-        let mut writer = PacketWriter::new(seq, room);
-        let mut items = Vec::with_capacity(self.fresh.len().min(self.likely_items + 8));
-        let can_split = self.splits.has_room();
+        slot: impl Fn(Subject) -> Option<&'a Slot>,
+    ) -> (Vec<u8>, Vec<(Subject, u32)>) {
+        let (seq, is_turn_of_splits) = (self.flights.next_seq(), self.is_turn_of_splits);
+        let (mut writer, mut items) =
+            (PacketWriter::new(seq, room), Vec::with_capacity(self.fresh.len.min(MAX_ITEMS)));
         for _ in 0..MAX_ITEMS {
-            let Some((subject, ())) = (!writer.is_full()).then(|| self.queue().pop()).flatten() else {
-                break;
+            let next = match is_turn_of_splits {
+                _ if writer.is_full() || writer.len() >= room => None,
+                true => self.to_split.pop().map(|(subject, ())| subject),
+                false => self.fresh.order.pop_front(),
             };
-            let Some(sample) = sample(subject) else { continue };
-            let sent = self.sent.entry(subject).or_default();
+            let Some(subject) = next else { break };
+            let Some(sent) = self.sent.get_mut(&subject) else { continue };
+            if !is_turn_of_splits && !self.fresh.remove(sent) {
+                continue;
+            }
             if let Some(split) = self.splits.get(sent.latest).filter(|split| split.is_long()) {
                 split.cargo.has_successor = true;
                 continue;
             }
-            if sample.value.size() > room && !(can_split && self.is_turn_of_large) {
-                self.large.add(subject);
-                continue;
+            match slot(subject).map(|slot| &slot.outgoing) {
+                None | Some(Outgoing::Nothing) => self.cancel(subject),
+                Some(Outgoing::Small(versions)) => {
+                    let versions = &mut *lock(versions);
+                    if versions.shape().size() > room && !is_turn_of_splits {
+                        self.to_split.add(subject);
+                        continue;
+                    }
+                    let references = sent.acknowledged.choose(versions, seq);
+                    if !writer.put(subject, versions, references, room) {
+                        self.put_back(subject);
+                        break;
+                    }
+                    sent.acknowledged.note_sent(versions.version());
+                    (sent.latest, sent.is_known) = (seq, true);
+                    items.push((subject, versions.version()));
+                }
+                Some(Outgoing::Large(_)) if !is_turn_of_splits => self.to_split.add(subject),
+                Some(Outgoing::Large(sample)) if items.is_empty() => {
+                    (sent.latest, sent.is_known) = (seq, true);
+                    self.begin_large(link, subject, sample);
+                    break;
+                }
+                Some(Outgoing::Large(_)) => {
+                    self.put_back(subject);
+                    break;
+                }
             }
-            let (references, baselines) = sent.references(&sample, seq);
-            if !writer.put((subject, &sample), (references, &baselines), room) {
-                self.queue().mark_first(subject, || ());
-                break;
-            }
-            (sent.count, sent.latest) = (sent.count.wrapping_add(1), seq);
-            items.push(Item { subject, nth: sent.count, sample });
-            if writer.len() >= room {
-                break;
-            }
-        }
-        if self.has_fresh() {
-            self.likely_items = items.len();
         }
         (writer.finish(), items)
     }
 
-    fn queue(&mut self) -> &mut Dirty<Subject> {
-        if self.is_turn_of_large { &mut self.large } else { &mut self.fresh }
+    /// A subject that was taken from its queue is the next in it again.
+    fn put_back(&mut self, subject: Subject) {
+        match self.sent.get_mut(&subject) {
+            Some(_) if self.is_turn_of_splits => _ = self.to_split.mark_first(subject, || ()),
+            Some(sent) => self.fresh.add_first(subject, sent),
+            None => {}
+        }
+    }
+
+    /// Its packet is given its number now, so that it keeps its place among the messages and the other states.
+    fn begin_large(&mut self, link: Link, subject: Subject, sample: &Sample) {
+        let baseline =
+            self.large_baselines.get(&subject).filter(|(_, it)| large::are_alike(it, sample)).cloned();
+        if baseline.is_none() {
+            self.large_baselines.remove(&subject);
+        }
+        self.job = Some(large::pack(self.flights.next_seq(), subject, sample.clone(), baseline));
+        self.begin_split(link, subject, Content::Large(sample.clone()));
+        self.flights.skip(link.now, link.is_reliable);
+    }
+
+    fn begin_split(&mut self, link: Link, subject: Subject, content: Content) {
+        let (is_large, cargo) =
+            (matches!(content, Content::Large(_)), SplitCargo { subject, content, has_successor: false });
+        self.splits.begin(self.flights.next_seq(), is_large, link.room - PIECE_HEADER, cargo);
     }
 
     /// The next piece. A packet whose state has been outdated gets no further.
     fn piece(&mut self, link: Link) -> Vec<u8> {
         let Some(packet) = self.splits.upcoming() else { return Vec::new() };
-        let subject = self.splits.get(packet).map(|split| split.cargo.item.subject);
-        if !subject.is_some_and(|subject| self.is_latest(subject, packet)) {
+        let sent = self.splits.get(packet).and_then(|split| self.sent.get(&split.cargo.subject));
+        if sent.is_none_or(|sent| sent.latest != packet) {
             self.splits.end(packet);
             return Vec::new();
         }
         let Some(piece) = self.splits.next_piece() else { return Vec::new() };
-        let seq = self.flights.next_seq();
-        self.flights.push(
-            Cargo::Piece { packet, index: piece.index },
-            size_of::<Item>(),
-            link.now,
-            link.is_reliable,
-        );
+        let (seq, cargo) = (self.flights.next_seq(), Cargo::Piece { packet, index: piece.index });
+        self.flights.push(cargo, 0, link.now, link.is_reliable);
         link.datagram(None, Some((seq, Body::Piece(piece))))
     }
 }

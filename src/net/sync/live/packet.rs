@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use super::baseline::{Baseline, Format, References};
-use super::codec::{Codec, read_long, write_long};
-use super::predict::Past;
-use super::{Grid, Sample, Subject};
+use super::baseline::{References, Row};
+use super::codec::{read_long, read_state, write_long};
+use super::history::Found;
+use super::sample::MAX_SMALL;
+use super::versions::Versions;
+use super::{Format, Grid, Sample, Subject};
 use crate::error::{Result, ensure, error};
 use crate::limits::Limits;
 use crate::model::block::bits::{BitReader, BitWriter};
-use crate::model::value::{Shape, Value};
+use crate::model::value::Shape;
 use crate::wire::{put_bytes, take, take_bytes, unzigzag, zigzag};
 
 /// A packet has at most this many states, and none after their sizes reach this. That bounds the work of reading one.
 pub const MAX_ITEMS: usize = 255;
-const MAX_SIZE: usize = 64 << 10;
+const MAX_SIZE: usize = 32 << 10;
 
 #[derive(Debug)]
 pub struct StatePacket {
@@ -23,17 +25,37 @@ pub struct StatePacket {
 }
 
 impl Format {
-    fn write(self, out: &mut BitWriter) {
-        write_long(out, self.epoch.into());
-        out.small(self.teleports.into());
-        out.bits(self.grid.position.into(), 7);
-        out.bits(self.grid.rotation.into(), 4);
+    /// As its difference from another.
+    pub(super) fn write(self, out: &mut BitWriter, from: Self) {
+        write_long(out, self.epoch.wrapping_sub(from.epoch).into());
+        out.small(self.teleports.wrapping_sub(from.teleports).into());
+        out.small(self.rests.wrapping_sub(from.rests).into());
+        if out.flag(self.grid != from.grid) {
+            out.bits(self.grid.position.into(), 7);
+            out.bits(self.grid.rotation.into(), 4);
+        }
     }
 
-    fn read(input: &mut BitReader<'_>) -> Self {
-        let (epoch, teleports) = (read_long(input) as u32, input.small() as u8);
-        Self { epoch, teleports, grid: Grid { position: input.bits(7) as u8, rotation: input.bits(4) as u8 } }
+    pub(super) fn read(input: &mut BitReader<'_>, from: Self) -> Self {
+        Self {
+            epoch: from.epoch.wrapping_add(read_long(input) as u32),
+            teleports: from.teleports.wrapping_add(input.small() as u8),
+            rests: from.rests.wrapping_add(input.small() as u8),
+            grid: match input.flag() {
+                true => Grid { position: input.bits(7) as u8, rotation: input.bits(4) as u8 },
+                false => from.grid,
+            },
+        }
     }
+}
+
+/// Reads a shape, and checks it against the limits.
+pub fn decode_shape(spelling: &[u8], limits: &Limits) -> Result<Arc<Shape>> {
+    let max = limits.max_value;
+    let shape = (spelling.len() <= max).then(|| Shape::decode(spelling)).transpose()?;
+    shape
+        .filter(|shape| shape.size() <= max)
+        .ok_or_else(|| error!(Limit, "a value is larger than max_value ({max} bytes)"))
 }
 
 /// The last item of a packet so far.
@@ -50,7 +72,6 @@ struct Previous {
 pub struct PacketWriter {
     seq: u64,
     bits: BitWriter,
-    codec: Codec,
     previous: Previous,
     shapes: Vec<Arc<Shape>>,
     /// The two counts, and then the shapes.
@@ -61,41 +82,51 @@ pub struct PacketWriter {
 
 impl PacketWriter {
     pub fn new(seq: u64, room: usize) -> Self {
-        let (bits, codec) = (BitWriter::new(Vec::with_capacity(room + 64)), Codec::new());
+        let bits = BitWriter::new(Vec::with_capacity(room + 64));
         let (previous, shapes, items, size) = Default::default();
-        Self { seq, bits, codec, previous, shapes, head: vec![0; 2], items, size }
+        Self { seq, bits, previous, shapes, head: vec![0; 2], items, size }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.head.len() + self.bits.len().div_ceil(8)
     }
 
+    #[inline]
     pub fn is_full(&self) -> bool {
         self.items == MAX_ITEMS || self.size >= MAX_SIZE
     }
 
-    /// Adds a state. Unless it is the first, it is refused if the packet would pass `room`, and then no other may follow.
-    ///
-    /// `baselines` are those that `references` names, and have the state's shape.
+    /// Adds a subject's newest state. Unless it is the first, it is refused if the packet would pass `room`, and then no
+    /// other may follow.
+    #[inline]
     pub fn put(
         &mut self,
-        (Subject(subject), sample): (Subject, &Sample),
-        (references, baselines): (References, &[Baseline<'_>]),
+        subject: Subject,
+        versions: &mut Versions,
+        references: References,
         room: usize,
     ) -> bool {
         let (bits_before, head_before, shapes_before) = (self.bits.len(), self.head.len(), self.shapes.len());
-        let shape =
-            if baselines.is_empty() { self.place_of(sample.value.shape()) } else { self.previous.shape };
-        let item = Previous { subject, references, time: sample.time, format: Format::of(sample), shape };
-        self.write_head(item, baselines.first());
-        self.codec.write(&mut self.bits, sample, Past::new(sample.time, baselines).as_ref());
+        let (Row { time, format, .. }, previous) = (versions.newest(), &mut self.previous);
+        let is_usual = subject.0 == previous.subject.wrapping_add(1)
+            && (references, time) == (previous.references, previous.time)
+            && references.ages.first().is_some_and(|&age| versions.has_kept_format(age));
+        if is_usual {
+            // A step of 0, and nothing else.
+            self.bits.bits(0b01, 2);
+            (previous.subject, previous.format) = (subject.0, format);
+        } else {
+            self.write_head(subject, versions, references);
+        }
+        versions.write(&mut self.bits, references.ages);
         if self.items > 0 && self.len() > room {
             self.bits.truncate(bits_before);
             self.head.truncate(head_before);
             self.shapes.truncate(shapes_before);
             return false;
         }
-        (self.previous, self.items, self.size) = (item, self.items + 1, self.size + sample.value.size());
+        (self.items, self.size) = (self.items + 1, self.size + versions.shape().size());
         true
     }
 
@@ -107,28 +138,43 @@ impl PacketWriter {
         })
     }
 
-    fn write_head(&mut self, item: Previous, baseline: Option<&Baseline<'_>>) {
-        let Self { bits: out, previous, .. } = self;
+    fn write_head(&mut self, Subject(subject): Subject, versions: &Versions, references: References) {
+        let (Row { time, format, .. }, age) = (versions.newest(), references.ages.first());
+        let shape = if age.is_none() { self.place_of(versions.shape()) } else { self.previous.shape };
+        self.write_changes(
+            Previous { subject, references, time, format, shape },
+            age.map(|&age| versions.aged(age)),
+        );
+        if age.is_none() {
+            self.bits.bits((versions.version() as u8).into(), 8);
+        }
+    }
+
+    fn write_changes(&mut self, item: Previous, baseline: Option<Row<'_>>) {
+        let (out, previous) = (&mut self.bits, std::mem::replace(&mut self.previous, item));
         write_long(out, zigzag(item.subject.wrapping_sub(previous.subject).wrapping_sub(1).cast_signed()));
+        let (since, format) = baseline.map_or((previous.time, previous.format), |it| (it.time, it.format));
         let (has_references, has_time) = (item.references != previous.references, item.time != previous.time);
-        let has_format =
-            (item.format, item.shape) != (baseline.map_or(previous.format, |it| it.format), previous.shape);
+        let has_format = (item.format, item.shape) != (format, previous.shape);
         if !out.flag(has_references || has_time || has_format) {
             return;
         }
         if out.flag(has_references) {
-            out.bits(item.references.len() as u64, 2);
-            item.references.iter().fold(self.seq, |later, &seq| {
-                write_long(out, later - seq - 1);
-                seq
+            let References { packet, ages } = item.references;
+            out.bits(ages.len() as u64, 2);
+            if !ages.is_empty() {
+                write_long(out, self.seq - packet - 1);
+            }
+            ages.iter().fold(0, |least, &age| {
+                out.small((age - least).into());
+                age + 1
             });
         }
         if out.flag(has_time) {
-            let since = baseline.map_or(previous.time, |baseline| baseline.time);
             write_long(out, zigzag(item.time.wrapping_sub(since).cast_signed()));
         }
         if out.flag(has_format) {
-            item.format.write(out);
+            item.format.write(out, format);
             out.small(item.shape as u32);
         }
     }
@@ -142,14 +188,12 @@ impl PacketWriter {
 pub struct PacketReader<'a> {
     seq: u64,
     bits: BitReader<'a>,
-    codec: Codec,
     previous: Previous,
     shapes: Vec<Arc<Shape>>,
     /// Whether the item that is being read has fields between its references and its words.
     has_changes: bool,
     pub items_left: usize,
     size: usize,
-    words: Vec<u32>,
 }
 
 impl<'a> PacketReader<'a> {
@@ -157,22 +201,31 @@ impl<'a> PacketReader<'a> {
         let counts = take(&mut bytes, 2, "a packet of live state")?;
         let (mut shapes, mut size) = (Vec::new(), 0);
         for _ in 0..counts[1] {
-            ensure!(size < MAX_SIZE, Damaged, "a packet has too much live state");
             let spelling = take_bytes(&mut bytes, "a live state")?;
-            let max = limits.max_value;
-            let shape = (spelling.len() <= max).then(|| Shape::decode(spelling)).transpose()?;
-            let shape = shape.filter(|shape| shape.size() <= max);
-            let shape =
-                shape.ok_or_else(|| error!(Limit, "a value is larger than max_value ({max} bytes)"))?;
+            ensure!(
+                size < MAX_SIZE && spelling.len() <= MAX_SMALL,
+                Damaged,
+                "a packet has too much live state"
+            );
+            let shape = decode_shape(spelling, limits)?;
+            ensure!(shape.size() <= MAX_SMALL, Damaged, "a packet has too much live state");
             size += shape.size();
             shapes.push(shape);
         }
-        let (bits, codec, items_left) = (BitReader::new(bytes), Codec::new(), counts[0].into());
-        let (previous, has_changes, size, words) = Default::default();
-        Ok(Self { seq, bits, codec, previous, shapes, has_changes, items_left, size, words })
+        let (previous, has_changes, size) = Default::default();
+        Ok(Self {
+            seq,
+            bits: BitReader::new(bytes),
+            previous,
+            shapes,
+            has_changes,
+            items_left: counts[0].into(),
+            size,
+        })
     }
 
     /// Begins the next item, which [`Self::sample`] ends.
+    #[inline]
     pub fn head(&mut self) -> Result<(Subject, References)> {
         let Self { bits: input, previous, .. } = self;
         ensure!(self.size < MAX_SIZE, Damaged, "a packet has too much live state");
@@ -180,50 +233,51 @@ impl<'a> PacketReader<'a> {
         previous.subject = previous.subject.wrapping_add(1).wrapping_add_signed(unzigzag(read_long(input)));
         self.has_changes = input.flag();
         if self.has_changes && input.flag() {
-            let mut later = self.seq;
-            previous.references = References::default();
-            for _ in 0..input.bits(2) {
-                let seq = later.checked_sub(read_long(input).saturating_add(1));
-                later = seq.ok_or_else(|| {
-                    error!(Damaged, "a live state's baseline is from before the first packet")
-                })?;
-                previous.references.push(later);
-            }
+            previous.references = read_references(input, self.seq)
+                .ok_or_else(|| error!(Damaged, "a live state's baseline is from too long ago"))?;
         }
         Ok((Subject(previous.subject), previous.references))
     }
 
-    /// `known` is the baselines' shape.
+    /// Also gives the low byte of the sample's version. `known` is the baselines' shape.
+    #[inline]
     pub fn sample(
         &mut self,
-        baselines: &[Baseline<'_>],
+        found: &Found<'_>,
         known: Option<&Arc<Shape>>,
         limits: &Limits,
-    ) -> Result<Sample> {
-        let Self { bits: input, previous, words, .. } = self;
-        let baseline = baselines.first();
+    ) -> Result<(Sample, u8)> {
+        let Self { bits: input, previous, .. } = self;
+        let baseline = found.baselines.first();
         if self.has_changes && input.flag() {
             let since = baseline.map_or(previous.time, |baseline| baseline.time);
             previous.time = since.wrapping_add_signed(unzigzag(read_long(input)));
         }
         previous.format = baseline.map_or(previous.format, |it| it.format);
         if self.has_changes && input.flag() {
-            (previous.format, previous.shape) = (Format::read(input), input.small() as usize);
+            (previous.format, previous.shape) =
+                (Format::read(input, previous.format), input.small() as usize);
         }
-        let (time, Format { epoch, teleports, grid }) = (previous.time, previous.format);
+        let Previous { time, format, .. } = *previous;
         let shape = baseline.and(known).or(self.shapes.get(previous.shape));
         let shape = shape.ok_or_else(|| error!(Damaged, "a live state has no shape"))?;
-        let is_alike = baselines.iter().all(|other| other.format.grid == grid);
-        ensure!(is_alike, Damaged, "a live state is unlike its baselines");
-        words.resize(shape.words(), 0);
-        self.codec.read(input, (shape, grid), Past::new(time, baselines).as_ref(), words)?;
-        ensure!(!input.is_past_end(), Damaged, "a live state is cut short");
-        let mut copy = None;
-        Value::refill(&mut copy, shape, |empty| empty.copy_from_slice(words));
-        // Only a NaN may need its bits to be made canonical.
-        let value = copy.filter(Value::is_finite).map_or_else(|| Value::from_words(shape, words), Ok)?;
+        let version = if baseline.is_some() { found.version } else { input.bits(8) as u8 };
+        let value = read_state(input, shape, (time, format.grid), &found.baselines)?;
         value.check(limits)?;
         self.size += value.size();
-        Ok(Sample { value, time, epoch, teleports, grid })
+        Ok((Sample { value, time, format }, version))
     }
+}
+
+fn read_references(input: &mut BitReader<'_>, seq: u64) -> Option<References> {
+    let (count, mut references, mut least) = (input.bits(2), References::default(), 0_u8);
+    if count > 0 {
+        references.packet = seq.checked_sub(read_long(input).saturating_add(1))?;
+    }
+    for _ in 0..count {
+        let age = least.checked_add(input.small().try_into().ok()?)?;
+        references.ages.push(age);
+        least = age.checked_add(1)?;
+    }
+    Some(references)
 }

@@ -3,12 +3,16 @@
 //! Both ends must get the same bits, so this uses only the operations that IEEE 754 defines exactly. Its sines and
 //! arctangents are its own for that reason, and need only be near.
 
-use std::array::from_fn;
-use std::f64::consts::{FRAC_PI_2, PI};
+use std::f32::consts::{FRAC_PI_2, PI};
 
-use super::baseline::{Baseline, MAX_BASELINES};
-use super::grid::{Floats, floats, nearest};
+use wide::f32x4;
+
+use super::baseline::{MAX_BASELINES, Row};
+use super::grid::floats;
 use crate::model::value::Kind;
+
+/// A component that is no further from 0 counts as 0. Some hosts flush subnormal numbers to 0, so none may arise.
+const TINY: f32 = 1.0 / (1_u64 << 60) as f32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -26,106 +30,115 @@ pub struct Past<'a> {
     words: [&'a [u32]; MAX_BASELINES],
     pub count: usize,
     /// How far ahead the state lies, in gaps between the newest two.
-    ahead: f64,
+    ahead: f32,
     /// The weights of the newer step and the older one in a parabola.
-    parabola: [f64; 2],
+    parabola: [f32; 2],
 }
 
 impl<'a> Past<'a> {
     /// The baselines come newest first.
-    #[inline]
-    pub fn new(time: u64, baselines: &[Baseline<'a>]) -> Option<Self> {
+    #[inline(always)]
+    pub fn new(time: u64, baselines: &[Row<'a>]) -> Option<Self> {
         let last = baselines.len().checked_sub(1)?;
-        let all: [_; MAX_BASELINES] = from_fn(|i| &baselines[i.min(last)]);
-        let [a, b, c] = all.map(|baseline| time.wrapping_sub(baseline.time).cast_signed() as f64);
+        let (new, old, oldest) = (&baselines[0], &baselines[last.min(1)], &baselines[last]);
+        let age = |row: &Row<'_>| time.wrapping_sub(row.time).cast_signed() as f32;
+        let (a, b, c) = (age(new), age(old), age(oldest));
         let (ahead, bend) = (a / (b - a), a * b / (c - a));
         let parabola = if last == 2 { [ahead + bend / (b - a), bend / (c - b)] } else { [ahead, 0.0] };
-        Some(Self { words: all.map(|baseline| baseline.words), count: last + 1, ahead, parabola })
+        Some(Self { words: [new.words, old.words, oldest.words], count: last + 1, ahead, parabola })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn newest(&self, at: usize, count: usize) -> &'a [u32] {
         &self.words[0][at..][..count]
     }
 
     #[inline(always)]
-    fn part(&self, baseline: usize, kind: Kind, at: usize) -> Floats {
-        floats(&self.words[baseline][at..][..kind.words()])
+    fn part(&self, baseline: usize, kind: Kind, at: usize) -> f32x4 {
+        let part = floats(&self.words[baseline][at..][..kind.words()]);
+        part & part.abs().simd_gt(f32x4::splat(TINY))
     }
 
-    /// For the part whose first word is `at`. The result need not be finite.
+    /// For the part whose first word is `at`. The bits of a NaN differ between platforms, so it is given as 0.
     #[inline(always)]
-    pub fn predict(&self, mode: Mode, kind: Kind, at: usize) -> Floats {
-        let new = self.part(0, kind, at);
-        if mode == Mode::Hold {
-            return new;
-        }
-        let old = self.part(1, kind, at);
-        match (mode, kind) {
+    pub fn predict(&self, mode: Mode, kind: Kind, at: usize) -> f32x4 {
+        let (new, old) = (self.part(0, kind, at), self.part(1, kind, at));
+        let predicted = match (mode, kind) {
+            (Mode::Hold, _) => new,
             (Mode::Curve, Kind::Vector) => {
                 let (oldest, [newer, older]) = (self.part(2, kind, at), self.parabola);
-                from_fn(|i| new[i] + (new[i] - old[i]) * newer - (old[i] - oldest[i]) * older)
+                new + ((new - old) * newer - (old - oldest) * older)
             }
             (Mode::Curve, Kind::Angle) => angle_of(spin(quat_of(new), quat_of(old), self.ahead)),
             (Mode::Curve, _) => spin(new, old, self.ahead),
-            (_, Kind::Angle) => from_fn(|i| new[i] + wrap(new[i] - old[i], 360.0) * self.ahead),
-            _ => from_fn(|i| new[i] + (new[i] - old[i]) * self.ahead),
-        }
+            (Mode::Line, Kind::Angle) => new + wrap(new - old) * self.ahead,
+            (Mode::Line, _) => new + (new - old) * self.ahead,
+        };
+        predicted & predicted.simd_eq(predicted)
     }
+}
+
+#[inline(always)]
+pub fn dot(a: f32x4, b: f32x4) -> f32 {
+    let [x, y, z, w] = (a * b).to_array();
+    (x + z) + (y + w)
 }
 
 /// Goes on along the great circle from `old` through `new`.
-fn spin(new: Floats, old: Floats, ahead: f64) -> Floats {
-    let dot = |a: Floats, b: Floats| a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
-    let cosine = dot(new, old);
-    let tangent: Floats = from_fn(|i| new[i] * cosine - old[i]);
-    let sine = dot(tangent, tangent).sqrt();
-    if sine == 0.0 {
-        return new;
-    }
-    let (along, stay) = sin_cos(atan2(sine, cosine.abs()) * ahead);
-    let along = if cosine < 0.0 { -along / sine } else { along / sine };
-    from_fn(|i| new[i] * stay + tangent[i] * along)
+///
+/// Each has the weight `sin(t θ) / sin θ`, for its own `t`. As a series in `cos θ - 1`, that needs no `θ`.
+#[inline(always)]
+fn spin(new: f32x4, old: f32x4, ahead: f32) -> f32x4 {
+    let old = if dot(new, old) < 0.0 { -old } else { old };
+    let (bend, t) = (-0.5 * dot(new - old, new - old), f32x4::from_array([1.0 + ahead, -ahead, 0.0, 0.0]));
+    let term = |i: f32| (t * t - i * i) * (1.0 / (i * (2.0 * i + 1.0))) * bend;
+    let series = term(1.0) * (term(2.0) * (term(3.0) * (term(4.0) + 1.0) + 1.0) + 1.0) + 1.0;
+    let [of_new, of_old, ..] = (t * series).to_array();
+    new * of_new + old * of_old
 }
 
-fn quat_of([pitch, yaw, roll, _]: Floats) -> Floats {
-    let [(sp, cp), (sy, cy), (sr, cr)] = [pitch, yaw, roll].map(|degrees| sin_cos(degrees * (PI / 360.0)));
-    [
-        sr * cp * cy - cr * sp * sy,
-        cr * sp * cy + sr * cp * sy,
-        cr * cp * sy - sr * sp * cy,
-        cr * cp * cy + sr * sp * sy,
-    ]
-}
-
-fn angle_of([x, y, z, w]: Floats) -> Floats {
-    let (forward, left) = (0.5 - (y * y + z * z), w * z + x * y);
-    let pitch = atan2(w * y - z * x, (forward * forward + left * left).sqrt());
-    [pitch, atan2(left, forward), atan2(w * x + y * z, 0.5 - (x * x + y * y)), 0.0]
-        .map(|it| it * (180.0 / PI))
-}
-
-/// To within half a period of zero.
-fn wrap(number: f64, period: f64) -> f64 {
-    number - period * f64::from(nearest(number / period))
-}
-
-/// Both may have the wrong sign together, which makes no difference to a rotation.
-fn sin_cos(radians: f64) -> (f64, f64) {
-    let sine = |x: f64| {
+#[inline(always)]
+fn quat_of(degrees: f32x4) -> f32x4 {
+    let sine = |x: f32x4| {
         let s = x * x;
-        x * (1.0 + s * (-1.0 / 6.0 + s * (1.0 / 120.0 + s * (-1.0 / 5040.0 + s * (1.0 / 362_880.0)))))
+        x * (s * (s * (s * (s * (1.0 / 362_880.0) - 1.0 / 5040.0) + 1.0 / 120.0) - 1.0 / 6.0) + 1.0)
     };
-    let x = wrap(radians, PI);
-    (sine(x), sine(FRAC_PI_2 - x.abs()))
+    // A sine and its cosine may have the wrong sign together, which makes no difference to a rotation.
+    let halves = wrap(degrees) * (PI / 360.0);
+    let ([sp, sy, sr, _], [cp, cy, cr, _]) =
+        (sine(halves).to_array(), sine(FRAC_PI_2 - halves.abs()).to_array());
+    f32x4::from_array([sr, cr, cr, cr])
+        * f32x4::from_array([cp, sp, cp, cp])
+        * f32x4::from_array([cy, cy, sy, cy])
+        + f32x4::from_array([-cr, sr, -sr, sr])
+            * f32x4::from_array([sp, cp, sp, sp])
+            * f32x4::from_array([sy, sy, cy, sy])
 }
 
-fn atan2(y: f64, x: f64) -> f64 {
-    let is_steep = y.abs() > x.abs();
-    let z = if is_steep { x.abs() / y.abs() } else { y.abs() / x.abs() };
+#[inline(always)]
+fn angle_of(quat: f32x4) -> f32x4 {
+    let [x, y, z, w] = quat.to_array();
+    // The weights of a spin are near enough, but leave it a little off a length of 1.
+    let half = 0.5 * dot(quat, quat);
+    let (forward, left) = (half - (y * y + z * z), w * z + x * y);
+    let level = (forward * forward + left * left).sqrt();
+    let sines = f32x4::from_array([w * y - z * x, left, w * x + y * z, 0.0]);
+    atan2(sines, f32x4::from_array([level, forward, half - (x * x + y * y), 1.0])) * (180.0 / PI)
+}
+
+/// To within half a turn of zero.
+#[inline(always)]
+fn wrap(degrees: f32x4) -> f32x4 {
+    degrees - (degrees * (1.0 / 360.0)).round_int().round_float() * 360.0
+}
+
+#[inline(always)]
+fn atan2(y: f32x4, x: f32x4) -> f32x4 {
+    let is_steep = y.abs().simd_gt(x.abs());
+    let z = is_steep.select(x, y).abs() / is_steep.select(y, x).abs();
     let s = z * z;
-    let octant = z * (945.0 + s * (735.0 + s * 64.0)) / (945.0 + s * (1050.0 + s * 225.0));
-    let quadrant = if is_steep { FRAC_PI_2 - octant } else { octant };
-    let half = if x < 0.0 { PI - quadrant } else { quadrant };
-    if y < 0.0 { -half } else { half }
+    let octant = z * (s * (s * 64.0 + 735.0) + 945.0) / (s * (s * 225.0 + 1050.0) + 945.0);
+    let quadrant = is_steep.select(FRAC_PI_2 - octant, octant);
+    let half = x.simd_lt(f32x4::ZERO).select(PI - quadrant, quadrant);
+    y.simd_lt(f32x4::ZERO).select(-half, half)
 }

@@ -1,24 +1,22 @@
-//! One subject's live value, and one moment of it.
+//! One subject's live value.
 
 use std::hint::black_box;
 
 use serde::{Deserialize, Serialize};
 
+use super::outgoing::Outgoing;
+use super::sample::is_large;
 use super::smoother::Smoother;
-use super::{Grid, Subject};
+use super::{Format, Grid, Sample, Subject};
 use crate::map::SteadyMap;
-use crate::model::value::{Shape, Value};
+use crate::model::value::Value;
 use crate::name::PlayerId;
 
-/// Times are counted in parts of a second. Coarser ones would spoil the prediction of fast motion.
-const TICKS_PER_SECOND: f64 = 8192.0;
+/// A state is at rest, and not just stepping more slowly than it is set, once it is set unchanged after this many seconds.
+pub(super) const MIN_REST: f64 = 0.12;
 
-/// A sample costs about this many bytes beyond its value's size.
-const SAMPLE_OVERHEAD: usize = 96;
-
-/// An inbox keeps at most this many samples of a subject, and fewer if they would pass this size.
-const MAX_KEPT: usize = 128;
-pub(super) const MAX_KEPT_SIZE: usize = 1 << 20;
+/// So is one that is not set at all for this long. Motion that is set less often could only be drawn far too late.
+const MAX_SILENCE: f64 = 0.3;
 
 /// How a state follows the one before.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,62 +25,16 @@ pub enum Motion {
     Teleport,
 }
 
-/// A state at one moment. Peers that are sent the same one share its value.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Sample {
-    pub value: Value,
-    /// On the server's clock, in ticks.
-    pub time: u64,
-    /// The low bits of the slot's.
-    pub epoch: u32,
-    /// A wrapping count. Unlike a flag, it survives the loss of a packet.
-    pub teleports: u8,
-    /// The value lies on this exactly.
-    pub grid: Grid,
-}
-
-impl Sample {
-    pub fn ticks(seconds: f64) -> u64 {
-        (seconds * TICKS_PER_SECOND + 0.5) as u64
-    }
-
-    pub(super) fn seconds(&self) -> f64 {
-        self.time as f64 / TICKS_PER_SECOND
-    }
-
-    pub(super) fn size(&self) -> usize {
-        sample_size(self.value.shape())
-    }
-
-    /// How many of a subject's samples an inbox keeps, if this is the newest.
-    pub(super) fn kept(&self) -> usize {
-        match self.size() {
-            size if size * MAX_KEPT <= MAX_KEPT_SIZE => MAX_KEPT,
-            size => (MAX_KEPT_SIZE / size).max(2),
-        }
-    }
-}
-
-pub(super) fn sample_size(shape: &Shape) -> usize {
-    shape.size() + SAMPLE_OVERHEAD
-}
-
-/// Brings a value into the cache. Doing so for many in a tight loop overlaps the waits for memory, which are otherwise
-/// much of the cost of a state.
-#[inline]
-pub(super) fn prefetch(value: &Value) {
-    black_box(value.words().last().copied());
-}
-
 /// A subject with no slot has the default one.
 pub type Live = SteadyMap<Subject, Slot>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Slot {
     pub state: Option<Value>,
-    /// As in [`Sample`].
+    /// As in the [`Sample`] that peers have.
     pub time: u64,
     pub teleports: u8,
+    pub rests: u8,
     /// Whose updates count. `None` is the server.
     pub authority: Option<PlayerId>,
     /// Rises with each handover and correction, so that no update in flight undoes one.
@@ -99,9 +51,11 @@ pub struct Slot {
     /// that was chosen without knowing of the correction, and is dropped.
     #[serde(skip)]
     pub events_to_await: u64,
-    /// What peers are sent in place of the state.
+    /// Whether the state is known to have been at rest since `time`.
     #[serde(skip)]
-    pub rounded: Option<(Value, Grid)>,
+    pub is_at_rest: bool,
+    #[serde(skip)]
+    pub outgoing: Outgoing,
     #[serde(skip)]
     pub smoother: Smoother,
 }
@@ -109,77 +63,113 @@ pub struct Slot {
 impl Slot {
     /// The state as peers are to have it.
     pub fn sample(&self) -> Option<Sample> {
-        let grid = self.rounded.as_ref().map_or(Grid::EXACT, |(_, grid)| *grid);
-        let Self { time, epoch, teleports, .. } = *self;
-        Some(Sample { value: self.sent_state()?.clone(), time, epoch: epoch as u32, teleports, grid })
+        let sent = self.outgoing.sample().map(|sent| (sent.value, sent.format.grid));
+        let (value, grid) = sent.or_else(|| Some((self.state.clone()?, Grid::EXACT)))?;
+        Some(Sample { value, time: self.time, format: Format { grid, ..self.format() } })
     }
 
     /// What a `live` message carries. It outdates the packets up to `seq`.
     pub fn for_peer(&self, seq: u64) -> Self {
-        let Self { time, teleports, epoch, overruled, .. } = *self;
-        let (state, authority) = (self.sent_state().cloned(), self.authority.clone());
-        Self { state, time, teleports, authority, epoch, seq, overruled, ..Self::default() }
+        let Self { time, teleports, rests, epoch, overruled, .. } = *self;
+        let (state, authority) = (self.sample().map(|sample| sample.value), self.authority.clone());
+        Self { state, time, teleports, rests, authority, epoch, seq, overruled, ..Self::default() }
     }
 
-    pub(super) fn sent_state(&self) -> Option<&Value> {
-        self.rounded.as_ref().map(|(value, _)| value).or(self.state.as_ref())
+    fn format(&self) -> Format {
+        Format { epoch: self.epoch as u32, teleports: self.teleports, rests: self.rests, grid: Grid::EXACT }
     }
 
     /// A state that the host gives at the time `now`.
+    #[inline]
     pub fn stamp(&self, value: Value, motion: Motion, now: f64) -> Sample {
-        let teleports = self.teleports.wrapping_add((motion == Motion::Teleport).into());
-        Sample { value, time: Sample::ticks(now), epoch: self.epoch as u32, teleports, grid: Grid::EXACT }
+        let (time, teleports) =
+            (Sample::ticks(now), self.teleports.wrapping_add((motion == Motion::Teleport).into()));
+        Sample { value, time, format: Format { teleports, rests: self.rests_by(time), ..self.format() } }
+    }
+
+    /// The count of rests for a change that this session makes at that time.
+    fn rests_by(&self, time: u64) -> u8 {
+        let was_silent = time.saturating_sub(self.time) > Sample::ticks(MAX_SILENCE);
+        self.rests.wrapping_add((self.is_at_rest || was_silent).into())
+    }
+
+    /// Notes that the state was still the same at this time, in ticks.
+    #[inline]
+    pub fn keep(&mut self, time: u64) {
+        self.is_at_rest |= time.saturating_sub(self.time) >= Sample::ticks(MIN_REST);
     }
 
     pub fn is_in_epoch(&self, sample: &Sample) -> bool {
-        self.epoch as u32 == sample.epoch
+        self.epoch as u32 == sample.format.epoch
     }
 
     /// Takes a state that was set in this session, and so is drawn with no delay. Returns whether peers need it.
+    #[inline]
     pub fn set(&mut self, sample: Sample, grid: Grid) -> bool {
+        let value = sample.value.clone();
         let is_news = self.put(sample, grid);
-        // Whoever takes over goes on from the rounded state, so that is the one to compare theirs with.
-        self.sample().into_iter().for_each(|sample| self.smoother.show(&sample));
+        self.smoother.show(Sample { value, time: self.time, format: self.format() }, grid);
         is_news
     }
 
-    /// Brings what [`Self::receive`] will touch into the cache.
-    #[inline]
-    pub fn prefetch(&self) {
-        self.smoother.ends().for_each(prefetch);
-    }
-
-    /// As [`Self::set`], for a state that has come over a link.
-    pub fn receive(&mut self, sample: Sample, grid: Grid, now: f64) -> bool {
+    /// As [`Self::set`], for a state that has come from a client. What its sender has not rounded is rounded to `grid`,
+    /// unless that would take too long.
+    pub fn relay(&mut self, mut sample: Sample, grid: Grid, now: f64) -> bool {
+        // A client knows nothing of its own presence's epoch.
+        sample.format.epoch = self.epoch as u32;
+        // The server may have rounded away the changes since the last, or have put the same state in their place.
+        if self.is_at_rest && sample.format.rests == self.rests {
+            sample.format.rests = self.rests.wrapping_add(1);
+        }
         self.smoother.follow(&sample, now);
+        let grid = sample.format.grid.or(if is_large(&sample.value) { Grid::EXACT } else { grid });
         self.put(sample, grid)
     }
 
-    /// What the sample's sender has not rounded is rounded to `grid`.
+    #[inline]
     fn put(&mut self, sample: Sample, grid: Grid) -> bool {
-        let rounded = match sample.grid.or(grid) {
-            Grid::EXACT => None,
-            grid if grid == sample.grid => Some((sample.value.clone(), grid)),
-            grid => grid.round(&sample.value).map(|value| (value, grid)),
-        };
-        let is_news = self.sent_state() != Some(rounded.as_ref().map_or(&sample.value, |(value, _)| value));
+        let is_news = self.outgoing.put(&sample, grid, self.state.as_ref());
         if is_news {
-            (self.time, self.teleports) = (sample.time, sample.teleports);
+            self.take(sample);
+        } else {
+            self.keep(sample.time);
+            self.state = Some(sample.value);
         }
-        (self.state, self.rounded) = (Some(sample.value), rounded);
         is_news
+    }
+
+    #[inline]
+    fn take(&mut self, Sample { value, time, format }: Sample) {
+        (self.state, self.time, self.is_at_rest) = (Some(value), time, false);
+        (self.teleports, self.rests) = (format.teleports, format.rests);
+    }
+
+    /// Brings what [`Self::receive`] will touch into the cache. Doing so for many slots in a tight loop overlaps the
+    /// waits for memory.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.smoother.ends().for_each(|value| _ = black_box(value.words().last().copied()));
+    }
+
+    /// Takes a state that has come from the server.
+    #[inline]
+    pub fn receive(&mut self, sample: Sample, now: f64) {
+        self.smoother.follow(&sample, now);
+        self.take(sample);
     }
 
     /// Replaces the state with one that peers are to have exactly.
     pub fn correct(&mut self, state: Option<Value>, now: f64) {
-        (self.state, self.rounded, self.time) = (state, None, Sample::ticks(now));
+        let time = Sample::ticks(now);
+        (self.rests, self.time, self.is_at_rest) = (self.rests_by(time), time, false);
+        (self.state, self.outgoing) = (state, Outgoing::Nothing);
         self.redirect(!self.smoother.is_delayed(), now);
     }
 
     /// After a correction or a handover, which may have set the state back. `is_own` says that this session now sets it.
     pub fn redirect(&mut self, is_own: bool, now: f64) {
         match self.sample() {
-            Some(sample) if is_own => self.smoother.take_over(&sample, now),
+            Some(sample) if is_own => self.smoother.take_over(sample, now),
             Some(sample) => self.smoother.redirect(&sample, now),
             None => self.smoother = Smoother::default(),
         }

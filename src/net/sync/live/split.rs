@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::datagram::Piece;
+use super::sample::MAX_SMALL;
 use crate::error::{Result, ensure};
 use crate::limits::Limits;
 
@@ -29,6 +30,8 @@ pub struct Splits<T> {
 
 pub struct Split<T> {
     pub cargo: T,
+    is_large: bool,
+    /// Empty while a worker makes them.
     bytes: Vec<u8>,
     piece_len: usize,
     has_arrived: Vec<bool>,
@@ -38,7 +41,7 @@ pub struct Split<T> {
 impl<T> Split<T> {
     /// Whether a newer state of its subject should wait for it to finish.
     pub fn is_long(&self) -> bool {
-        self.has_arrived.len() > FEW_PIECES
+        self.is_large || self.has_arrived.len() > FEW_PIECES
     }
 }
 
@@ -53,19 +56,34 @@ impl<T> Splits<T> {
         self.queue.len()
     }
 
+    /// Whether the newest waits for its bytes.
+    pub fn is_packing(&self) -> bool {
+        matches!(self.recent.back(), Some((_, 0, Some(_))))
+    }
+
     /// Whether another may begin. None does while pieces wait, since its state would go stale behind them.
     pub fn has_room(&self) -> bool {
         let bytes: usize = self.recent.iter().map(|(_, len, _)| len).sum();
-        self.queue.is_empty() && self.recent.len() < MAX_SPLITS && bytes <= MAX_BYTES
+        self.queue.is_empty() && !self.is_packing() && self.recent.len() < MAX_SPLITS && bytes <= MAX_BYTES
     }
 
-    pub fn begin(&mut self, packet: u64, bytes: Vec<u8>, piece_len: usize, cargo: T) {
-        let (len, count) = (bytes.len(), bytes.len().div_ceil(piece_len));
-        self.queue.extend((0..count).map(|index| (packet, index)));
-        let split = Split { cargo, bytes, piece_len, has_arrived: vec![false; count], missing: count };
-        self.recent.push_back((packet, len, Some(split)));
+    /// Its bytes are given to [`Self::fill`].
+    pub fn begin(&mut self, packet: u64, is_large: bool, piece_len: usize, cargo: T) {
+        let split =
+            Split { cargo, is_large, bytes: Vec::new(), piece_len, has_arrived: Vec::new(), missing: 0 };
+        self.recent.push_back((packet, 0, Some(split)));
     }
 
+    /// Gives the newest its bytes.
+    pub fn fill(&mut self, bytes: Vec<u8>) {
+        let Some((packet, len, Some(split))) = self.recent.back_mut() else { return };
+        let count = bytes.len().div_ceil(split.piece_len);
+        self.queue.extend((0..count).map(|index| (*packet, index)));
+        (*len, split.bytes, split.has_arrived, split.missing) =
+            (bytes.len(), bytes, vec![false; count], count);
+    }
+
+    #[inline]
     pub fn get(&mut self, packet: u64) -> Option<&mut Split<T>> {
         self.recent.iter_mut().find(|(seq, ..)| *seq == packet)?.2.as_mut()
     }
@@ -99,7 +117,7 @@ impl<T> Splits<T> {
         let (packet, index) = self.queue.pop_front()?;
         let split = self.get(packet)?;
         let bytes = split.bytes.chunks(split.piece_len).nth(index)?;
-        Some(Piece { packet, index, count: split.has_arrived.len(), bytes })
+        Some(Piece { packet, is_large: split.is_large, index, count: split.has_arrived.len(), bytes })
     }
 }
 
@@ -108,41 +126,59 @@ impl<T> Splits<T> {
 pub struct Assemblies(BTreeMap<u64, Assembly>);
 
 #[derive(Default)]
-struct Assembly {
+pub struct Assembly {
     pieces: BTreeMap<usize, Box<[u8]>>,
+    is_large: bool,
     count: usize,
     len: usize,
 }
 
+impl Assembly {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The bytes of the whole packet, which lacks only `last`.
+    pub fn join(&self, last: &[u8]) -> Vec<u8> {
+        (0..self.count).map(|index| self.piece(index, last)).collect::<Vec<_>>().concat()
+    }
+
+    pub fn piece<'a>(&'a self, index: usize, last: &'a [u8]) -> &'a [u8] {
+        self.pieces.get(&index).map_or(last, |piece| piece)
+    }
+}
+
 impl Assemblies {
-    /// Gives the whole packet if this is its last missing piece. That one is not kept, so that it can be tried again.
-    pub fn add(&mut self, piece: &Piece<'_>, limits: &Limits) -> Result<Option<Vec<u8>>> {
-        let &Piece { packet, index, count, bytes } = piece;
+    /// Gives the other pieces if this is a packet's last missing one. That is not kept, so that it can be tried again.
+    pub fn add(&mut self, piece: &Piece<'_>, limits: &Limits) -> Result<Option<&Assembly>> {
+        let &Piece { packet, is_large, index, count, bytes } = piece;
         ensure!(bytes.len() >= MIN_PIECE || index + 1 == count, Damaged, "a piece of a packet is too short");
-        let assembly = self.0.entry(packet).or_insert_with(|| Assembly { count, ..Assembly::default() });
-        ensure!(assembly.count == count, Damaged, "the pieces of a packet disagree");
+        let assembly =
+            self.0.entry(packet).or_insert_with(|| Assembly { is_large, count, ..Assembly::default() });
+        let is_alike = (assembly.is_large, assembly.count) == (is_large, count);
+        ensure!(is_alike, Damaged, "the pieces of a packet disagree");
         if assembly.pieces.contains_key(&index) {
             return Ok(None);
         }
         // No word takes more than three in a packet.
         let (max, len) = (limits.max_value, assembly.len + bytes.len());
         ensure!(len <= 3 * max + 1024, Limit, "a value is larger than max_value ({max} bytes)");
+        ensure!(is_large || len <= 3 * MAX_SMALL + 1024, Damaged, "a packet has too much live state");
         if assembly.pieces.len() + 1 == count {
-            let piece = |i| assembly.pieces.get(&i).map_or(bytes, |piece| &**piece);
-            return Ok(Some((0..count).map(piece).collect::<Vec<_>>().concat()));
+            return Ok(Some(assembly));
         }
         assembly.pieces.insert(index, bytes.into());
         assembly.len = len;
         Ok(None)
     }
 
-    pub fn remove(&mut self, packet: u64) {
-        self.0.remove(&packet);
+    pub fn remove(&mut self, packet: u64) -> Assembly {
+        self.0.remove(&packet).unwrap_or_default()
     }
 
     /// Drops the packets that their sender must have given up on.
     pub fn trim(&mut self) {
-        let before_newest = |all: &Self| all.0.values().rev().skip(1).map(|it| it.len).sum::<usize>();
+        let before_newest = |all: &Self| all.0.values().rev().skip(1).map(|it| it.len()).sum::<usize>();
         while self.0.len() > MAX_SPLITS || before_newest(self) > MAX_BYTES {
             self.0.pop_first();
         }

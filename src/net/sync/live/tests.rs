@@ -7,6 +7,7 @@ use glam::DQuat;
 use super::datagram::{Body, Datagram, Piece};
 use super::history::History;
 use super::outbox::Link;
+use super::sample::MAX_SMALL;
 use super::*;
 use crate::limits::Limits;
 use crate::model::value::testing::{angle, as_number, number, quat, random, string, table, vector};
@@ -86,8 +87,9 @@ impl End {
 
     fn transmit(&mut self, link: Link) -> Vec<Vec<u8>> {
         let datagrams = std::iter::from_fn(|| {
+            self.work();
             let must_ack = self.inbox.must_acknowledge(link.now, true);
-            self.outbox.poll(link, (&mut self.inbox, must_ack), |subject| self.slots.get(&subject)?.sample())
+            self.outbox.poll(link, (&mut self.inbox, must_ack), |subject| self.slots.get(&subject))
         });
         datagrams
             .filter(|bytes| !bytes.is_empty())
@@ -97,13 +99,27 @@ impl End {
 
     fn receive(&mut self, bytes: &[u8], now: f64) -> Result<Vec<(Subject, Sample)>, BadDatagram> {
         let packet = self.inbox.receive(bytes, &mut self.outbox, now, &Limits::DEFAULT)?;
-        let Some(StatePacket { seq, items }) = packet else { return Ok(Vec::new()) };
+        Ok(self.hear(packet))
+    }
+
+    /// Runs the jobs.
+    fn work(&mut self) -> Vec<(Subject, Sample)> {
+        let mut items = Vec::new();
+        while let Some(job) = self.inbox.take_job(&mut self.outbox, &Limits::DEFAULT) {
+            let packet = self.inbox.finish(job(), &mut self.outbox, &Limits::DEFAULT);
+            items.extend(self.hear(packet.unwrap_or_default()));
+        }
+        items
+    }
+
+    fn hear(&mut self, packet: Option<StatePacket>) -> Vec<(Subject, Sample)> {
+        let Some(StatePacket { seq, items }) = packet else { return Vec::new() };
         for (subject, sample) in &items {
             if self.heard.get(subject).is_none_or(|(latest, _)| *latest < seq) {
                 self.heard.insert(*subject, (seq, sample.clone()));
             }
         }
-        Ok(items)
+        items
     }
 }
 
@@ -116,6 +132,7 @@ fn next_value(rng: &mut Rng, last: Option<&Value>) -> Value {
             next
         }
         (_, 0) => table((0..rng.i64(0..300)).map(|i| (Field::Int(i), vector([i as f32; 3])))),
+        (_, 1) if rng.u8(..4) == 0 => table([("at", vector([1.0; 3])), ("text", string([b'x'; MAX_SMALL]))]),
         (_, 1) => string(vec![rng.u8(..); rng.usize(..3000)]),
         _ => random(rng, 2),
     }
@@ -149,6 +166,7 @@ fn over_any_link_only_what_was_sent_arrives_the_last_always_does_and_nothing_is_
                     let items = end.receive(&bytes, now).unwrap();
                     assert!(items.iter().all(|item| sent[other].contains(item)), "seed {seed}");
                 }
+                assert!(end.work().iter().all(|item| sent[other].contains(item)), "seed {seed}");
                 for bytes in end.transmit(Link { room, is_reliable, now }) {
                     let copies = usize::from(rng.f64() >= loss) + usize::from(rng.f64() < loss / 2.0);
                     wires[side]
@@ -180,18 +198,19 @@ fn over_any_link_only_what_was_sent_arrives_the_last_always_does_and_nothing_is_
 #[test]
 fn a_history_keeps_its_newest_samples_in_order_however_they_come() {
     let sample = |seq: u64, value| {
-        (seq, Sample { value, time: seq << 30, epoch: 7, teleports: seq as u8, grid: grid(0.5, 0.5) })
+        let format = Format { epoch: 7, teleports: seq as u8, rests: 3, grid: grid(0.5, 0.5) };
+        (seq, Sample { value, time: seq << 30, format })
     };
     let samples: Vec<_> = (1..=300).map(|seq| sample(seq, vector([seq as f32; 3]))).collect();
     let (mut shuffled, mut history) = (samples.clone(), History::new(samples[0].1.value.shape()));
     shuffled.chunks_mut(7).for_each(|chunk| Rng::with_seed(chunk[0].0).shuffle(chunk));
-    shuffled.iter().flat_map(|it| [it, it]).for_each(|(seq, sample)| history.add(*seq, sample));
+    shuffled.iter().flat_map(|it| [it, it]).for_each(|(seq, sample)| history.add(*seq, 0, sample));
     assert_eq!(history.after(0).collect::<Vec<_>>(), samples[300 - 128..]);
     history.drop_up_to(290);
-    history.add(280, &sample(280, number(1.0)).1);
+    history.add(280, 0, &sample(280, number(1.0)).1);
     assert_eq!(history.after(0).collect::<Vec<_>>(), samples[290..]);
     let unlike = sample(301, number(1.0));
-    history.add(unlike.0, &unlike.1);
+    history.add(unlike.0, 0, &unlike.1);
     assert_eq!(history.after(0).collect::<Vec<_>>(), [unlike]);
 }
 
@@ -294,23 +313,22 @@ fn a_peer_cannot_fill_memory_with_subjects_or_pieces() {
     });
     assert!(refusal(&mut subjects).ends_with("more live states than it has authority for"));
     let mut pieces = (0..).map(|index| {
-        let piece = Piece { packet: 1, index, count: 1 << 30, bytes: &[0; 1000] };
+        let piece = Piece { packet: 1, is_large: false, index, count: 1 << 30, bytes: &[0; 1000] };
         Datagram { ack: None, body: Some((index as u64 + 1, Body::Piece(piece))), is_reliable: false }.write()
     });
     assert!(refusal(&mut pieces).ends_with("larger than max_value (4096 bytes)"));
 }
 
-/// What is drawn on each tick, of a number that is `path` of the tick and is set on every `every`th. States take four
+/// What is drawn on each tick, of a number that is `path` of the tick and is sent on every `every`th. States take four
 /// ticks to come.
 fn drawn(every: u32, path: impl Fn(u32) -> (f64, Motion)) -> Vec<f64> {
     let (mut sender, mut receiver) = (Slot::default(), Slot::default());
     let draw = |tick: u32| {
         let (now, mut into) = (f64::from(tick + 4) * TICK, None);
         let (x, motion) = path(tick);
-        if tick.is_multiple_of(every)
-            && sender.set(sender.stamp(number(x), motion, f64::from(tick) * TICK), Grid::EXACT)
-        {
-            receiver.receive(sender.sample().unwrap(), Grid::EXACT, now);
+        sender.set(sender.stamp(number(x), motion, f64::from(tick) * TICK), Grid::EXACT);
+        if tick.is_multiple_of(every) && receiver.state != sender.state {
+            receiver.receive(sender.sample().unwrap(), now);
         }
         receiver.draw(now, &mut into);
         as_number(&into.unwrap())
@@ -359,4 +377,47 @@ fn a_teleport_is_never_drawn_half_way() {
         let long_steps: Vec<_> = steps(&drawn(every, path)[100..]).filter(|&step| step > 1.01).collect();
         assert!(matches!(long_steps[..], [step] if step >= distance), "{long_steps:?}");
     }
+}
+
+#[test]
+fn peers_that_share_a_slot_each_get_its_states_exactly_whatever_they_have_acknowledged() {
+    let (mut rng, mut slot) = (Rng::with_seed(1), Slot::default());
+    let mut peers: Vec<_> = (0..20).map(|_| (End::default(), End::default(), Vec::new())).collect();
+    let mut late_bytes = 0;
+    for tick in 0..1200_u16 {
+        // After a long rest, through which the acknowledgements are lost and it is sent again and again, it goes on.
+        let (now, is_resting) = (
+            f64::from(tick) * TICK + 0.5 * f64::from(tick.clamp(900, 1100) - 900),
+            (900..1100).contains(&tick),
+        );
+        let t = f32::from(tick) / 60.0;
+        let state =
+            table([("Pos", vector([t, t * t, 0.0])), ("Rot", quat(glam::Quat::from_rotation_z(t).into()))]);
+        let is_news = !is_resting && slot.set(slot.stamp(state, Motion::Continuous, now), grid(0.002, 0.25));
+        for (number, (sender, receiver, acks)) in (0_u16..).zip(&mut peers) {
+            let link = Link { room: 1200, is_reliable: false, now };
+            if is_news {
+                sender.outbox.mark(Subject(1));
+            }
+            for (_, bytes) in acks.extract_if(.., |(due, _): &mut (u16, Vec<u8>)| *due <= tick) {
+                if !(880..1100).contains(&tick) {
+                    sender.receive(&bytes, now).unwrap();
+                }
+            }
+            // Some peers get only every second or third state.
+            let has_turn = tick.is_multiple_of(1 + number % 3);
+            while has_turn
+                && let Some(bytes) = sender.outbox.poll(link, (&mut sender.inbox, false), |_| Some(&slot))
+            {
+                if !bytes.is_empty() && rng.u8(..10) > 0 {
+                    let items = receiver.receive(&bytes, now).unwrap();
+                    assert_eq!(items, [(Subject(1), slot.sample().unwrap())], "peer {number} at {tick}");
+                    late_bytes += if tick == 1194 { bytes.len() } else { 0 };
+                }
+            }
+            acks.extend(receiver.transmit(link).into_iter().map(|bytes| (tick + 1 + number, bytes)));
+        }
+    }
+    // With its shape, one takes 36.
+    assert!((1..26 * peers.len()).contains(&late_bytes), "{late_bytes}");
 }

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
-use crate::model::value::{Kind, Rotation, Value, number_at};
+use crate::model::value::{Kind, Rotation, Value, floats_at, number_at};
 use crate::net::sync::live::Sample;
-use crate::net::sync::live::grid::{floats, parts};
+use crate::net::sync::live::grid::parts;
+use crate::net::sync::live::sample::is_large;
 
 /// A part goes on as before if its speed has changed by less than this factor.
 const STEADY_RATIO: f64 = 3.0;
@@ -18,12 +19,14 @@ const MOVING_KINDS: [Kind; 4] = [Kind::Vector, Kind::Angle, Kind::Quat, Kind::Nu
 pub struct Key {
     pub time: f64,
     pub teleports: u8,
+    pub rests: u8,
     pub value: Value,
 }
 
 impl Key {
-    pub fn of(sample: &Sample) -> Self {
-        Self { time: sample.seconds(), teleports: sample.teleports, value: sample.value.clone() }
+    #[inline]
+    pub fn of(Sample { value, time, format }: Sample) -> Self {
+        Self { time: Sample::seconds(time), teleports: format.teleports, rests: format.rests, value }
     }
 
     /// Another key in this one's shape, with this one's parts where it has none. `None` if a teleport lies between them.
@@ -40,7 +43,9 @@ impl Key {
         match kind {
             _ if from == to => DVec3::ZERO,
             Kind::Number => DVec3::X * (number_at(to, 0) - number_at(from, 0)),
-            Kind::Vector => DVec3::from_slice(&floats(to)) - DVec3::from_slice(&floats(from)),
+            Kind::Vector => {
+                Vec3::from(floats_at(to, 0)).as_dvec3() - Vec3::from(floats_at(from, 0)).as_dvec3()
+            }
             _ => {
                 let [from, to] =
                     [from, to].map(|it| Rotation::from_words(kind, it).unit().unwrap_or_default());
@@ -71,7 +76,11 @@ struct Heading {
 }
 
 impl<'a> Course<'a> {
+    /// `None` across a teleport, and for a large state, whose parts would take too much of a tick to go through.
     pub fn new(before: &'a Key, newest: &'a Key, next: &'a Key) -> Option<Self> {
+        if [before, newest, next].iter().any(|key| is_large(&key.value)) {
+            return None;
+        }
         Some(Self { before: newest.align(before)?, newest, next: newest.align(next)? })
     }
 

@@ -12,9 +12,11 @@ use std::collections::VecDeque;
 
 use self::hold::Hold;
 use self::key::{Course, Key};
-use super::Sample;
 use super::delay::{Delay, MAX_INTERVAL};
 use super::grid::parts;
+use super::sample::{is_large, kept};
+use super::slot::MIN_REST;
+use super::{Grid, Sample};
 use crate::model::value::{Kind, Value};
 
 /// A number or a vector jumps if it moves this many times faster than both just before and just after.
@@ -33,8 +35,11 @@ const CLOCK_STEP: f64 = 1.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Smoother {
-    /// By ascending time.
+    /// The states from peers, by ascending time.
     keys: VecDeque<Key>,
+    /// The last two that were set in this session, to know their course if another takes over, and their grid.
+    own: [Option<Key>; 2],
+    own_grid: Grid,
     /// False while the states are set in this session.
     is_delayed: bool,
     delay: Delay,
@@ -58,29 +63,30 @@ impl Smoother {
         self.keys.front().into_iter().chain(self.keys.back()).map(|key| &key.value)
     }
 
-    /// Takes a state that was set in this session. The last two are kept, to know its course if another takes over.
-    pub fn show(&mut self, sample: &Sample) {
+    /// Takes a state that was set in this session, and that peers get on this grid.
+    #[inline]
+    pub fn show(&mut self, sample: Sample, grid: Grid) {
         let key = Key::of(sample);
         if std::mem::take(&mut self.is_delayed) {
             (self.keys, self.setback) = Default::default();
         }
         self.hold.take_if(|hold| !hold.outlasts(&key));
-        self.keys.pop_back_if(|newest| newest.time >= key.time);
-        if self.keys.len() > 1 {
-            self.keys.pop_front();
+        let [before, newest] = &mut self.own;
+        if newest.as_ref().is_some_and(|newest| newest.time < key.time) {
+            std::mem::swap(before, newest);
         }
-        self.keys.push_back(key);
+        (*newest, self.own_grid) = (Some(key), grid);
     }
 
     /// As [`Self::show`], for the state of a correction or a handover.
-    pub fn take_over(&mut self, sample: &Sample, now: f64) {
-        let sample = &Sample { time: Sample::ticks(now), ..sample.clone() };
-        let key = Key::of(sample);
+    pub fn take_over(&mut self, sample: Sample, now: f64) {
+        let sample = Sample { time: Sample::ticks(now), ..sample };
+        let key = Key::of(sample.clone());
         self.hold.take_if(|hold| !hold.outlasts(&key));
-        if self.hold.is_none() && !self.is_delayed && self.keys.len() == 2 {
-            self.hold = Hold::new(&self.keys[0], &self.keys[1], &key, now).map(Box::new);
+        if let (None, [Some(before), Some(newest)]) = (&self.hold, &self.own) {
+            self.hold = Hold::new(before, newest, &key, now).map(Box::new);
         }
-        self.show(sample);
+        self.show(sample, Grid::EXACT);
     }
 
     /// What to draw in place of a state that was set in this session, if not that state itself.
@@ -91,11 +97,11 @@ impl Smoother {
     /// Takes the newest state from a peer.
     pub fn follow(&mut self, sample: &Sample, now: f64) {
         self.begin_delay();
-        let key = Key::of(sample);
+        let key = Key::of(sample.clone());
         if !self.keeps_waiting(&key, now) {
             self.append(key, now);
         }
-        let (moment, most) = (self.moment(now), 2 * sample.kept() + 2);
+        let (moment, most) = (self.moment(now), 2 * kept(sample.value.shape()) + 2);
         // One key from before the pair that is being drawn tells a jump from fast motion.
         while self.keys.len() > most || (self.keys.len() > 4 && self.keys[2].time <= moment) {
             self.keys.pop_front();
@@ -104,12 +110,12 @@ impl Smoother {
 
     /// Takes a state that a newer one has overtaken.
     pub fn fill_in(&mut self, sample: &Sample, now: f64) {
-        let key = Key::of(sample);
+        let key = Key::of(sample.clone());
         let place = self.keys.partition_point(|other| other.time < key.time);
         let is_between = place > 0 && self.keys.get(place).is_some_and(|next| next.time > key.time);
         if self.is_delayed && self.setback.is_none() && is_between && key.time > self.caught_up_at {
             self.delay.observe_age(now - key.time, now);
-            if key.time > self.moment(now) && self.keys.len() < 2 * sample.kept() {
+            if key.time > self.moment(now) && self.keys.len() < 2 * kept(sample.value.shape()) {
                 self.keys.insert(place, key);
             }
         }
@@ -119,7 +125,7 @@ impl Smoother {
     /// than the last holder's, and the next holder goes on from there.
     pub fn redirect(&mut self, sample: &Sample, now: f64) {
         self.begin_delay();
-        let (key, newest) = (Key::of(sample), self.keys.back().filter(|_| self.setback.is_none()));
+        let (key, newest) = (Key::of(sample.clone()), self.keys.back().filter(|_| self.setback.is_none()));
         let Some(newest) = newest else { return self.follow(sample, now) };
         if newest.teleports == key.teleports && newest.value == key.value {
             return;
@@ -135,6 +141,11 @@ impl Smoother {
         if !std::mem::replace(&mut self.is_delayed, true) {
             self.delay.restart();
             self.hold = None;
+            // Whoever takes over goes on from the rounded state, so that is the one to compare theirs with.
+            for key in std::mem::take(&mut self.own).into_iter().flatten() {
+                let rounded = (!is_large(&key.value)).then(|| self.own_grid.round(&key.value)).flatten();
+                self.keys.push_back(Key { value: rounded.unwrap_or(key.value), ..key });
+            }
         }
     }
 
@@ -152,17 +163,23 @@ impl Smoother {
             return *newest = Key { time: newest.time, ..key };
         }
         let (newest_time, gap) = (newest.time, key.time - newest.time);
+        // The count may also differ because the states have another sender now.
+        let ends_rest = key.rests != newest.rests && gap >= MIN_REST;
         let has_run_out = self.moment(now) >= newest_time;
-        let is_unusual = self.delay.observe_gap(gap);
+        let is_unusual = self.delay.observe_gap(gap, ends_rest);
         self.delay.observe_age(now - key.time, now);
         if has_run_out {
             let is_unbroken = || gap <= MAX_INTERVAL && self.course(&key).is_some_and(|it| it.is_unbroken());
-            let has_rested = is_unusual && !is_unbroken();
+            let has_rested = ends_rest || (is_unusual && !is_unbroken());
             if has_rested || self.keys.len() == 1 || key.time == self.caught_up_at {
                 self.start_afresh(key.time, has_rested, now);
             } else {
                 self.delay.resume_at(newest_time, now);
             }
+        } else if ends_rest && gap > self.delay.interval() {
+            let still =
+                Key { time: key.time - self.delay.interval(), ..self.keys[self.keys.len() - 1].clone() };
+            self.keys.push_back(still);
         }
         self.keys.push_back(key);
     }
@@ -199,10 +216,10 @@ impl Smoother {
         if moment > until {
             let mut drawn = None;
             self.draw(now, &mut drawn);
-            let (time, teleports) =
-                (moment.min(key.time - self.delay.interval()), self.keys[self.keys.len() - 1].teleports);
+            let time = moment.min(key.time - self.delay.interval());
+            let Key { teleports, rests, .. } = self.keys[self.keys.len() - 1];
             (self.keys, self.setback) =
-                (drawn.map(|value| Key { time, teleports, value }).into_iter().collect(), None);
+                (drawn.map(|value| Key { time, teleports, rests, value }).into_iter().collect(), None);
             return false;
         }
         self.keys.truncate(self.keys.len() - 2);

@@ -4,7 +4,7 @@ use glam::Quat;
 
 use crate::model::value::Value;
 use crate::model::value::testing::{angle, number, quat, string, table, vector};
-use crate::net::sync::{Grid, Motion, Slot, StatePrecision};
+use crate::net::sync::{Format, Grid, Motion, Sample, Slot, StatePrecision};
 
 const TICK: f64 = 1.0 / 64.0;
 const LATENCY: u32 = 4;
@@ -25,7 +25,10 @@ fn drawn(state: impl Fn(u32) -> Option<Value>) -> Vec<f64> {
     let on_tick = |tick| {
         let now = seconds(tick + LATENCY);
         if let Some(state) = state(tick).filter(|state| slot.state.as_ref() != Some(state)) {
-            slot.receive(slot.stamp(state, Motion::Continuous, seconds(tick)), Grid::EXACT, now);
+            slot.receive(
+                Sample { value: state, time: Sample::ticks(seconds(tick)), format: Format::default() },
+                now,
+            );
         }
         draw(&slot, now).scalars().next().unwrap()
     };
@@ -134,7 +137,7 @@ fn a_spinning_subject_that_is_put_far_away_does_not_wait() {
     let mut slot = Slot::default();
     for tick in 90..=100 {
         let sample = slot.stamp(state(tick as f32), Motion::Continuous, seconds(tick));
-        slot.receive(sample, Grid::EXACT, seconds(tick + LATENCY));
+        slot.receive(sample, seconds(tick + LATENCY));
     }
     slot.correct(Some(state(85.0)), seconds(105));
     assert_eq!(draw(&slot, seconds(120)), state(85.0));
