@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use bytes::Bytes;
 
-use super::{Disk, Kind, Lock, Stat, check_size, failure, lineage, split};
+use super::{Disk, Kind, Lock, Stat, check_size, failure, join, lineage, split};
 use crate::error::Result;
 
 /// A clone is another handle on the same disk.
@@ -207,8 +207,9 @@ impl State {
     }
 
     fn names(&self, folder: &str) -> Vec<String> {
-        let paths = self.entries.keys().map(|path| split(path));
-        paths.filter(|path| path.0 == folder).map(|path| path.1.to_owned()).collect()
+        let prefix = join(folder, "");
+        let below = self.entries.range(prefix.clone()..).map_while(|(path, _)| path.strip_prefix(&prefix));
+        below.filter(|name| !name.contains('/')).map(str::to_owned).collect()
     }
 
     /// Sets the entry at `path`, and in the same step clears the one that it was moved from.
