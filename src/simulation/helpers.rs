@@ -1,5 +1,6 @@
 //! Short ways to say what the tests ask of a session.
 
+pub use super::seeds::{Seed, run_seeds, seeds};
 pub use super::side::Side;
 pub use super::sim::{Conditions, Node, PLAYER_QUEUES, Sim, TICK};
 pub use crate::client::{Client, ClientState};
@@ -90,22 +91,4 @@ pub fn load(text: &str) -> Command {
 
 pub fn code<T>(result: Result<T>) -> Option<Code> {
     result.err().map(|error| error.code)
-}
-
-/// How many seeds a seeded test runs, unless `KEYSTAGE_SEEDS` says, and from which `KEYSTAGE_FIRST_SEED`.
-pub fn seeds(usual: u64) -> std::ops::Range<u64> {
-    let read = |variable| std::env::var(variable).ok().map(|text: String| text.parse::<u64>().unwrap());
-    let first = read("KEYSTAGE_FIRST_SEED").unwrap_or(0);
-    first..first + read("KEYSTAGE_SEEDS").unwrap_or(usual)
-}
-
-/// Names the seed if a test fails while this lives.
-pub struct Seed(pub u64);
-
-impl Drop for Seed {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("the seed was {}", self.0);
-        }
-    }
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::*;
+use crate::document::access::Actor;
 use crate::model::block::Key;
 use crate::model::scene::{Entity, Write};
 
@@ -21,6 +22,9 @@ pub struct EventKeys {
     may_fire: BTreeSet<(&'static str, Frame)>,
     /// How many of each player's latest steps of undo hold no note.
     undoable: BTreeMap<&'static str, usize>,
+    /// What fires depends on these players and on the entities, so it is asked again only when one of them changes.
+    viewers: Vec<(&'static str, Actor)>,
+    entities: Watch,
 }
 
 impl EventKeys {
@@ -97,9 +101,14 @@ impl Studio {
 
     pub(super) fn check_event_keys(&mut self) {
         let (server, mut unwanted) = (self.sim.server.read(), None);
-        for entity in server.entities(&EntityFilter::default()) {
-            for player in PLAYERS.into_iter().filter(|&it| it != TRUSTS_FILES && self.is_here(it)) {
-                let fired = server.events_for(Some(&id(player)), entity, 0.0, 200.0, &Trust::Nobody).unwrap();
+        let viewer = |player| Some((player, server.0.roster.get(player)?.actor.clone()));
+        let viewers = PLAYERS.into_iter().filter(|&it| it != TRUSTS_FILES).filter_map(viewer).collect();
+        if std::mem::replace(&mut self.event_keys.viewers, viewers) != self.event_keys.viewers {
+            self.event_keys.entities.reset();
+        }
+        for (entity, _) in self.event_keys.entities.changes(self.sim.server.world()) {
+            for &(player, _) in &self.event_keys.viewers {
+                let fired = server.events_for(Some(player), entity, 0.0, 200.0, &Trust::Nobody).unwrap();
                 let mut cues = fired.into_iter().map(|(_, key)| (player, cue_of(key)));
                 unwanted = unwanted.or(cues.find(|cue| !self.event_keys.may_fire.contains(cue)));
             }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
 use crate::document::access::Claim;
+use crate::model::scene::Entity;
 use crate::store::Share;
 
 #[derive(Default)]
@@ -18,10 +19,14 @@ pub struct Hiding {
     confidants: BTreeSet<(&'static str, &'static str)>,
     /// Who made each request on the server itself.
     askers: BTreeMap<RequestId, &'static str>,
+    /// The server's entities. It is reset when `rooms` or `shown` changes.
+    server: Watch,
+    replicas: [Watch; LINKED.len()],
 }
 
 impl Hiding {
     pub fn forget(&mut self, player: &str) {
+        self.server.reset();
         self.rooms.remove(player);
         self.shown.retain(|(viewer, _), _| *viewer != player);
         self.askers.retain(|_, asker| *asker != player);
@@ -35,13 +40,19 @@ impl Hiding {
     }
 
     fn allows(&self, player: &'static str, secret: Frame) -> bool {
+        let may_know = |it| [HOST, SUPERADMIN].contains(&it) || self.may_know.contains(&(it, secret));
+        may_know(player) || self.sources(player).into_iter().any(may_know)
+    }
+
+    /// A player, and all whose saves can reach them.
+    fn sources(&self, player: &'static str) -> Vec<&'static str> {
         let mut sources = vec![player];
         for _ in PLAYERS {
             let more =
                 self.confidants.iter().filter(|(from, to)| sources.contains(to) && !sources.contains(from));
             sources.extend(more.map(|(from, _)| *from).collect::<Vec<_>>());
         }
-        sources.iter().any(|&it| [HOST, SUPERADMIN].contains(&it) || self.may_know.contains(&(it, secret)))
+        sources
     }
 }
 
@@ -69,9 +80,11 @@ impl Studio {
             4 => _ = server.set_rooms(entity, rooms),
             5 if server.set_player_rooms(&id(player), rooms.clone()).is_ok() => {
                 self.hiding.rooms.insert(player, rooms);
+                self.hiding.server.reset();
             }
             6.. if server.set_visible(entity, &id(player), Some(shown)).is_ok() => {
                 self.hiding.shown.insert((player, entity), shown);
+                self.hiding.server.reset();
             }
             _ => {}
         }
@@ -87,10 +100,9 @@ impl Studio {
     }
 
     pub(super) fn note_what_is_visible(&mut self) {
-        let world = self.sim.server.world();
-        for (entity, secret) in secrets_of(world.scene()) {
-            let viewers =
-                PLAYERS.map(|it| self.hiding.sees(it, entity, world.claim(entity).unwrap()).then_some(it));
+        for (entity, record) in self.hiding.server.changes(self.sim.server.world()) {
+            let Some(secret) = secret_of(&record.entity) else { continue };
+            let viewers = PLAYERS.map(|it| self.hiding.sees(it, entity, &record.claim).then_some(it));
             self.hiding.may_know.extend(viewers.into_iter().flatten().map(|player| (player, secret)));
         }
     }
@@ -118,23 +130,28 @@ impl Studio {
 
     pub(super) fn check_event_hides(&mut self, session: &'static str, event: &Event) {
         let (Event::Done { request, .. } | Event::Settled { request, .. }) = event else {
-            return self.expect_known(session, secrets_in(&format!("{event:?}")), "an event");
+            if session != HOST {
+                self.expect_known(session, secrets_in(&format!("{event:?}")), "an event");
+            }
+            return;
         };
         let player =
             if session == HOST { self.hiding.askers.remove(request).unwrap_or(HOST) } else { session };
         let secrets = match event {
             Event::Done { result: Ok(Answer::Exported(file, _)), .. } => {
-                secrets_of(&open(file.clone())).map(|(_, secret)| secret).collect()
+                open(file.clone()).iter().filter_map(|(_, entity)| secret_of(entity)).collect()
             }
             _ => secrets_in(&format!("{event:?}")),
         };
         self.expect_known(player, secrets, "an answer");
     }
 
+    /// What a player may know only grows, so an entity that has passed need not be looked at again.
     pub(super) fn check_replicas_hide(&mut self) {
-        for player in LINKED {
-            let replica = self.sim.guests.get(player).map(|guest| guest.node.world().scene());
-            let secrets = replica.into_iter().flat_map(secrets_of).map(|(_, secret)| secret).collect();
+        for (at, player) in LINKED.into_iter().enumerate() {
+            let Some(guest) = self.sim.guests.get(player) else { continue };
+            let changed = self.hiding.replicas[at].changes(guest.node.world());
+            let secrets = changed.iter().filter_map(|(_, record)| secret_of(&record.entity)).collect();
             self.expect_known(player, secrets, "their replica");
         }
     }
@@ -153,6 +170,6 @@ fn secrets_in(text: &str) -> Vec<Frame> {
     text.split('<').skip(1).filter_map(|rest| rest.split_once('>')?.0.parse().ok()).collect()
 }
 
-fn secrets_of(scene: &Scene) -> impl Iterator<Item = (EntityId, Frame)> {
-    scene.iter().filter_map(|(id, entity)| Some((id, secrets_in(&entity.name).pop()?)))
+fn secret_of(entity: &Entity) -> Option<Frame> {
+    secrets_in(&entity.name).pop()
 }

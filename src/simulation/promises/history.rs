@@ -23,6 +23,8 @@ pub struct History {
     purged: BTreeSet<String>,
     /// The disk's count of changes at the last look.
     steps: u64,
+    /// The history's files at the last look. None of them changes once it has its name.
+    stored: Option<Vec<String>>,
     pub thinned: usize,
 }
 
@@ -97,6 +99,16 @@ impl Studio {
         if std::mem::replace(&mut self.history.steps, disk.steps()) == disk.steps() {
             return;
         }
+        let mut stored = disk.files();
+        stored.retain(|path| path.starts_with(".keystage/history/"));
+        if self.history.stored.replace(stored) != self.history.stored {
+            self.check_versions();
+        }
+        self.check_replaced_files();
+    }
+
+    fn check_versions(&mut self) {
+        let disk = self.sim.server.disk.clone();
         let reader = self.history.reader.get_or_insert_with(|| history::History::new(disk.clone()));
         let mut earlier = std::mem::take(&mut self.history.versions);
         for version in reader.list(|_| true, None, usize::MAX).unwrap() {
@@ -117,7 +129,6 @@ impl Studio {
             let holds = is_thinned || self.history.is_purged(gone.version.about.save.as_ref());
             self.expect(Promise::VersionsLast, holds, || format!("version {} is gone", gone.version.number));
         }
-        self.check_replaced_files();
     }
 
     fn check_replaced_files(&mut self) {
@@ -141,7 +152,7 @@ impl Studio {
 
     /// Loads every version again, with nothing remembered of the disk.
     pub(super) fn reload_history(&mut self) {
-        (self.history.reader, self.history.steps) = (None, u64::MAX);
+        (self.history.reader, self.history.stored, self.history.steps) = (None, None, u64::MAX);
         self.check_history();
         let versions = self.history.versions.values().map(|seen| (seen.version.clone(), seen.digest));
         for (version, digest) in versions.collect::<Vec<_>>() {

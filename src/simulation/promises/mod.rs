@@ -7,8 +7,10 @@ mod durability;
 mod event_keys;
 mod hiding;
 mod history;
+mod watch;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use fastrand::Rng;
@@ -18,6 +20,7 @@ use self::durability::Durability;
 use self::event_keys::EventKeys;
 use self::hiding::Hiding;
 use self::history::History;
+use self::watch::Watch;
 use super::helpers::*;
 use crate::formats::{self, Format, ReadOptions};
 use crate::limits::{Allowance, Limits};
@@ -221,7 +224,7 @@ impl Studio {
     }
 
     fn is_here(&self, player: &str) -> bool {
-        self.sim.server.read().player(Some(&id(player))).is_ok()
+        self.sim.server.read().player(Some(player)).is_ok()
     }
 
     fn view(&self, player: &str) -> Reader<'_> {
@@ -249,16 +252,11 @@ fn open(file: Bytes) -> Scene {
 
 #[test]
 fn every_promise_holds_on_default_options() {
-    let mut broken = BTreeMap::<_, (usize, String)>::new();
-    let mut thinned = 0;
-    for seed in seeds(100) {
-        let _seed = Seed(seed);
+    let thinned = AtomicUsize::new(0);
+    run_seeds(100, &|seed| {
         let studio = Studio::new(seed).run();
-        thinned += studio.history.thinned;
-        for (promise, how) in studio.broken {
-            broken.entry(promise).or_insert((0, format!("seed {seed}: {how}"))).0 += 1;
-        }
-    }
-    assert!(broken.is_empty(), "how many seeds broke each promise, and the first of them: {broken:#?}");
-    assert!(thinned > 0 || seeds(100).count() < 100, "no version was ever thinned out");
+        thinned.fetch_add(studio.history.thinned, Ordering::Relaxed);
+        assert!(studio.broken.is_empty(), "{:?}", studio.broken);
+    });
+    assert!(thinned.into_inner() > 0 || seeds(100).count() < 100, "no version was ever thinned out");
 }
