@@ -233,9 +233,7 @@ impl Play {
 
 #[test]
 fn eight_clients_on_bad_links_always_converge() {
-    let failed =
-        seeds(200).filter(|&seed| std::panic::catch_unwind(|| (Seed(seed), Play::new(seed).run())).is_err());
-    assert_eq!(failed.take(5).collect::<Vec<_>>(), [] as [u64; 0], "these seeds failed");
+    run_seeds(200, &|seed| Play::new(seed).run());
 }
 
 /// A day of the host's time, in ticks of six seconds. `KEYSTAGE_SEEDS` has no say here.

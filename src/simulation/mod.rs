@@ -19,6 +19,7 @@ mod long_edits;
 mod promises;
 mod recovery;
 mod saves;
+mod seeds;
 mod sending_files;
 mod serving;
 mod side;
