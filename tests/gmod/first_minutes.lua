@@ -51,8 +51,11 @@ t.case("two animators make a shot, and either goes on with it another day", func
   bo:say("keystage_key")
   t.eq(figure.frames(world, figure.L_HAND), { 0, 15, 30, 60 })
   t.eq(figure.frames(world, figure.HEAD), { 0, 30, 60 })
+  local colour = world:wait("Bo's label to stop saying that he is posing", function()
+    return ada:run(eyes.playheads).colours.Bo
+  end)
   local marker = ada:run(eyes.marker, 15)
-  t.eq({ marker.tooltip, marker.bands }, { "Keyed by Bo", { ada:run(eyes.playheads).colours.Bo } })
+  t.eq({ marker.tooltip, marker.bands }, { "Keyed by Bo", { colour } })
 
   local straight = poses(ada, ragdoll)
   ada:say("keystage_curves", "smooth")
