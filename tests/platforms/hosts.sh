@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # Builds and runs the programs that load a platform's release files.
 
-readonly HOSTS=$WORK/hosts C=$ROOT/tests/lua-host/c PATIENCE=900
+readonly HOSTS=$WORK/hosts C=$ROOT/tests/lua-host/c
+# The seconds that one program may run. A Lua case waits KEYSTAGE_PATIENCE for each thing that it expects.
+readonly PATIENCE=$((8 * ${KEYSTAGE_PATIENCE:-120}))
 
 export WINEPREFIX=$TOOLS/wine WINEDEBUG=-all
 export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d'
