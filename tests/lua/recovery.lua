@@ -29,11 +29,14 @@ local function start(dir)
   return stage, t.record(stage.server, "recoverable")
 end
 
+-- Windows may keep the journal's lock, which is open, and so the folders around it.
 local function remove_all(path)
   for _, name in ipairs(harness.stat(path) == "folder" and harness.list(path) or {}) do
     remove_all(path .. "/" .. name)
   end
-  assert(harness.remove(path))
+  local removed, reason = harness.remove(path)
+  local holds_lock = path:find("/saves$") or path:find("/%.keystage$") or path:find("/journal$")
+  assert(removed or holds_lock and harness.getenv("OS") == "Windows_NT", reason)
 end
 
 t.case("each crashed run stays on offer until it is recovered or dismissed", function()
