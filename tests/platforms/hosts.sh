@@ -5,7 +5,7 @@ readonly HOSTS=$WORK/hosts C=$ROOT/tests/lua-host/c
 # The seconds that one program may run. A Lua case waits KEYSTAGE_PATIENCE for each thing that it expects.
 readonly PATIENCE=$((8 * ${KEYSTAGE_PATIENCE:-120}))
 
-export WINEPREFIX=$TOOLS/wine WINEDEBUG=-all
+export WINEDEBUG=-all
 export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d'
 
 # Leaves the stand-in for Garry's Mod and a stock Lua 5.1 in $HOSTS/$PLATFORM.
@@ -31,16 +31,25 @@ prepare_hosts() {
   fi
 }
 
+# Each platform has its own, since a prefix's server does all of its programs' work on files in one thread.
+wine_prefix() { echo "$TOOLS/wine-$PLATFORM"; }
+
+WINE_PREFIXES=()
+
 start_wine() {
-  [[ -z ${WINE_STARTED-} ]] || return 0
   need_packages wine wine64 wine32:i386
+  local -x WINEPREFIX
+  WINEPREFIX=$(wine_prefix)
   mkdir -p "$WINEPREFIX"
-  WINE_STARTED=1
+  WINE_PREFIXES+=("$WINEPREFIX")
   wineserver -p || true # It fails if this prefix has a server already.
   timeout "$PATIENCE" wineboot --init &>/dev/null || fail "wine cannot start in $WINEPREFIX"
 }
 
-stop_wine() { [[ -z ${WINE_STARTED-} ]] || wineserver -k || true; }
+stop_wine() {
+  local prefix
+  for prefix in "${WINE_PREFIXES[@]}"; do WINEPREFIX=$prefix wineserver -k || true; done
+}
 
 # An absolute path, as the platform's programs spell it.
 native() { if is_windows; then echo "Z:$1"; else echo "$1"; fi; }
@@ -48,7 +57,7 @@ native() { if is_windows; then echo "Z:$1"; else echo "$1"; fi; }
 # Runs one of the platform's programs.
 run() {
   if is_windows; then
-    WINEPATH=$(native "$HOSTS/$PLATFORM")${WINEPATH:+;$WINEPATH} timeout "$PATIENCE" wine "$@"
+    WINEPREFIX=$(wine_prefix) WINEPATH=$(native "$HOSTS/$PLATFORM")${WINEPATH:+;$WINEPATH} timeout "$PATIENCE" wine "$@"
   else
     timeout "$PATIENCE" "$@"
   fi
