@@ -74,6 +74,14 @@ local function files_have(digest, dir)
   assert(stage.server:close())
 end
 
+-- Each map reads the list of all versions, so with every round's kept, the time would grow as the square of the rounds.
+local function clear_history(dir)
+  local folder = dir .. "/.keystage/history/"
+  for _, name in ipairs(assert(harness.list(folder))) do
+    assert(harness.remove(folder .. name))
+  end
+end
+
 for _, order in ipairs({ "before", "during" }) do
   t.case(("%d rounds of unloading %s lua_close"):format(ROUNDS, order), function()
     local dir, idle, last = harness.tempdir(), harness.threads(), nil
@@ -87,6 +95,9 @@ for _, order in ipairs({ "before", "during" }) do
       files_have(digest, dir)
       threads_fall_to(idle)
       last = digest
+      if round % 3 == 0 then
+        clear_history(dir)
+      end
     end
     local names = harness.list(dir)
     table.sort(names)
