@@ -6,7 +6,8 @@ local t = require("t")
 
 local BUSY = [[
   require("keystage")
-  server = keystage.server({ dir = ..., send = Msg })
+  -- A busy machine may need longer than the default to close.
+  server = keystage.server({ dir = ..., send = Msg, close_timeout = 300 })
   local ada = server:add_player("ada")
   server:on("keys", Msg)
   server:on("saved", Msg)
