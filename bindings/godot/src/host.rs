@@ -6,29 +6,32 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use godot::builtin::VariantType;
 use godot::prelude::*;
 use keystage::binding::AnySession;
 use keystage::{
     Answer, Callbacks, ClientState, Code, EntityId, Error, Event, EventKind, Hook, Options, Player, PlayerId,
-    Question, Reader, RequestId, Result, Verdict, ensure, error,
+    Question, Reader, RequestId, Result, Side, Verdict, ensure, error,
 };
 
 use crate::clock::Clock;
+use crate::hooks::Hooks;
 use crate::nodes::Nodes;
 use crate::records::{self, Out};
 use crate::request::KeystageRequest;
 use crate::transport::{self, Hello, Transport};
-use crate::values::encode;
+
+/// How long a closing server waits for what players have sent.
+const LAST_EDITS: Duration = Duration::from_secs(1);
 
 /// What a session's node shares with its players and with the nodes that use it. It lasts through any number of runs.
 #[derive(Default)]
 pub struct Host {
     node: RefCell<Option<Gd<Node>>>,
     run: RefCell<Option<Rc<Run>>>,
-    hooks: RefCell<[Option<Callable>; Hook::ALL.len()]>,
+    hooks: Hooks,
     notices: RefCell<VecDeque<Notice>>,
     pub nodes: Nodes,
 }
@@ -83,10 +86,7 @@ impl Host {
         let session = AnySession::new(transport::side(&node), options)?;
         let mut phase = Phase::Starting;
         if let AnySession::Server(server) = &session {
-            let hooks = self.hooks.borrow();
-            Hook::ALL
-                .into_iter()
-                .try_for_each(|hook| server.set_hook(hook, hooks[hook as usize].is_some()))?;
+            self.hooks.install(server)?;
             if resume {
                 phase = Phase::Resuming(server.recover().map_err(|error| error.context("cannot resume"))?);
             }
@@ -146,6 +146,9 @@ impl Host {
         let Ok(run) = self.run() else { return Ok(()) };
         self.nodes.wind_up(self);
         run.transport.poll(&run.session, 0.0);
+        if run.session.side() == Side::Server && !run.session.is_in_callback() {
+            self.take_last_edits(&run);
+        }
         let closed = run.session.close(&mut Listener(self, &run));
         if !run.session.is_in_callback() {
             self.end(&run);
@@ -154,7 +157,20 @@ impl Host {
         closed
     }
 
-    fn end(&self, run: &Rc<Run>) {
+    /// A close asks no hook, and so would refuse the spawns and loads that players have sent and `can_spawn` has yet to see.
+    fn take_last_edits(self: &Rc<Self>, run: &Run) {
+        let deadline = Instant::now() + LAST_EDITS;
+        let is_busy = || run.session.stats().is_ok_and(|it| it.pending_edits + it.pending_tasks > 0);
+        _ = run.session.configure(&Options::new().set("tick_budget", LAST_EDITS.as_secs_f64()));
+        while run.session.tick(run.now(), &mut Listener(self, run)).is_ok()
+            && is_busy()
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn end(self: &Rc<Self>, run: &Rc<Run>) {
         if self.run.borrow_mut().take_if(|current| Rc::ptr_eq(current, run)).is_none() {
             return;
         }
@@ -183,14 +199,13 @@ impl Host {
 
     /// For a node that is being freed. A hook may hold a player, which holds this, so neither would ever be freed.
     pub fn drop_hooks(&self) {
-        drop(self.hooks.take());
+        self.hooks.clear();
     }
 
     pub fn set_hook(&self, hook: Hook, answer: Option<Callable>) -> Result<()> {
-        let is_set = answer.is_some();
-        self.hooks.borrow_mut()[hook as usize] = answer;
+        self.hooks.set(hook, answer);
         match self.run().as_deref() {
-            Ok(Run { session: AnySession::Server(server), .. }) => server.set_hook(hook, is_set),
+            Ok(Run { session: AnySession::Server(server), .. }) => self.hooks.install(server),
             _ => Ok(()),
         }
     }
@@ -213,7 +228,7 @@ impl Host {
 
     /// Acts for a player, or with `None` for the session's own. A failure spoils their open batch.
     pub fn act<T>(
-        &self,
+        self: &Rc<Self>,
         player: Option<&PlayerId>,
         act: impl FnOnce(&mut Player<'_>, &Run) -> Result<T>,
     ) -> Result<T> {
@@ -329,36 +344,23 @@ impl Host {
     }
 }
 
-struct Listener<'a>(&'a Host, &'a Run);
+struct Listener<'a>(&'a Rc<Host>, &'a Run);
 
 impl Callbacks for Listener<'_> {
     fn send(&mut self, peer: &PlayerId, bytes: &[u8], reliable: bool) -> bool {
         self.1.transport.send(peer, bytes, reliable)
     }
 
-    /// Only a plain yes allows, since a GDScript function that meets an error returns null.
     fn ask(&mut self, question: &Question) -> Verdict {
         let Self(host, run) = self;
-        let hook = host.hooks.borrow()[question.hook as usize].clone().filter(Callable::is_valid);
-        let answer =
-            hook.map(|hook| hook.call(&[records::question(question).to_variant()])).unwrap_or_default();
-        let replacement =
-            || answer.try_to::<godot::builtin::AnyDictionary>().ok()?.get(&"state".to_variant());
-        match answer.get_type() {
-            VariantType::BOOL if answer.booleanize() => Verdict::Allow,
-            VariantType::STRING => Verdict::Refuse(Some(answer.to())),
-            _ => match replacement().filter(|_| question.hook == Hook::ValidateState) {
-                Some(state) => encode("state", &state, &run.session.limits())
-                    .map_err(|error| host.fail(error))
-                    .map_or(Verdict::Refuse(None), Verdict::Replace),
-                None => Verdict::Refuse(None),
-            },
-        }
+        let verdict = host.hooks.ask(question, &run.session.limits());
+        let verdict = verdict.map_err(|error| host.fail(error)).unwrap_or(Verdict::Refuse(None));
+        if question.hook == Hook::CanSpawn { host.nodes.vet(host, question, verdict) } else { verdict }
     }
 
     fn deliver(&mut self, event: &Event) {
         let Self(host, run) = self;
-        host.nodes.hear(event);
+        host.nodes.hear(host, event);
         match event {
             Event::Settled { request, result, .. } => {
                 host.finish(run, *request, result.clone().map(|()| None))

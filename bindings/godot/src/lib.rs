@@ -5,7 +5,8 @@
 //! | `values` | Godot's values to Keystage's, and back |
 //! | `args`, `options`, `records` | Dictionaries that scripts pass, and those that they are given |
 //! | `transport` | Carries messages as RPCs, and knows which peer is which player |
-//! | `clock`, `host` | The time of a frame. Starts, ticks and closes a session, and turns its events into signals |
+//! | `clock`, `hooks` | The time of a frame, and scripts' answers to a server's questions |
+//! | `host` | Starts, ticks and closes a session, and turns its events into signals |
 //! | `session`, `player`, `request` | The classes that translate the public API |
 //! | `nodes` | The spawner, the synchronizer and the animator, and which node is which entity |
 //!
@@ -18,6 +19,7 @@ use godot::prelude::*;
 
 mod args;
 mod clock;
+mod hooks;
 mod host;
 mod nodes;
 mod options;

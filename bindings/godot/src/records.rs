@@ -207,9 +207,10 @@ fn entity_info(EntityInfo { name, parent, props, tracks, .. }: &EntityInfo) -> V
 }
 
 pub fn question(
-    Question { player, entity, track, frame, name, state, owner, .. }: &Question,
+    Question { player, entity, track, frame, name, state, owner, props, parent, .. }: &Question,
 ) -> VarDictionary {
-    record! { player, entity, track, frame, name = name.as_ref().map(|name| name.as_str()), state, owner }
+    let name = name.as_ref().map(|name| name.as_str());
+    record! { player, entity, track, frame, name, state, owner, props, parent }
 }
 
 /// The session's signal for an event, with its arguments. The ends of requests have none, nor have errors.

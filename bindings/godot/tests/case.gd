@@ -52,6 +52,12 @@ func connect_world(world: TestWorld) -> void:
 	await t.until(world.name + " is live", world.is_live)
 
 
+## Waits until a world has a spawned node, or lacks it.
+func has(world: TestWorld, path: String, is_there := true) -> void:
+	var what := "%s %s %s" % [world.name, "has" if is_there else "lacks", path]
+	await t.until(what, func() -> bool: return (world.prop(path) != null) == is_there)
+
+
 ## Waits for a failure that is expected.
 func fails(world: TestWorld, code: String) -> void:
 	await t.until("%s hears of %s" % [world.name, code], func() -> bool: return code in world.failures)

@@ -1,6 +1,8 @@
 //! The nodes that tie a tree to a session. The session's node drives them all, so none has a `_process` of its own.
 
 mod animator;
+mod method;
+mod pose;
 mod property;
 mod record;
 mod registry;
@@ -12,7 +14,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use godot::prelude::*;
-use keystage::{EntityFilter, EntityId, Event, Session};
+use keystage::{EntityFilter, EntityId, Event, Question, Session, Verdict};
 
 use self::animator::KeystageAnimator;
 pub use self::record::Record;
@@ -81,8 +83,8 @@ impl Nodes {
         self.registry.stop();
     }
 
-    pub fn hear(&self, event: &Event) {
-        self.registry.hear(event);
+    pub fn hear(&self, host: &Host, event: &Event) {
+        self.registry.hear(host, event);
     }
 
     pub fn note_rename(&self, node: InstanceId) {
@@ -92,6 +94,11 @@ impl Nodes {
     /// The node that a script sets a state for must take it up.
     pub fn note_script_state(&self) {
         self.has_script_state.set(true);
+    }
+
+    /// Has the spawners answer `can_spawn`, after a script has given its verdict.
+    pub fn vet(&self, host: &Rc<Host>, question: &Question, verdict: Verdict) -> Verdict {
+        self.registry.vet(host, question, verdict)
     }
 
     /// Brings what scripts have done in the last frame into the scene that a close saves.

@@ -3,38 +3,31 @@
 use std::cell::RefCell;
 use std::f32::consts::PI;
 
-use godot::builtin::{VariantOperator, VariantType};
+use godot::builtin::VariantOperator;
 use godot::prelude::*;
 use keystage::{Builder, Item, Result, Value, View, ensure, error};
 
-use super::rotation;
+use super::pose::{Part, Poses};
+use super::{is_in_tree, rotation};
 use crate::values::{Encoder, decode, is_continuous, quaternion, unit_quaternion};
 
 /// Sorted by name, as a value's fields are.
 pub struct Properties {
     list: Vec<Property>,
-    /// If all are parts of a 3D transform: their last state, whose floats are all that ever changes.
-    template: RefCell<Option<Value>>,
-    /// The node that the paths start from, which outlives any read.
-    root: InstanceId,
+    /// The quick way to read them, if all are parts of 3D transforms.
+    poses: Option<RefCell<Poses>>,
 }
 
 struct Property {
     name: String,
     access: Access,
+    is_global: bool,
 }
 
 enum Access {
     /// Through Godot's own getter and setter, with no `Variant`.
     Part(Gd<Node3D>, Part),
     ByName(Gd<Node>, NodePath, Form),
-}
-
-#[derive(Clone, Copy)]
-enum Part {
-    Position,
-    Rotation,
-    Scale,
 }
 
 /// Angles go as quaternions, which turn the short way where the numbers would jump from π to -π.
@@ -46,75 +39,83 @@ enum Form {
     Euler(f32),
 }
 
-/// The most floats that are read with no builder: two nodes' whole transforms.
-const MAX_FLOATS: usize = 20;
+/// With `global_` in front, these are properties that a `Node3D` has only inside the tree.
+const GLOBAL: [&str; 5] = ["position", "rotation", "rotation_degrees", "basis", "transform"];
 
 impl Properties {
     /// Each path is a property of `root`, or a node's path from there with `:` and a property.
     pub fn resolve(root: &Gd<Node>, paths: &PackedStringArray) -> Result<Self> {
         let names: std::collections::BTreeSet<_> = paths.as_slice().iter().map(GString::to_string).collect();
-        let property = |name: String| Ok(Property { access: Access::resolve(root, &name)?, name });
-        Ok(Self {
-            list: names.into_iter().map(property).collect::<Result<_>>()?,
-            template: RefCell::default(),
-            root: root.instance_id(),
-        })
+        let list = names.into_iter().map(|name| Property::resolve(root, name)).collect::<Result<Vec<_>>>()?;
+        let parts = list.iter().map(|Property { name, access, .. }| match access {
+            Access::Part(node, part) => Some((name.as_str(), node, *part)),
+            Access::ByName(..) => None,
+        });
+        let poses = parts.collect::<Option<Vec<_>>>().map(|parts| Poses::new(&parts)).transpose()?;
+        Ok(Self { list, poses: poses.map(RefCell::new) })
     }
 
-    /// `None` if a node that they are on has been freed.
+    /// `None` if a node that they are on has been freed, or has no global transform now.
     pub fn read(&self, builder: &mut Builder) -> Result<Option<Value>> {
-        if let Some(state) = &mut *self.template.borrow_mut() {
-            let (mut floats, mut count) = ([0.0; MAX_FLOATS], 0);
-            for property in &self.list {
-                let Access::Part(node, part) = &property.access else { continue };
-                if node.instance_id_unchecked() != self.root && !node.is_instance_valid() {
-                    return Ok(None);
-                }
-                count += part.read(node, &mut floats[count..]);
-            }
-            return state.set_floats(&floats[..count]).map(|()| Some(state.clone()));
+        if let Some(poses) = &self.poses {
+            return poses.borrow_mut().read();
         }
         builder.clear();
         builder.begin_table()?;
-        for Property { name, access } in &self.list {
-            let Some(value) = access.read() else { return Ok(None) };
+        for property @ Property { name, access, .. } in &self.list {
+            let Some(value) = property.is_there().then(|| access.read()).flatten() else { return Ok(None) };
             builder.field(name.as_str().into())?;
             Encoder::new(builder).add(name, &value)?;
         }
         builder.end_table()?;
-        let state = builder.finish()?;
-        if self.list.iter().all(|it| matches!(it.access, Access::Part(..)))
-            && state.float_count() <= MAX_FLOATS
-        {
-            self.template.replace(Some(state.clone()));
-        }
-        Ok(Some(state))
+        builder.finish().map(Some)
     }
 
     /// Sets what is made of floats from `smoothed`, and the rest from `latest`. Fields of no listed property are left out.
     pub fn write(&self, smoothed: &Value, latest: &Value) {
-        for Property { name, access } in &self.list {
-            let blended = smoothed.get(name.as_str()).filter(|&field| is_continuous(field));
-            blended.or_else(|| latest.get(name.as_str())).into_iter().for_each(|field| access.write(field));
-        }
+        self.list.iter().for_each(|property| property.write(smoothed, latest));
+    }
+
+    /// Sets those that could not be set before the nodes entered the tree.
+    pub fn write_global(&self, state: &Value) {
+        self.list.iter().filter(|it| it.is_global).for_each(|property| property.write(state, state));
     }
 }
 
-impl Access {
-    fn resolve(root: &Gd<Node>, path: &str) -> Result<Self> {
-        let (node_path, property) = path.split_once(':').unwrap_or((".", path));
+impl Property {
+    fn resolve(root: &Gd<Node>, path: String) -> Result<Self> {
+        let (node_path, property) = path.split_once(':').unwrap_or((".", &path));
         let node = root.get_node_or_null(if node_path.is_empty() { "." } else { node_path });
         let node =
             node.ok_or_else(|| error!(Misuse, "{path} names the node {node_path}, which is not there"))?;
         let name = property.split(':').next().unwrap_or_default();
-        let exists = name.to_variant().evaluate(&node.to_variant(), VariantOperator::IN);
+        // Its local twin tells all that is needed here, and can be read at any time.
+        let twin =
+            name.strip_prefix("global_").filter(|twin| GLOBAL.contains(twin) && node.is_class("Node3D"));
+        let exists = twin.unwrap_or(name).to_variant().evaluate(&node.to_variant(), VariantOperator::IN);
         ensure!(
             exists.is_some_and(|it| it.booleanize()),
             Misuse,
             "{} has no property \"{name}\"",
             node.get_name()
         );
+        Ok(Self { access: Access::new(node, name, property), is_global: twin.is_some(), name: path })
+    }
 
+    fn is_there(&self) -> bool {
+        !matches!(&self.access, Access::ByName(node, ..) if self.is_global && !is_in_tree(node))
+    }
+
+    fn write(&self, smoothed: &Value, latest: &Value) {
+        let blended = smoothed.get(self.name.as_str()).filter(|&field| is_continuous(field));
+        let field = blended.or_else(|| latest.get(self.name.as_str())).filter(|_| self.is_there());
+        field.into_iter().for_each(|field| self.access.write(field));
+    }
+}
+
+impl Access {
+    /// `property` is `name`, or a part of that such as `position:x`.
+    fn new(node: Gd<Node>, name: &str, property: &str) -> Self {
         let part = match property {
             "position" => Some(Part::Position),
             "rotation" | "rotation_degrees" | "quaternion" => Some(Part::Rotation),
@@ -122,7 +123,7 @@ impl Access {
             _ => None,
         };
         if let Some((node, part)) = node.clone().try_cast().ok().zip(part) {
-            return Ok(Self::Part(node, part));
+            return Self::Part(node, part);
         }
         let is_spatial = node.is_class("Node3D") || node.is_class("CanvasItem");
         let unit = match name.trim_start_matches("global_") {
@@ -130,12 +131,9 @@ impl Access {
             "rotation_degrees" if is_spatial => Some(PI / 180.0),
             _ => None,
         };
-        let property = NodePath::from(property);
-        let form = unit.map_or(Form::Itself, |unit| match node.get_indexed(&property).get_type() {
-            VariantType::VECTOR3 => Form::Euler(unit),
-            _ => Form::Angle(unit),
-        });
-        Ok(Self::ByName(node, property, form))
+        let is_euler = node.is_class("Node3D") && property == name;
+        let form = unit.map_or(Form::Itself, if is_euler { Form::Euler } else { Form::Angle });
+        Self::ByName(node, property.into(), form)
     }
 
     fn read(&self) -> Option<Variant> {
@@ -185,18 +183,5 @@ impl Access {
             }
             _ => {}
         }
-    }
-}
-
-impl Part {
-    /// Gives how many floats it wrote.
-    fn read(self, node: &Gd<Node3D>, floats: &mut [f32]) -> usize {
-        let part: &[f32] = match self {
-            Self::Position => &node.get_position().to_array(),
-            Self::Rotation => &rotation::get(node),
-            Self::Scale => &node.get_scale().to_array(),
-        };
-        floats[..part.len()].copy_from_slice(part);
-        part.len()
     }
 }

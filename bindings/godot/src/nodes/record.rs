@@ -42,10 +42,14 @@ pub struct Instance {
 impl Record {
     pub fn of(reader: Reader<'_>, id: EntityId) -> Option<Self> {
         let entity = reader.entity(id).ok()?.entity;
-        let record = entity.props()?.get(FIELD)?;
+        Self::parse(entity.props()?, entity.parent())
+    }
+
+    pub fn parse(props: &Value, parent: Option<EntityId>) -> Option<Self> {
+        let record = props.get(FIELD)?;
         let text = |name| record.get(name)?.as_str().filter(|text| !text.is_empty() && !text.contains('\0'));
         let anchor = match record.get("nested")?.as_bool()? {
-            true => entity.parent().map_or(Anchor::Missing, Anchor::Spawned),
+            true => parent.map_or(Anchor::Missing, Anchor::Spawned),
             false => Anchor::Session,
         };
         let instance = match text("scene") {

@@ -27,6 +27,28 @@ pub fn set(node: &mut Gd<Node3D>, xyzw: [f32; 4]) {
     }
 }
 
+/// The rotation that a basis has if its scale is positive. `None` if that cannot be so.
+pub fn of_basis(basis: &Basis) -> Option<Quaternion> {
+    let [x, y, z] = basis.to_cols();
+    let normal = x.cross(y);
+    let (width, area) = (x.length(), normal.length());
+    let is_solid = width >= MIN_SCALE && area >= MIN_SCALE * width && normal.dot(z) >= MIN_SCALE * area;
+    let (x, z) = (x * width.recip(), normal * area.recip());
+    let y = z.cross(x);
+    // Each of these is a multiple of the quaternion. The one that is chosen is never short, so it is precise.
+    let multiple = match z.z < 0.0 {
+        true if x.x > y.y => Quaternion::new(1.0 + x.x - y.y - z.z, x.y + y.x, x.z + z.x, y.z - z.y),
+        true => Quaternion::new(x.y + y.x, 1.0 - x.x + y.y - z.z, y.z + z.y, z.x - x.z),
+        false if x.x < -y.y => Quaternion::new(x.z + z.x, y.z + z.y, 1.0 - x.x - y.y + z.z, x.y - y.x),
+        false => Quaternion::new(y.z - z.y, z.x - x.z, x.y - y.x, 1.0 + x.x + y.y + z.z),
+    };
+    Some(multiple * multiple.length().recip()).filter(|it| is_solid && it.is_finite())
+}
+
 fn basis_shows_rotation(node: &Gd<Node3D>) -> bool {
-    node.get_scale().to_array().into_iter().all(|scale| scale >= MIN_SCALE)
+    is_positive(node.get_scale())
+}
+
+pub fn is_positive(scale: Vector3) -> bool {
+    scale.to_array().into_iter().all(|scale| scale >= MIN_SCALE)
 }

@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use godot::prelude::*;
 
-use super::{attach_later, find_host, is_in_tree};
+use super::{attach_later, find_host};
 use crate::host::Host;
+
+pub type PlayersScenes = HashMap<String, Gd<PackedScene>>;
 
 /// Instances of its `scenes` that a script adds under `spawn_path` appear on every peer, and go when they are freed.
 #[derive(GodotClass)]
@@ -22,7 +25,10 @@ pub struct KeystageSpawner {
     /// Whether clients may add nodes too. The server's value counts.
     #[export]
     players_may_spawn: bool,
-    attached: Option<(Rc<Host>, Gd<Node>)>,
+    /// While it is in the tree.
+    host: Option<Rc<Host>>,
+    /// The node at `spawn_path`. It is kept outside the tree, for a session that closes as they all leave.
+    container: Option<Gd<Node>>,
     base: Base<Node>,
 }
 
@@ -58,6 +64,7 @@ impl KeystageSpawner {
     #[func(gd_self)]
     fn _attach(mut this: Gd<Self>) {
         Self::detach(this.clone());
+        this.bind_mut().container = None;
         let Some(host) = find_host(this.clone().upcast()) else { return };
         let path = this.bind().spawn_path.clone();
         let Some(mut container) = this.get_node_or_null(&path) else {
@@ -67,33 +74,34 @@ impl KeystageSpawner {
             .into_iter()
             .for_each(|(signal, callable)| _ = container.connect(signal, &callable));
         host.nodes.registry.add_spawner(this.clone());
-        this.bind_mut().attached = Some((host, container));
+        let mut own = this.bind_mut();
+        (own.host, own.container) = (Some(host), Some(container));
     }
 
     #[func]
     fn _on_child_entered(&self, child: Gd<Node>) {
-        self.attached
-            .iter()
-            .for_each(|(host, _)| host.nodes.registry.note_child(self.to_gd(), child.clone()));
+        self.host.iter().for_each(|host| host.nodes.registry.note_child(self.to_gd(), child.clone()));
     }
 
     #[func]
     fn _on_child_exiting(&self, child: Gd<Node>) {
-        self.attached.iter().for_each(|(host, _)| host.nodes.registry.note_exit(child.instance_id()));
+        self.host.iter().for_each(|host| host.nodes.registry.note_exit(&child));
     }
 }
 
 impl KeystageSpawner {
     pub fn container(&self) -> Option<Gd<Node>> {
-        self.attached.as_ref().map(|(_, container)| container).filter(|it| is_in_tree(it)).cloned()
+        self.container.as_ref().filter(|it| it.is_instance_valid()).cloned()
     }
 
     pub fn scene(&self, path: &str) -> Option<Gd<PackedScene>> {
         self.scenes.iter_shared().flatten().find(|scene| !path.is_empty() && scene.get_path() == path)
     }
 
-    pub fn is_open_to_players(&self) -> bool {
-        self.players_may_spawn
+    /// The scenes that players may add, by their paths.
+    pub fn players_scenes(&self) -> PlayersScenes {
+        let scenes = self.scenes.iter_shared().flatten().filter(|_| self.players_may_spawn);
+        scenes.map(|scene| (scene.get_path().to_string(), scene)).collect()
     }
 
     /// Whether a node is to be an entity. One that has an owner is part of a scene, which every peer has already.
@@ -113,9 +121,9 @@ impl KeystageSpawner {
     }
 
     fn detach(mut this: Gd<Self>) {
-        let Some((host, mut container)) = this.bind_mut().attached.take() else { return };
-        let mut children = Vec::new();
-        if container.is_instance_valid() {
+        let Some(host) = this.bind_mut().host.take() else { return };
+        let (container, mut children) = (this.bind().container(), Vec::new());
+        if let Some(mut container) = container {
             Self::listeners(&this)
                 .into_iter()
                 .for_each(|(signal, callable)| container.disconnect(signal, &callable));

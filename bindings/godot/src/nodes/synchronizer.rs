@@ -11,12 +11,9 @@ use super::{attach_later, find_host};
 use crate::host::{Host, Run};
 use crate::{records, transport};
 
-/// A node that has not changed for this many seconds is at rest, and not just stepping more slowly than it is sent.
-const MIN_REST: f64 = 0.12;
-
-/// A field of the first state after a rest. The next state lacks it, and so is sent even if the node is still again.
-/// Without that second state, peers would take the time between two moves for the rate, and draw that far behind.
-const STARTS: &str = "$starts";
+/// An unchanged state is set again for this many seconds, which tells the session of a short rest. It knows a longer one
+/// without being told.
+const REST: f64 = 0.3;
 
 /// Sends its parent's `properties` from the peer that has authority, and sets them on the others.
 #[derive(GodotClass)]
@@ -36,6 +33,10 @@ pub struct KeystageSynchronizer {
     #[var(get, no_set)]
     entity: PhantomVar<i64>,
     attached: Option<(Rc<Host>, Rc<Synced>)>,
+    /// The state that a spawner has made the parent with, until it is ready.
+    first_state: Option<Value>,
+    /// The state of a parent that left the tree before it had an entity. At a quit it still gets one.
+    last_state: Option<Value>,
     base: Base<Node>,
 }
 
@@ -54,8 +55,10 @@ pub struct Synced {
     latest: RefCell<Option<Value>>,
     blended: RefCell<Option<Value>>,
     must_teleport: Cell<bool>,
-    /// When it first read the state that it had sent already, if it has read no other since.
-    still_since: Cell<Option<f64>>,
+    changed_at: Cell<f64>,
+    /// While another peer's state rests: how the properties read once they were set from it. If they read otherwise
+    /// later, something here has changed them, and they are set again.
+    left: Cell<Option<Value>>,
     /// Whether the authority may have been another's since it last sent.
     may_have_lent: Cell<bool>,
     /// Whether its last state could not be sent, which is reported once.
@@ -78,8 +81,28 @@ impl INode for KeystageSynchronizer {
     }
 
     #[func(gd_self)]
+    fn ready(mut this: Gd<Self>) {
+        let (state, attached) = {
+            let mut own = this.bind_mut();
+            (own.first_state.take(), own.attached.clone())
+        };
+        state
+            .zip(attached)
+            .into_iter()
+            .for_each(|(state, (_, synced))| synced.properties.write_global(&state));
+    }
+
+    #[func(gd_self)]
     fn exit_tree(mut this: Gd<Self>) {
-        this.bind_mut().detach();
+        let attached = this.bind().attached.clone();
+        let state = attached.and_then(|(host, synced)| {
+            let run =
+                host.started_run().filter(|_| host.nodes.registry.entity_of(synced.parent).is_none())?;
+            synced.read(&mut Builder::new(&run.session.limits())).ok()?
+        });
+        let mut own = this.bind_mut();
+        own.last_state = state;
+        own.detach();
     }
 }
 
@@ -155,7 +178,8 @@ impl KeystageSynchronizer {
                 .unwrap_or_default(),
             blended: RefCell::default(),
             must_teleport: Cell::default(),
-            still_since: Cell::default(),
+            changed_at: Cell::new(f64::MIN),
+            left: Cell::default(),
             may_have_lent: Cell::default(),
             is_failing: Cell::default(),
         });
@@ -195,15 +219,21 @@ fn of(node: &Gd<Node>) -> Option<Gd<KeystageSynchronizer>> {
 
 /// The state that a node is spawned with. If it has none that can be sent, its synchronizer says why.
 pub fn first_state(run: &Run, node: &Gd<Node>) -> Option<Value> {
-    let properties = KeystageSynchronizer::resolve(&of(node)?, node).ok()?;
+    let synchronizer = of(node)?;
+    if let Some(state) = synchronizer.bind().last_state.clone().filter(|_| !synchronizer.is_inside_tree()) {
+        return Some(state);
+    }
+    let properties = KeystageSynchronizer::resolve(&synchronizer, node).ok()?;
     properties.read(&mut Builder::new(&run.session.limits())).ok()?
 }
 
 /// Sets a new node's properties, before it enters the tree.
 pub fn set_first_state(node: &Gd<Node>, state: &Value) {
-    let properties =
-        of(node).and_then(|synchronizer| KeystageSynchronizer::resolve(&synchronizer, node).ok());
-    properties.into_iter().for_each(|properties| properties.write(state, state));
+    let Some(mut synchronizer) = of(node) else { return };
+    synchronizer.bind_mut().first_state = Some(state.clone());
+    KeystageSynchronizer::resolve(&synchronizer, node)
+        .into_iter()
+        .for_each(|properties| properties.write(state, state));
 }
 
 pub fn capture_all(host: &Rc<Host>, run: &Run, all: &[Rc<Synced>]) {
@@ -215,7 +245,7 @@ pub fn capture_all(host: &Rc<Host>, run: &Run, all: &[Rc<Synced>]) {
             if synced.may_have_lent.take() || may_be_corrected {
                 _ = synced.take_correction(run, entity);
             }
-            match synced.capture(run, player, entity, &mut builder) {
+            match synced.capture(player, entity, run.now(), &mut builder) {
                 Ok(()) => synced.is_failing.set(false),
                 // An event that has yet to come tells of these.
                 Err(error) if matches!(error.code, Code::Denied | Code::NotFound | Code::Closed) => {}
@@ -231,8 +261,9 @@ pub fn capture_all(host: &Rc<Host>, run: &Run, all: &[Rc<Synced>]) {
 pub fn show_all(host: &Rc<Host>, run: &Run, all: &[Rc<Synced>]) {
     // It trades places with each synchronizer's last blend, so that none is allocated.
     let mut blended = None;
+    let mut builder = Builder::new(&run.session.limits());
     in_role(host, all, Role::Follower)
-        .for_each(|(synced, entity)| _ = synced.show(run, entity, &mut blended));
+        .for_each(|(synced, entity)| _ = synced.show(run, entity, &mut blended, &mut builder));
 }
 
 fn in_role<'a>(
@@ -309,35 +340,38 @@ impl Synced {
         Ok(())
     }
 
+    /// `None` too if a setter has just freed the node.
+    fn read(&self, builder: &mut Builder) -> Result<Option<Value>> {
+        if self.is_attached() { self.properties.read(builder) } else { Ok(None) }
+    }
+
     fn capture(
         &self,
-        run: &Run,
         player: &mut Player<'_>,
         entity: EntityId,
+        now: f64,
         builder: &mut Builder,
     ) -> Result<()> {
-        // A setter that a correction ran may have freed it.
-        let state = self.is_attached().then(|| self.properties.read(builder)).transpose()?;
-        let Some(mut state) = state.flatten() else { return Ok(()) };
-        let (now, teleports) = (run.now(), self.must_teleport.take());
-        if !teleports && self.latest.borrow().as_ref() == Some(&state) {
-            self.still_since.set(self.still_since.get().or(Some(now)));
-            return Ok(());
+        let Some(state) = self.read(builder)? else { return Ok(()) };
+        if self.latest.borrow().as_ref() != Some(&state) {
+            self.changed_at.set(now);
         }
-        if self.still_since.take().is_some_and(|since| now - since >= MIN_REST) {
-            let fields = state.view().entries().map(|(field, value)| (field, value.to_value()));
-            state = Value::table(fields.chain([(STARTS.into(), true.into())]))?;
-        }
-        if teleports {
+        if self.must_teleport.take() {
             player.teleport(entity, state.clone())?;
-        } else {
+        } else if now - self.changed_at.get() < REST {
             player.set_state(entity, state.clone())?;
         }
         self.latest.replace(Some(state));
         Ok(())
     }
 
-    fn show(&self, run: &Run, entity: EntityId, blended: &mut Option<Value>) -> Result<()> {
+    fn show(
+        &self,
+        run: &Run,
+        entity: EntityId,
+        blended: &mut Option<Value>,
+        builder: &mut Builder,
+    ) -> Result<()> {
         let latest = run.session.read(|reader| {
             match self.smoothing {
                 true => reader.sample_state_into(entity, blended)?,
@@ -345,13 +379,18 @@ impl Synced {
             }
             Ok(reader.state(entity)?.cloned())
         })?;
-        if *self.latest.borrow() != latest || *self.blended.borrow() != *blended {
-            latest
-                .iter()
-                .for_each(|latest| self.properties.write(blended.as_ref().unwrap_or(latest), latest));
-            self.latest.replace(latest);
-            std::mem::swap(&mut *self.blended.borrow_mut(), blended);
+        let is_resting = *self.latest.borrow() == latest && *self.blended.borrow() == *blended;
+        let mut read_at_rest =
+            || (is_resting && latest.is_some()).then(|| self.read(builder).ok()).flatten().flatten();
+        let left = self.left.take();
+        if left.is_some() && left == read_at_rest() {
+            self.left.set(left);
+            return Ok(());
         }
+        latest.iter().for_each(|latest| self.properties.write(blended.as_ref().unwrap_or(latest), latest));
+        self.left.set(read_at_rest());
+        self.latest.replace(latest);
+        std::mem::swap(&mut *self.blended.borrow_mut(), blended);
         Ok(())
     }
 }

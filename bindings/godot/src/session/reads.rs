@@ -1,12 +1,12 @@
 //! What either session can be asked. What is not there is null, 0 or empty.
 
 use godot::prelude::*;
-use keystage::Reader;
+use keystage::{EntityId, Name, Neighbors, Reader, Value};
 
 use super::KeystageSession;
 use crate::args::{Dict, id, read};
 use crate::records::{self, map, strings};
-use crate::values::decode_or_nil;
+use crate::values::{as_float, decode_or_nil};
 
 #[godot_api(secondary)]
 impl KeystageSession {
@@ -44,14 +44,22 @@ impl KeystageSession {
 
     #[func]
     fn sample(&self, entity: i64, track: GString, frame: f64) -> Variant {
+        let (entity, track) = (id(entity), track.to_string());
         self.or_default(|reader| {
-            Ok(decode_or_nil(reader.sample(id(entity), &track.to_string(), frame)?.as_ref()))
+            let value = reader.sample(entity, &track, frame)?;
+            Ok(decode_or_nil(value.map(|value| mix_numbers(reader, (entity, &track, frame), value)).as_ref()))
         })
     }
 
     #[func]
     fn sample_all(&self, entity: i64, frame: f64) -> VarDictionary {
-        self.or_default(|reader| reader.sample_all(id(entity), frame).map(map))
+        let entity = id(entity);
+        self.or_default(|reader| {
+            let mixed = |(track, value): (&'_ _, _)| {
+                (Name::clone(track), mix_numbers(reader, (entity, track, frame), value))
+            };
+            Ok(map(reader.sample_all(entity, frame)?.map(mixed)))
+        })
     }
 
     #[func]
@@ -126,4 +134,17 @@ impl KeystageSession {
     fn or_default<T: Default>(&self, read: impl FnOnce(Reader<'_>) -> keystage::Result<T>) -> T {
         self.host.read(read).unwrap_or_default()
     }
+}
+
+/// An int and a float have different shapes, so a sample between them holds one. A script means both as numbers.
+fn mix_numbers(reader: Reader<'_>, (entity, track, frame): (EntityId, &str, f64), sample: Value) -> Value {
+    let mixed = || {
+        as_float(sample.view())?;
+        let Neighbors { previous, next, fraction, .. } = reader.neighbors(entity, track, frame).ok()??;
+        let (from, to) = (as_float(previous.value.view())?, as_float(next.value.view())?);
+        let is_mixed =
+            previous.value.shape_hash() != next.value.shape_hash() && 0.0 < fraction && fraction < 1.0;
+        is_mixed.then(|| Value::from(from + (to - from) * fraction))
+    };
+    mixed().unwrap_or(sample)
 }

@@ -43,6 +43,11 @@ pub fn is_continuous(view: View<'_>) -> bool {
     }
 }
 
+/// The number that a float or an int stands for.
+pub fn as_float(view: View<'_>) -> Option<f64> {
+    if tag(view) == Some("int") { view.get("value")? } else { view }.as_number()
+}
+
 fn tag(view: View<'_>) -> Option<&str> {
     view.get(TAG)?.as_str()
 }

@@ -2,11 +2,6 @@ extends TestCase
 ## Scenes appear and go on every peer.
 
 
-func _has(world: TestWorld, path: String, is_there := true) -> void:
-	var what := "%s %s %s" % [world.name, "has" if is_there else "lacks", path]
-	await t.until(what, func() -> bool: return (world.prop(path) != null) == is_there)
-
-
 func test_nested_scenes_reach_early_and_late_clients_with_their_state() -> void:
 	# What is added before the start is spawned at the start.
 	var ship := server.add(TestWorld.SHIP, "Ship", Vector3(5, 0, 0))
@@ -22,8 +17,8 @@ func test_nested_scenes_reach_early_and_late_clients_with_their_state() -> void:
 	second.get_node("Turret").rotation.y = 1.0
 	t.equal(server.session.entity(crate.sync.entity).parent, server.session.entity_of(second), "the parent")
 	for world: TestWorld in [ada, await join("bo")]:
-		await _has(world, "Second/Hold/Early")
-		await _has(world, "Ship/Hold/Early")
+		await has(world, "Second/Hold/Early")
+		await has(world, "Ship/Hold/Early")
 		t.near(world.prop("Ship/Hold/Early").position_when_ready, Vector3(1, 0, 0), 0.002, "in _ready")
 		t.near(world.prop("Second/Hold/Early").position_when_ready, Vector3(2, 0, 0), 0.002, "in _ready")
 		t.equal(world.prop("Second/Hold/Early").cargo, crate.cargo, "a typed array")
@@ -33,8 +28,18 @@ func test_nested_scenes_reach_early_and_late_clients_with_their_state() -> void:
 	t.equal(spawned, ["Second"] as Array[String], "the signal")
 
 	second.queue_free()
-	await _has(ada, "Second", false)
+	await has(ada, "Second", false)
 	t.equal(server.session.entities().size(), 6, "the level's three, and one ship's three")
+
+
+func test_global_properties_are_set_before_ready() -> void:
+	await start()
+	var ada := await join("ada")
+	for world: TestWorld in [server, ada]:
+		world.props.position.x = 10
+	server.add(TestWorld.BUOY, "Buoy", Vector3.UP)
+	await has(ada, "Buoy")
+	t.near(ada.prop("Buoy").position_when_ready, Vector3.UP, 0.002, "in _ready")
 
 
 func test_names_agree_so_that_rpcs_arrive() -> void:
@@ -53,51 +58,6 @@ func test_names_agree_so_that_rpcs_arrive() -> void:
 		crate.ping.rpc()
 	await round_trip(ada)
 	t.equal(ada.props.get_children().map(func(crate: Crate) -> int: return crate.pings), [1, 1, 1, 1], "pings")
-
-
-func test_players_get_no_node_unless_the_server_allows() -> void:
-	await start()
-	var ada := await join("ada")
-	var bo := await join("bo")
-	ada.spawner.players_may_spawn = true
-	ada.add(TestWorld.CRATE, "Cheat")
-	await fails(server, "denied")
-	await _has(ada, "Cheat", false)
-
-	# Nor can a player's entity take the place of a node of the level.
-	var figure := server.animator.entity
-	var copy := ada.player.spawn({"props": ada.session.entity(figure).props}).entity
-	ada.player.set_key(copy, "x", 0, 1.0)
-	await t.until("its props have gone", func() -> bool: return ada.session.entity(copy).props == null)
-	await round_trip(bo)
-	t.equal(server.session.keys(copy).size(), 1, "its keys")
-	for world: TestWorld in [server, ada, bo]:
-		t.equal(world.prop_names(), [], "the nodes")
-		t.equal(world.animator.entity, figure, "the figure's entity")
-
-
-func test_other_players_never_make_a_node_that_the_server_refuses() -> void:
-	await start()
-	var crate: Crate = server.add(TestWorld.CRATE, "Crate")
-	var ada := await join("ada")
-	var bo := await join("bo")
-	await round_trip(bo)
-	var made: Array[String] = []
-	bo.spawner.spawned.connect(func(node: Node) -> void: made.append(String(node.name)))
-	# Bo gets a frame between the server's two ticks, as another process may.
-	server.session.sync_rate = 0
-	crate.on_read = func() -> void:
-		bo.multiplayer.poll()
-		bo.session.notification(Node.NOTIFICATION_PROCESS)
-	ada.spawner.players_may_spawn = true
-	ada.add(TestWorld.CRATE, "Refused")
-	await fails(server, "denied")
-	server.spawner.players_may_spawn = true
-	ada.add(TestWorld.CRATE, "Allowed")
-	await _has(bo, "Allowed")
-	await t.frames(1)
-	crate.on_read = Callable()
-	t.equal(made, ["Allowed"] as Array[String], "the nodes that he made")
 
 
 func test_only_listed_scenes_are_made() -> void:
@@ -123,7 +83,7 @@ func test_a_client_drives_what_it_spawns_and_despawns_only_that() -> void:
 	await t.until("the server has every step", server.is_at.bind("Ship", Vector3(20, 0, 0)))
 	ada.prop("Theirs").queue_free()
 	ship.queue_free()
-	await _has(server, "Ship", false)
+	await has(server, "Ship", false)
 	await round_trip(ada)
 	t.equal(server.prop_names(), ["Theirs"], "the server's nodes")
 	t.equal(server.session.entities().size(), 4, "the entities")
@@ -166,9 +126,9 @@ func test_a_node_keeps_its_entity_when_it_moves_to_another_spawner() -> void:
 	var hold := server.add(TestWorld.SHIP, "Ship").get_node("Hold")
 	var crate: Crate = server.add(TestWorld.CRATE, "Crate")
 	var entity := crate.sync.entity
-	await _has(ada, "Crate")
+	await has(ada, "Crate")
 	crate.reparent(hold)
-	await _has(ada, "Ship/Hold/Crate")
+	await has(ada, "Ship/Hold/Crate")
 	t.equal([crate.sync.entity, ada.prop("Ship/Hold/Crate").sync.entity], [entity, entity], "the entity")
 	t.equal(ada.prop_names(), ["Ship"], "the nodes")
 
@@ -178,15 +138,15 @@ func test_undo_hiding_and_loading_make_and_free_nodes() -> void:
 	var ada := await join("ada")
 	var ship := server.add(TestWorld.SHIP, "Ship")
 	var crate: int = server.add(TestWorld.CRATE, "Crate", Vector3.UP, ship.get_node("Hold")).sync.entity
-	await _has(ada, "Ship/Hold/Crate")
+	await has(ada, "Ship/Hold/Crate")
 	t.equal(server.player.set_props(crate, 1).code, "conflict", "props that would lose the node")
 	for is_visible: bool in [false, true]:
 		server.session.set_visible(server.session.entity_of(ship), ada.player.id(), is_visible)
-		await _has(ada, "Ship/Hold/Crate", is_visible)
+		await has(ada, "Ship/Hold/Crate", is_visible)
 	ship.queue_free()
-	await _has(ada, "Ship", false)
+	await has(ada, "Ship", false)
 	server.player.undo()
-	await _has(ada, "Ship/Hold/Crate")
+	await has(ada, "Ship/Hold/Crate")
 	await t.done(server.player.save("level"))
 	await t.done(server.player.load("level"))
 	await t.until("there are two ships", func() -> bool: return ada.props.get_child_count() == 2)
@@ -202,7 +162,7 @@ func test_the_servers_new_names_reach_every_peer() -> void:
 	var left := server.add(TestWorld.CRATE, "Left", Vector3.LEFT)
 	var right := server.add(TestWorld.CRATE, "Right", Vector3.RIGHT)
 	var ada := await join("ada")
-	await _has(ada, "Right")
+	await has(ada, "Right")
 	var copy := ada.prop("Left")
 	left.name = "Spare"
 	right.name = "Left"
@@ -211,34 +171,6 @@ func test_the_servers_new_names_reach_every_peer() -> void:
 		await t.until("the names are swapped", world.is_at.bind("Right", Vector3.LEFT))
 		await t.until("the names are swapped", world.is_at.bind("Left", Vector3.RIGHT))
 	t.equal(ada.prop("Right"), copy, "the node")
-
-
-func test_a_close_saves_what_the_last_frame_did_and_keeps_a_level_that_left_with_it() -> void:
-	server.session.resume = true
-	for is_quit: bool in [false, true]:
-		server.session.start({"dir": dir.path_join(str(is_quit))})
-		await t.until("it has started", func() -> bool: return server.animator.entity != 0)
-		await t.frames(2)
-		for crate_name: String in ["Freed", "Queued", "Old"]:
-			server.add(TestWorld.CRATE, crate_name)
-		await t.frames(2)
-		server.prop("Freed").free()
-		server.prop("Old").name = "Kept"
-		if is_quit:
-			server.prop("Queued").free()
-			t.root.remove_child(server)
-			t.root.add_child(server)
-		else:
-			server.prop("Queued").queue_free()
-			server.add(TestWorld.CRATE, "New")
-			server.session.close()
-		await t.frames(2)
-		server.session.start({"dir": dir.path_join(str(is_quit))})
-		await t.until("it has started", func() -> bool: return server.animator.entity != 0)
-		await t.frames(2)
-		t.equal(server.prop_names(), ["Kept"] if is_quit else ["Kept", "New"], "the nodes")
-		server.session.close()
-		await t.frames(2)
 
 
 func test_what_has_just_been_freed_causes_no_error() -> void:

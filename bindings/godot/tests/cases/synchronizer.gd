@@ -158,6 +158,37 @@ func test_a_mirrored_or_flattened_node_keeps_its_rotation() -> void:
 		await t.until("the bases agree at %s" % scale, func() -> bool: return [0, 1, 2].all(is_alike))
 
 
+func test_a_rotation_is_sent_whatever_happens_to_the_scale() -> void:
+	await _set_up()
+	server.session.sync_rate = 0
+	_crate.sync.properties = ["rotation"]
+	var random := RandomNumberGenerator.new()
+	random.seed = 1
+	var scales := [Vector3.ONE, Vector3(-1, -1, 2), Vector3(3, 0.5, 1), Vector3(1, -1, 1), Vector3.ONE, Vector3.ZERO]
+	await t.frames(2)
+	for step in 96:
+		_crate.scale = scales[step / 4 % scales.size()]
+		_crate.rotation += Vector3(random.randf(), random.randf(), random.randf()) * (3.0 if step % 4 == 2 else 0.1)
+		await t.frames(1)
+		var sent: Quaternion = server.session.get_state(_crate.sync.entity).rotation
+		t.near(sent, Quaternion.from_euler(_crate.rotation), 0.01, "at the scale %s" % _crate.scale)
+
+
+func test_a_resting_node_that_moves_without_authority_is_put_back() -> void:
+	await _set_up()
+	var ship := server.add(TestWorld.SHIP, "Ship")
+	await round_trip(_ada)
+	await t.frames(30)
+	var copy: Crate = _ada.prop("Crate")
+	copy.healths.clear()
+	copy.health = 5
+	copy.cargo.append(1)
+	_ada.prop("Ship").position.y = 50
+	await t.frames(5)
+	t.equal([copy.healths, copy.cargo], [[5, 100] as Array[int], [] as Array[int]], "what was set")
+	t.equal(_ada.prop("Ship").position, ship.position, "the position")
+
+
 func test_a_node_that_moves_now_and_then_is_not_drawn_a_move_behind() -> void:
 	await _set_up()
 	var behind := 0

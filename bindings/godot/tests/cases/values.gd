@@ -83,6 +83,16 @@ func test_values_blend_as_their_types_do() -> void:
 	t.near(got["2d"].x, Transform2D.IDENTITY.interpolate_with(far_2d, 0.25).x, 1e-3, "a Transform2D")
 
 
+func test_an_int_and_a_float_blend() -> void:
+	await start()
+	var entity := server.player.spawn().entity
+	for key: Array in [[0, 0], [10, 1.5], [20, 3]]:
+		server.player.set_key(entity, "x", key[0], key[1])
+	for sample: Array in [[0, 0], [5, 0.75], [10, 1.5], [15, 2.25], [20, 3]]:
+		t.equal(server.session.sample(entity, "x", sample[0]), sample[1], "a sample")
+		t.equal(server.session.sample_all(entity, sample[0]).x, sample[1], "one of all")
+
+
 func test_what_cannot_go_is_named_and_changes_nothing() -> void:
 	await start()
 	var entity := server.player.spawn().entity

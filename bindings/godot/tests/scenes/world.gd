@@ -5,6 +5,8 @@ extends Node
 const LOOPBACK := "127.0.0.1"
 const LEVEL := preload("res://scenes/level.tscn")
 const CRATE := preload("res://scenes/crate.tscn")
+const BUOY := preload("res://scenes/buoy.tscn")
+const RAFT := preload("res://scenes/raft.tscn")
 const SHIP := preload("res://scenes/ship.tscn")
 
 var port := 0

@@ -4,7 +4,8 @@
 use std::ptr;
 
 use godot::prelude::*;
-use godot::sys;
+
+use crate::nodes::method::Method;
 
 /// For each part of a pose: its setter, the hash of that one's signature in Godot's API, and the floats that it takes.
 const SETTERS: [(&str, i64, usize); 3] = [
@@ -13,25 +14,16 @@ const SETTERS: [(&str, i64, usize); 3] = [
     ("set_bone_pose_scale", 1_530_502_735, 3),
 ];
 
-const _: () = assert!(size_of::<real>() == size_of::<f32>());
-
 pub struct Bones {
     skeleton: Gd<Node3D>,
-    setters: [sys::GDExtensionMethodBindPtr; 3],
+    setters: [Method; 3],
 }
 
 impl Bones {
     /// `None` unless the node is a skeleton.
     pub fn of(node: &Gd<Node3D>) -> Option<Self> {
         node.is_class("Skeleton3D").then_some(())?;
-        let setters = SETTERS.map(|(name, hash, _)| {
-            let (class, method) = (StringName::from("Skeleton3D"), StringName::from(name));
-            let find = sys::interface_fn!(classdb_get_method_bind);
-            // SAFETY: Both names outlive the call.
-            let setter = unsafe { find(class.string_sys(), method.string_sys(), hash) };
-            assert!(!setter.is_null(), "every Godot 4 has Skeleton3D.{name}");
-            setter
-        });
+        let setters = SETTERS.map(|(name, hash, _)| Method::find("Skeleton3D", name, hash));
         Some(Self { skeleton: node.clone(), setters })
     }
 
@@ -40,13 +32,12 @@ impl Bones {
         if !self.skeleton.is_instance_valid() {
             return;
         }
-        let (skeleton, call) = (self.skeleton.obj_sys(), sys::interface_fn!(object_method_bind_ptrcall));
         for (bone, part, floats) in parts.filter(|&(_, part, floats)| floats.len() == SETTERS[part].2) {
             let bone = i64::from(bone);
             let arguments = [ptr::from_ref(&bone).cast(), floats.as_ptr().cast()];
             // SAFETY: The object is a skeleton, and these setters run no script that could free it. The hash vouches
             // that each takes an int and a vector or a quaternion, which is just its floats. Godot checks the index.
-            unsafe { call(self.setters[part], skeleton, arguments.as_ptr(), ptr::null_mut()) };
+            unsafe { self.setters[part].call(&self.skeleton, &arguments, ptr::null_mut()) };
         }
     }
 }

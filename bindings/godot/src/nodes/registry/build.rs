@@ -9,14 +9,8 @@ use super::Work;
 use crate::nodes::record::{Anchor, Instance, Record, node_name};
 use crate::nodes::{is_in_tree, synchronizer};
 
-/// The seconds for which a client doubts a record that a player had no right to make.
-const DOUBT: f64 = 1.0;
-
 impl Work<'_> {
     pub(super) fn build(&self) {
-        let now = self.run.now();
-        let upheld = Vec::from_iter(self.scene().doubted.extract_if(|_, until| *until <= now));
-        upheld.into_iter().for_each(|(id, _)| _ = self.notes().entities.entry(id).or_default());
         // A new node must not be given an entity while the one that it should have is still unread.
         let mut entities = Vec::from_iter(take(&mut self.notes().entities));
         entities.sort_by_cached_key(|&(id, _)| self.depth(id));
@@ -26,6 +20,7 @@ impl Work<'_> {
         let exits = take(&mut self.notes().exits);
         if !exits.is_empty() {
             self.forget_absent();
+            self.notes().freed.clear();
             let with_spawner = take(&mut self.notes().left_with_spawner);
             exits.into_iter().for_each(|node| self.review_exit(node, with_spawner.contains(&node)));
             self.registry.claim(self.host);
@@ -37,21 +32,26 @@ impl Work<'_> {
         self.take_names();
         let misnamed = take(&mut self.scene().misnamed);
         misnamed.into_iter().for_each(|id| _ = self.rename(id));
+        self.forget_refused();
     }
 
-    /// As a server closes. At a quit every level has left the tree by now, so only the nodes that were freed by themselves
-    /// lose their entities.
+    /// As a session closes: despawns the nodes that scripts have freed or moved out, but none that left with its level.
     pub(super) fn wind_up(&self) {
         self.take_names();
         let ids = Vec::from_iter(self.scene().entities.iter().map(|(&node, &id)| (id, node)));
-        let with_spawner = self.notes().left_with_spawner.clone();
         for (id, instance) in ids {
-            let is_freed = match self.registry.node_of(id) {
-                Some(node) => node.is_queued_for_deletion(),
-                None => !with_spawner.contains(&instance),
-            };
-            if is_freed && self.record(id).is_some_and(|record| record.instance.is_some()) {
-                self.unbind(id);
+            let Some(record) = self.record(id).filter(|record| record.instance.is_some()) else { continue };
+            let (node, container) = (self.registry.node_of(id), self.container_at(&record.address));
+            let is_in_place = node.as_ref().is_some_and(|node| node.get_parent() == container);
+            let is_queued = node.is_some_and(|node| node.is_inside_tree() && node.is_queued_for_deletion());
+            if !is_queued && (is_in_place || self.notes().left_with_spawner.contains(&instance)) {
+                continue;
+            }
+            self.unbind(id);
+            // At a quit, a level's `_exit_tree` may be what freed it, and that must cost no keys.
+            if container.as_ref().is_some_and(is_in_tree) || self.notes().freed.contains(&instance) {
+                self.despawn_if_allowed(id);
+            } else {
                 self.discard_if_empty(id);
             }
         }
@@ -78,20 +78,15 @@ impl Work<'_> {
     }
 
     /// Brings an entity's node into line with its record.
-    fn update(&self, id: EntityId, is_by_player: bool) {
+    pub(super) fn update(&self, id: EntityId, is_by_player: bool) {
         let Ok(record) = self.run.session.read(|reader| Ok(Record::of(reader, id))) else { return };
-        self.scene().doubted.remove(&id);
         let old = self.record(id);
         if record == old {
             return;
         }
-        // The server passes an edit on before it vets it. If it lets this one stand, its spawner is set otherwise.
-        let is_suspect = |record: &Record| record.address.anchor != Anchor::Missing && !self.is_open(record);
-        if is_by_player && !self.is_server && record.as_ref().is_some_and(is_suspect) {
-            self.scene().doubted.insert(id, self.run.now() + DOUBT);
-            return;
+        if let Some(old) = old.clone().filter(|_| is_by_player && self.is_server && record.is_none()) {
+            self.note_loss(id, old);
         }
-        let record = record.filter(|record| !(is_by_player && self.is_server) || self.vet(id, record));
         match record {
             Some(record) if old.is_some_and(|old| old.has_same_node(&record)) => {
                 self.scene().records.insert(id, record);
@@ -103,29 +98,6 @@ impl Work<'_> {
             }
             None => self.remove(id),
         }
-    }
-
-    /// On a server: whether a player may have a node made. Any player can spawn an entity with any props, so if not,
-    /// the entity loses its props and keeps its keys.
-    fn vet(&self, id: EntityId, record: &Record) -> bool {
-        let is_open = self.is_open(record);
-        let is_orphan = record.address.anchor == Anchor::Missing && self.record(id).is_some();
-        if !is_open && !is_orphan {
-            self.edit(|player| player.set_props(id, None));
-            if record.instance.is_some() {
-                self.host.fail(error!(
-                    Denied,
-                    "entity {id} gets no node: its spawner does not have players_may_spawn"
-                ));
-            }
-        }
-        is_open || is_orphan
-    }
-
-    /// Whether a record is for a spawner that has `players_may_spawn` on this peer.
-    fn is_open(&self, record: &Record) -> bool {
-        let spawner = self.spawner_at(&record.address);
-        record.instance.is_some() && spawner.is_some_and(|spawner| spawner.bind().is_open_to_players())
     }
 
     fn add(&self, id: EntityId, record: Record) {
@@ -189,7 +161,7 @@ impl Work<'_> {
             return Some(());
         };
         let spawner = self.spawner_at(&record.address)?;
-        let (mut container, packed) = (spawner.bind().container()?, spawner.bind().scene(scene));
+        let (mut container, packed) = (self.container_at(&record.address)?, spawner.bind().scene(scene));
         let Some(mut node) = packed.and_then(|packed| packed.instantiate()) else {
             self.scene().waiting.remove(&id);
             let (scene, spawner) = (keystage::Printable(scene), spawner.get_path());
@@ -251,7 +223,7 @@ impl Work<'_> {
         let Some(id) = self.registry.entity_of(node).filter(|_| self.is_current()) else { return };
         let (Some(record), node) = (self.record(id), self.registry.node_of(id)) else { return };
         let present = node.clone().filter(is_in_tree);
-        let container = self.spawner_at(&record.address).and_then(|spawner| spawner.bind().container());
+        let container = self.container_at(&record.address);
         let is_in_place = present.as_ref().is_some_and(|node| match record.instance {
             Some(_) => node.get_parent() == container,
             None => self.address_of(node) == record.address,

@@ -5,8 +5,7 @@ use std::mem::take;
 use godot::prelude::*;
 use keystage::{EntityId, Name, Spawn};
 
-use super::Work;
-use crate::nodes::is_in_tree;
+use super::{Work, lineage};
 use crate::nodes::record::{Instance, Record, node_name};
 use crate::nodes::spawner::KeystageSpawner;
 use crate::nodes::synchronizer;
@@ -15,29 +14,29 @@ impl Work<'_> {
     /// An address depends on which ancestors were spawned, so those come first.
     pub(super) fn claim(&self) {
         let mut spawners = take(&mut self.notes().new_spawners);
-        spawners.retain(|spawner| spawner.is_instance_valid() && spawner.is_inside_tree());
+        spawners.retain(|spawner| self.is_present(spawner));
         let mut children = take(&mut self.notes().new_children);
         for spawner in &spawners {
             let present =
                 spawner.bind().container().map(|container| container.get_children()).unwrap_or_default();
             children.extend(present.iter_shared().map(|child| (spawner.clone(), child)));
         }
-        children.retain(|(_, child)| is_in_tree(child));
-        children.sort_by_cached_key(|(_, child)| child.get_path().get_name_count());
+        children.retain(|(_, child)| self.is_present(child));
+        children.sort_by_cached_key(|(_, child)| lineage(child).count());
         children.into_iter().for_each(|(spawner, child)| _ = self.adopt(&spawner, child));
 
-        for spawner in spawners.into_iter().filter(|it| it.is_instance_valid() && it.is_inside_tree()) {
+        for spawner in spawners.into_iter().filter(|it| self.is_present(it)) {
             let address = self.address_of(&spawner.clone().upcast());
             self.scene().spawner_at.insert(address, spawner);
             self.notes().has_new_place = true;
         }
         let targets = take(&mut self.notes().new_targets);
-        targets.into_iter().filter(is_in_tree).for_each(|target| self.place(target));
+        targets.into_iter().filter(|it| self.is_present(it)).for_each(|target| self.place(target));
     }
 
     /// Spawns an entity for a node that a script has put under a spawner, or moves the one that it has.
     fn adopt(&self, spawner: &Gd<KeystageSpawner>, node: Gd<Node>) -> Option<()> {
-        let is_there = spawner.is_instance_valid() && spawner.is_inside_tree() && is_in_tree(&node);
+        let is_there = self.is_present(spawner) && self.is_present(&node);
         (is_there && self.is_current() && spawner.bind().takes(&node, self.is_server)).then_some(())?;
         let address = self.address_of(&spawner.clone().upcast());
         let name = node_name(&node.get_name().to_string());
@@ -93,7 +92,8 @@ impl Work<'_> {
         })?;
         let id = spawned?;
         if has_state && !self.is_server {
-            let request = self.edit(|player| player.request_authority(id));
+            let request = self.host.act(None, |player, _| player.request_authority(id));
+            let request = request.map_err(|error| self.host.fail(error)).ok();
             self.scene().asked_for.extend(request.map(|request| (request, id)));
         }
         self.bind(id, record, node);

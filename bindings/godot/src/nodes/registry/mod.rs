@@ -1,10 +1,12 @@
 //! Which node is which entity.
 //!
 //! Signals and events only note what has changed, since they come while the tree or the session is busy. `claim` then
-//! gives entities to new nodes, and `build` makes and frees nodes for entities.
+//! gives entities to new nodes, and `build` makes and frees nodes for entities. On a server, `vet` decides
+//! which nodes players may have.
 
 mod build;
 mod claim;
+mod vet;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,8 +14,9 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use godot::prelude::*;
-use keystage::{EntityId, Event, EventKind, Player, RequestId, Result, Side};
+use keystage::{Code, EntityId, Event, EventKind, Player, RequestId, Result, Side};
 
+use self::vet::Vetting;
 use super::is_in_tree;
 use super::record::{Address, Anchor, Record};
 use super::spawner::KeystageSpawner;
@@ -46,6 +49,8 @@ struct Notes {
     exits: Vec<InstanceId>,
     /// Those of them whose spawner left too, as when a level is unloaded.
     left_with_spawner: HashSet<InstanceId>,
+    /// Those of them that left because of `queue_free`.
+    freed: HashSet<InstanceId>,
     /// Entities whose nodes have been renamed.
     renamed: BTreeSet<EntityId>,
     /// Each with whether a player has changed it.
@@ -62,8 +67,6 @@ struct Scene {
     entities: HashMap<InstanceId, EntityId>,
     /// Entities that have a record and no node, since this peer has no place for them.
     waiting: BTreeSet<EntityId>,
-    /// On a client: entities whose records the server is likely to clear, and until when it waits for that.
-    doubted: HashMap<EntityId, f64>,
     /// Spawned nodes whose name a sibling has.
     misnamed: BTreeSet<EntityId>,
     spawner_at: HashMap<Address, Gd<KeystageSpawner>>,
@@ -73,6 +76,9 @@ struct Scene {
     entity_at: HashMap<Address, EntityId>,
     /// On a client: the entities that it has spawned, until it is told whether it has authority.
     asked_for: HashMap<RequestId, EntityId>,
+    vetting: Vetting,
+    /// From then on, no node is made.
+    is_closing: bool,
 }
 
 /// The registry, with what it needs for one piece of work.
@@ -120,8 +126,10 @@ impl Registry {
         self.state.borrow_mut().notes.new_children.push((spawner, child));
     }
 
-    pub fn note_exit(&self, node: InstanceId) {
-        self.state.borrow_mut().notes.exits.push(node);
+    pub fn note_exit(&self, node: &Gd<Node>) {
+        let notes = &mut self.state.borrow_mut().notes;
+        notes.exits.push(node.instance_id());
+        notes.freed.extend(node.is_queued_for_deletion().then(|| node.instance_id()));
     }
 
     pub fn note_rename(&self, node: InstanceId) {
@@ -129,7 +137,7 @@ impl Registry {
         notes.renamed.extend(scene.entities.get(&node));
     }
 
-    pub fn hear(&self, event: &Event) {
+    pub fn hear(&self, host: &Host, event: &Event) {
         let mut state = self.state.borrow_mut();
         match event {
             Event::Entity {
@@ -145,7 +153,16 @@ impl Registry {
             | Event::Player { kind: EventKind::Joining | EventKind::Joined, .. } => {
                 self.touch();
             }
-            Event::Settled { request, .. } if state.scene.asked_for.remove(request).is_some() => self.touch(),
+            Event::Settled { request, result, .. } if state.scene.asked_for.remove(request).is_some() => {
+                self.touch();
+                // If the spawn itself was refused, that has been reported.
+                result
+                    .clone()
+                    .err()
+                    .filter(|it| it.code != Code::NotFound)
+                    .into_iter()
+                    .for_each(|it| host.fail(it));
+            }
             _ => {}
         }
     }
@@ -218,8 +235,9 @@ impl Registry {
     }
 
     pub fn wind_up(&self, host: &Rc<Host>) {
+        self.state.borrow_mut().scene.is_closing = true;
         self.claim(host);
-        self.work(host).filter(|work| work.is_server).into_iter().for_each(|work| work.wind_up());
+        self.work(host).into_iter().for_each(|work| work.wind_up());
     }
 
     fn work<'a>(&'a self, host: &'a Rc<Host>) -> Option<Work<'a>> {
@@ -248,24 +266,32 @@ impl Work<'_> {
         self.scene().records.get(&id).cloned()
     }
 
-    /// The address of a node that is in the tree.
+    /// Whether a node is in the tree. At a quit or a change of scene, others may leave it just before the session does.
+    /// They still hang from the root then, so they count, and the close saves them.
+    fn is_present(&self, node: &Gd<impl Inherits<Node>>) -> bool {
+        let root = |node: &Gd<Node>| lineage(node).last();
+        let node = node.is_instance_valid().then(|| node.clone().upcast::<Node>());
+        node.is_some_and(|node| node.is_inside_tree() || root(&node) == root(&self.session_node))
+    }
+
+    /// The address of a node that is present.
     fn address_of(&self, node: &Gd<Node>) -> Address {
         let scene = self.scene();
-        let spawned =
-            std::iter::successors(Some(node.clone()), |node| node.get_parent()).find_map(|ancestor| {
-                let id = *scene.entities.get(&ancestor.instance_id())?;
-                scene.records[&id].instance.is_some().then_some((Anchor::Spawned(id), ancestor))
-            });
+        let spawned = lineage(node).find_map(|ancestor| {
+            let id = *scene.entities.get(&ancestor.instance_id())?;
+            scene.records[&id].instance.is_some().then_some((Anchor::Spawned(id), ancestor))
+        });
         let (anchor, from) = spawned.unwrap_or_else(|| (Anchor::Session, self.session_node.clone()));
         Address { anchor, path: from.get_path_to(node).to_string() }
     }
 
     fn spawner_at(&self, address: &Address) -> Option<Gd<KeystageSpawner>> {
-        self.scene()
-            .spawner_at
-            .get(address)
-            .filter(|it| it.is_instance_valid() && it.is_inside_tree())
-            .cloned()
+        self.scene().spawner_at.get(address).filter(|it| self.is_present(it)).cloned()
+    }
+
+    /// The node under which the spawner at an address spawns.
+    fn container_at(&self, address: &Address) -> Option<Gd<Node>> {
+        self.spawner_at(address)?.bind().container().filter(|it| self.is_present(it))
     }
 
     fn bind(&self, id: EntityId, record: Record, node: Gd<Node>) {
@@ -275,6 +301,7 @@ impl Work<'_> {
         }
         scene.records.insert(id, record);
         scene.waiting.remove(&id);
+        scene.vetting.forget(id);
         scene.entities.insert(node.instance_id(), id);
         scene.nodes.insert(id, node);
         self.registry.touch();
@@ -286,4 +313,9 @@ impl Work<'_> {
         self.host.track(begun.clone(), None);
         begun.ok()
     }
+}
+
+/// A node and its ancestors.
+fn lineage(node: &Gd<Node>) -> impl Iterator<Item = Gd<Node>> + use<> {
+    std::iter::successors(Some(node.clone()), |node| node.get_parent())
 }
