@@ -51,6 +51,8 @@ func _server() -> void:
 
 
 func _restarted() -> void:
+	# If two clients go in one frame, Godot's relay tries to tell one of the other, and logs an error.
+	(_world.multiplayer as SceneMultiplayer).server_relay = false
 	_world.listen(await hear("port"))
 	_world.session.resume = true
 	_world.session.start({"dir": scratch("saves")})
