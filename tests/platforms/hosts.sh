@@ -5,7 +5,8 @@ readonly HOSTS=$WORK/hosts C=$ROOT/tests/lua-host/c
 # The seconds that one program may run. A Lua case waits KEYSTAGE_PATIENCE for each thing that it expects.
 readonly PATIENCE=$((8 * ${KEYSTAGE_PATIENCE:-120}))
 
-export WINEDEBUG=-all
+# With a backtrace, a panic that a test expects crashes 32-bit wine.
+export WINEDEBUG=-all RUST_BACKTRACE=0
 export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe=d'
 
 # Leaves the stand-in for Garry's Mod and a stock Lua 5.1 in $HOSTS/$PLATFORM.
