@@ -84,6 +84,11 @@ impl Bench {
         {
             fs::remove_dir_all(left)?;
         }
+        // A save would first put the one that it replaces in the history, however large another suite had made it.
+        let scratch = self.dir.join("scratch.dat");
+        if scratch.exists() {
+            fs::remove_file(scratch)?;
+        }
         let host = if case == "game" { Host::Game } else { Host::Installed("luajit".into(), Version::Lua51) };
         let mut command = host.script(format!("benches/targets/lua/{script}.lua"));
         command.env("LUA_PATH", "benches/targets/lua/?.lua;lua/?.lua;;").env("LD_PRELOAD", self.shim());
