@@ -74,7 +74,8 @@ local function files_have(digest, dir)
   assert(stage.server:close())
 end
 
--- Each map reads the list of all versions, so with every round's kept, the time would grow as the square of the rounds.
+-- Each map reads the list of all versions. With all of them kept, the time would grow as the square of
+-- the rounds.
 local function clear_history(dir)
   local folder = dir .. "/.keystage/history/"
   for _, name in ipairs(assert(harness.list(folder))) do
