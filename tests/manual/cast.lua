@@ -24,7 +24,6 @@ local function nothing() end
 
 local cast = {
   ks = ks,
-  keystage = ks,
   server = server,
   session = server,
   client = client,
