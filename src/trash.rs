@@ -1,5 +1,7 @@
 //! Things that would take too long to free on the host's thread.
 
+use crate::heap;
+
 /// Anything with more bytes than this is freed by a worker.
 const LARGE: u64 = 64 << 10;
 
@@ -31,7 +33,7 @@ impl Trash {
 
     /// As [`Self::release`], for what may come by the hundred in a tick. It is weighed together as the next begins.
     pub fn gather(&mut self, bytes: u64, garbage: impl Send + 'static) {
-        self.gathered.0.push(Box::new(garbage));
+        heap::push(&mut self.gathered.0, Box::new(garbage));
         self.gathered.1 += bytes;
     }
 

@@ -1,12 +1,13 @@
 //! Encoding with serde and bincode, deflate, and varints. `docs/journal-format.md` specifies the bytes.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 use flate2::Compression;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure, error};
+use crate::heap::Buffer;
 
 /// Nothing that is decoded in one piece is larger.
 const MAX_BYTES: usize = 1 << 30;
@@ -34,13 +35,15 @@ macro_rules! numbered {
 pub(crate) use numbered;
 
 pub fn encode(item: &impl Serialize) -> Vec<u8> {
-    bincode::serde::encode_to_vec(item, CONFIG).expect("our types have known lengths and a Vec has room")
+    encode_after(Vec::new(), item)
 }
 
-/// As [`encode`], after what `out` has.
-pub fn encode_into(item: &impl Serialize, out: &mut Vec<u8>) {
-    bincode::serde::encode_into_std_write(item, out, CONFIG)
+/// As [`encode`], after the bytes of `start`.
+pub fn encode_after(start: Vec<u8>, item: &impl Serialize) -> Vec<u8> {
+    let mut out = Buffer(start);
+    bincode::serde::encode_into_std_write(item, &mut out, CONFIG)
         .expect("our types have known lengths and a Vec has room");
+    out.0
 }
 
 /// Decodes an item that fills `bytes` exactly.
@@ -105,8 +108,8 @@ impl<T, E> From<ExtendedForm<T, E>> for Extended<T, E> {
 
 /// Compresses to a raw deflate stream.
 pub fn deflate(bytes: &[u8], level: Compression) -> Vec<u8> {
-    let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), level);
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a Vec has room")
+    let mut encoder = flate2::write::DeflateEncoder::new(Buffer::default(), level);
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a Vec has room").0
 }
 
 /// Expands a raw deflate stream that is known to hold at most `max` bytes.
@@ -116,12 +119,10 @@ pub fn inflate(bytes: &[u8], max: usize) -> Result<Vec<u8>> {
 
 /// Expands a raw deflate stream, or gives nothing once it passes `max` bytes.
 pub fn inflate_within(bytes: &[u8], max: usize) -> Result<Option<Vec<u8>>> {
-    let mut plain = Vec::new();
-    flate2::bufread::DeflateDecoder::new(bytes)
-        .take(max as u64 + 1)
-        .read_to_end(&mut plain)
-        .map_err(|e| error!(Damaged, "{e}"))?;
-    Ok((plain.len() <= max).then_some(plain))
+    let mut plain = Buffer::default();
+    let mut decoder = flate2::bufread::DeflateDecoder::new(bytes).take(max as u64 + 1);
+    io::copy(&mut decoder, &mut plain).map_err(|e| error!(Damaged, "{e}"))?;
+    Ok(Some(plain.0).filter(|plain| plain.len() <= max))
 }
 
 /// For `#[serde(serialize_with)]`: a byte slice in one piece, where serde would go byte by byte.

@@ -10,6 +10,7 @@ use super::{Load, Log, LogEntry, TrackChange, UndoStep, Work, joint_keys, subtre
 use crate::document::access::{Actor, Claim, Permit, Record, Right, World};
 use crate::document::{Change, Ease, Fuel, KeyOp, Op, Selection, Spawn, Step};
 use crate::error::{Error, Result, ensure, error};
+use crate::heap;
 use crate::limits::Limits;
 use crate::model::block::{Frame, Key, Keys};
 use crate::model::scene::{
@@ -276,7 +277,7 @@ impl Transaction<'_> {
         let is_inside = |keys: &&Keys| keys.span().is_some_and(|(_, last)| frame <= last);
         Keys::prefetch(tracks.take_while(is_inside).map(|keys| (keys, frame)));
         self.claim_if_unowned(id);
-        self.entries.reserve(values.len());
+        heap::reserve(&mut self.entries, values.len());
         self.world.change(id, |entity| {
             for (track, value) in values {
                 let (before, after) = entity.replace_key(track, frame, |replaced| key(value, replaced));
@@ -507,7 +508,7 @@ impl Transaction<'_> {
         if name != entity.name {
             Arc::make_mut(&mut entity).name = name;
         }
-        self.entries.push((id, LogEntry::Spawned(entity.animation_hash() as u64)));
+        self.log(id, LogEntry::Spawned(entity.animation_hash() as u64));
         self.world.put(id, Some(Record { entity, claim }));
         Ok(())
     }
@@ -520,7 +521,13 @@ impl Transaction<'_> {
     }
 
     fn remove(&mut self, id: EntityId) {
-        self.entries.extend(self.world.put(id, None).map(|record| (id, LogEntry::Despawned(record))));
+        if let Some(record) = self.world.put(id, None) {
+            self.log(id, LogEntry::Despawned(record));
+        }
+    }
+
+    fn log(&mut self, id: EntityId, entry: LogEntry) {
+        heap::push(&mut self.entries, (id, entry));
     }
 
     /// Hanging something on an entity changes what that entity moves, so it takes the right to record on it.
@@ -558,7 +565,7 @@ impl Transaction<'_> {
         }
         let before = self.world.write(id, after).expect("the entity has just been permitted");
         let after = self.world.scene().require(id)?.fingerprint(&before);
-        self.entries.push((id, LogEntry::Write { before, after }));
+        self.log(id, LogEntry::Write { before, after });
         Ok(())
     }
 
@@ -580,7 +587,7 @@ impl Transaction<'_> {
         let has_channels = puts.iter().any(|put| is_channel_track(&put.track));
         let shown = has_channels.then(|| Vec::from_iter(puts.iter().map(shown)));
         self.claim_if_unowned(id);
-        self.entries.reserve(puts.len());
+        heap::reserve(&mut self.entries, puts.len());
         let log = |before, after| self.entries.push((id, LogEntry::Write { before, after }));
         self.world.change(id, |entity| entity.put_keys(puts, log));
         if let Some(shown) = shown {
@@ -589,8 +596,8 @@ impl Transaction<'_> {
                 before,
                 after: Fingerprint::of_plain(entity.channel_key(&channel, frame).as_ref()),
             };
-            self.entries
-                .push((id, LogEntry::Channels(shown.into_iter().map(|it| it.map(complete)).collect())));
+            let shown = shown.into_iter().map(|it| it.map(complete)).collect();
+            self.log(id, LogEntry::Channels(shown));
         }
         Ok(())
     }
@@ -602,7 +609,7 @@ impl Transaction<'_> {
         if let Some(old) = self.world.claim(id).filter(is_free).cloned() {
             let new = old.passed(Some((player, self.world.defaults(player))), player);
             self.world.put_claim(id, Arc::new(new));
-            self.entries.push((id, LogEntry::Claimed(old)));
+            self.log(id, LogEntry::Claimed(old));
         }
     }
 }

@@ -128,8 +128,7 @@ pub fn pack_with_value(message: &impl Serialize, size: usize) -> Bytes {
     }
     let mut packed = Vec::with_capacity(size + 1024);
     packed.push(PLAIN);
-    wire::encode_into(message, &mut packed);
-    packed.into()
+    wire::encode_after(packed, message).into()
 }
 
 pub fn pack_update(update: Update) -> Bytes {

@@ -1,4 +1,4 @@
-// What Keystage leaves for glibc's allocator to do later, on whichever thread comes next.
+// Work that glibc's allocator would do under a lock, for which the host's thread may then wait.
 #include "support.h"
 
 #include <malloc.h>
@@ -41,4 +41,37 @@ static void freeing_what_a_worker_loaded_piles_up_no_work(void) {
     CHECK(stats(S)->entities == 0 && most < PROPS * KEYS / 2);
 }
 
-CASES(CASE(freeing_what_a_worker_loaded_piles_up_no_work));
+void *__libc_realloc(void *old, size_t size);
+
+static size_t most_copied;
+
+// Takes the place of glibc's, in the library too.
+void *realloc(void *old, size_t size) {
+    size_t copied = malloc_usable_size(old);
+    if (size > copied && copied > __atomic_load_n(&most_copied, __ATOMIC_RELAXED))
+        __atomic_store_n(&most_copied, copied, __ATOMIC_RELAXED);
+    return __libc_realloc(old, size);
+}
+
+static void no_large_buffer_grows_by_realloc(void) {
+    enum { ENTITIES = 200, LETTERS = 20000 };
+    static char letters[LETTERS + 1];
+    ks_request request;
+    SERVER(DISK);
+    ks_entity first = spawn(S, "ada", "first");
+    for (int i = 0; i < ENTITIES; i++) {
+        for (int at = 0; at < LETTERS; at++) letters[at] = (char)('a' + rand() % 26);
+        OK(ks_player_set_key(S, "ada", spawn(S, "ada", "prop"), "x", 0, text(letters), NULL, NULL));
+    }
+    OK(key(S, "ada", first, 0, 1));
+    OK(ks_player_save(S, "ada", "props", NULL, &request));
+    CHECK(result(&server, request)->bytes > 2 << 20);
+    OK(ks_player_export(S, "ada", DESC(ks_save_desc, .format = KS_FORMAT_SMH_4), &request));
+    CHECK(result(&server, request)->bytes > 2 << 20);
+    stop(&server);
+    size_t most = __atomic_load_n(&most_copied, __ATOMIC_RELAXED);
+    printf("at most %zu bytes were copied\n", most);
+    CHECK(most > 0 && most < 1 << 19);
+}
+
+CASES(CASE(freeing_what_a_worker_loaded_piles_up_no_work), CASE(no_large_buffer_grows_by_realloc));

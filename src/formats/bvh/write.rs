@@ -14,6 +14,7 @@ use crate::error::{Result, ensure, error};
 use crate::formats::figure::{self, Figure, is_take};
 use crate::formats::motion::DEFAULT_FRAME_RATE;
 use crate::formats::{MotionOptions, Rendered};
+use crate::heap::Buffer;
 use crate::model::block::Frame;
 use crate::model::scene::{Blend, Entity, JointPose, PARTS, RIG_TRACK, Rig, Scene};
 use crate::model::value::Field;
@@ -61,11 +62,14 @@ pub fn write(scene: &Scene, options: &MotionOptions, progress: &Progress) -> Res
     let mut text = String::from("HIERARCHY\n");
     skeleton.write_hierarchy(&mut text);
     _ = writeln!(text, "MOTION\nFrames: {count}\nFrame Time: {seconds}");
+    let (mut file, mut line) = (Buffer(text.into()), String::new());
     for frame in 0..count {
-        skeleton.write_motion(|place| samples.get(place).map(|it| it[frame]), &mut text);
+        skeleton.write_motion(|place| samples.get(place).map(|it| it[frame]), &mut line);
+        file.put(line.as_bytes());
+        line.clear();
         progress.advance(1)?;
     }
-    Ok(Rendered { pieces: vec![text.into()], warnings: losses.warnings })
+    Ok(Rendered { pieces: vec![file.0.into()], warnings: losses.warnings })
 }
 
 /// The first entity that has joints or is a take, preferring one that has keys for them, and then one with a skeleton.

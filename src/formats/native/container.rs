@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use crate::error::{Code, Error, Result, ensure, error};
+use crate::heap::Buffer;
 
 /// The version that we write, and the newest that we read.
 pub const VERSION: u32 = 2;
@@ -30,21 +31,21 @@ pub fn assemble<'a>(
 ) -> Result<Vec<Bytes>> {
     let index_len = u32::try_from(index.len()).map_err(|_| error!(Limit, "the file's index passes 4 GiB"))?;
     let header = Bytes::from([&MAGIC[..], &version.to_le_bytes(), &index_len.to_le_bytes()].concat());
-    let (mut pieces, mut small) = (Vec::new(), Vec::new());
+    let (mut pieces, mut small) = (Vec::new(), Buffer::default());
     let mut put = |part: &Bytes| {
         if part.len() < MIN_PIECE {
-            small.extend_from_slice(part);
+            small.put(part);
         } else {
-            pieces.extend([std::mem::take(&mut small).into(), part.clone()]);
+            pieces.extend([std::mem::take(&mut small.0).into(), part.clone()]);
         }
-        small.extend(crc32fast::hash(part).to_le_bytes());
+        small.put(&crc32fast::hash(part).to_le_bytes());
     };
     put(&header);
     put(index);
     blocks.for_each(&mut put);
     put(index);
     put(&header);
-    pieces.push(small.into());
+    pieces.push(small.0.into());
     Ok(pieces)
 }
 

@@ -8,6 +8,7 @@ use flate2::Compression;
 
 use super::container::Part;
 use crate::error::{Result, ensure, error};
+use crate::heap;
 use crate::limits::Allowance;
 use crate::model::block::{Block, Frame, MAX_KEYS};
 use crate::model::scene::{Digest, Entity, Rig, Settings, stored_track_name};
@@ -62,10 +63,10 @@ impl Outline {
 
 /// The index of some entities, ascending by name, each with its parent's place among them.
 pub fn write(digest: Digest, precision: Option<f64>, entities: &[(&Entity, Option<usize>)]) -> Vec<u8> {
-    let mut out = digest.0.to_le_bytes().to_vec();
-    out.extend(precision.unwrap_or(0.0).to_le_bytes());
-    put_varint(&mut out, entities.len() as u64);
-    let mut blocks = Vec::new();
+    let mut plain = digest.0.to_le_bytes().to_vec();
+    plain.extend(precision.unwrap_or(0.0).to_le_bytes());
+    put_varint(&mut plain, entities.len() as u64);
+    let (mut out, mut blocks) = (Vec::new(), Vec::new());
     for &(entity, parent) in entities {
         put_bytes(&mut out, entity.name.as_bytes());
         put_varint(&mut out, parent.map_or(0, |parent| parent as u64 + 1));
@@ -88,10 +89,12 @@ pub fn write(digest: Digest, precision: Option<f64>, entities: &[(&Entity, Optio
                 previous = last;
             }
         }
+        heap::reserve(&mut plain, out.len());
+        plain.append(&mut out);
     }
     let mut packed = Vec::new();
-    put_varint(&mut packed, out.len() as u64);
-    packed.extend(wire::deflate(&out, Compression::new(3)));
+    put_varint(&mut packed, plain.len() as u64);
+    packed.extend(wire::deflate(&plain, Compression::new(3)));
     packed
 }
 
@@ -196,7 +199,9 @@ impl<'a> IndexReader<'a> {
         let count: usize = self.number()?;
         ensure!(count <= self.input.len(), Damaged, "a list is cut short");
         self.memory.spend(count as u64 * size_of::<T>() as u64)?;
-        (0..count).map(|_| item(self)).collect()
+        let mut list = Vec::with_capacity(count);
+        (0..count).try_for_each(|_| item(self).map(|item| list.push(item)))?;
+        Ok(list)
     }
 
     fn name(&mut self, check: fn(&str) -> Result<Name>) -> Result<Name> {

@@ -16,6 +16,7 @@ use super::original::{self, ORIGINAL_KEY};
 use super::writer::JsonWriter;
 use crate::error::{Error, Result, error};
 use crate::formats::Rendered;
+use crate::heap;
 use crate::limits::Limits;
 use crate::model::block::{Frame, Key};
 use crate::model::scene::{Blend, Entity, Scene};
@@ -132,7 +133,7 @@ impl<'a> Exporter<'a> {
         self.json.raw("\n]");
         let frames = || read_frames(&source.name, &self.json.out[start..]);
         if let Some(original) = original::write(source, frames)? {
-            self.json.out.try_reserve(original.len() + 64).map_err(|_| no_memory())?;
+            heap::try_reserve(&mut self.json.out, original.len() + 64).map_err(|_| no_memory())?;
             self.json.key(ORIGINAL_KEY);
             self.json.quoted(original.as_bytes());
         }
@@ -223,7 +224,7 @@ impl<'a> Exporter<'a> {
     fn make_room(&mut self, cells: &[Cell<'_>]) -> Result<()> {
         let estimate =
             cells.iter().map(|cell| 1024 + 8 * cell.key.value.size()).fold(0, usize::saturating_add);
-        self.json.out.try_reserve(estimate).map_err(|_| no_memory())
+        heap::try_reserve(&mut self.json.out, estimate).map_err(|_| no_memory())
     }
 
     fn ease(&mut self, label: &str, cells: &[Cell<'a>], amount: fn(&Key) -> f64) {

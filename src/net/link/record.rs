@@ -1,6 +1,7 @@
 //! The records of the bulk lane, which open, fill, end and answer streams.
 
 use bytes::Bytes;
+use smallvec::SmallVec;
 
 use super::Channel;
 use super::fields::{FieldReader, remote_error, short_message, varint};
@@ -63,7 +64,7 @@ impl<'a> StreamRecord<'a> {
         let start = |kind| std::iter::once(kind).chain(varint(stream));
         match self {
             Self::Open { header, resume } => header.encode(start(OPEN).collect(), *resume),
-            Self::Data(bytes) => start(DATA).chain(bytes.iter().copied()).collect(),
+            Self::Data(bytes) => [&SmallVec::<[u8; 16]>::from_iter(start(DATA))[..], bytes].concat().into(),
             Self::End { hash } => start(END).chain(hash.to_le_bytes()).collect(),
             Self::Cancel => start(CANCEL).collect(),
             Self::Have { offset } => start(HAVE).chain(varint(*offset)).collect(),

@@ -10,6 +10,7 @@
 use bytes::Bytes;
 
 use super::{Hash, hash};
+use crate::heap;
 
 const MAGIC: [u8; 8] = *b"\x89KSP\r\n\x1a\n";
 const EXTENSION: &str = ".pack";
@@ -74,6 +75,8 @@ impl Builder {
     /// No object may be empty or reach 4 GiB.
     pub fn push(&mut self, hash: &Hash, bytes: &[u8]) {
         let len = (bytes.len() as u32).to_le_bytes();
+        heap::reserve(&mut self.objects, bytes.len() + 2 * COUNT_LEN);
+        heap::reserve(&mut self.table, ENTRY_LEN + COUNT_LEN);
         self.objects.extend(len);
         self.objects.extend(bytes);
         self.table.extend(hash);

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::Hash;
 use super::objects::{Batch, Objects};
 use crate::error::{Code, Result, ensure};
+use crate::heap;
 use crate::model::scene::{Rig, Settings};
 use crate::model::value::Value;
 use crate::name::{EntityId, Name, PlayerId};
@@ -174,7 +175,8 @@ impl Reachable {
         while let Some((list, kind)) = lists.pop().filter(|_| self.bytes() <= max_bytes) {
             for hash in &list.hashes {
                 if self.seen.insert((*hash, kind, list.depth)) {
-                    self.trail.push(((*hash, kind, list.depth), self.bytes() + objects.size(hash)));
+                    let bytes = self.bytes() + objects.size(hash);
+                    heap::push(&mut self.trail, ((*hash, kind, list.depth), bytes));
                     lists.extend(unless_damaged(children(hash, &list, kind, objects))?.flatten());
                 }
             }

@@ -9,6 +9,7 @@ use crate::anim::ExactPose;
 use crate::error::{Result, ensure};
 use crate::formats::figure::{Lens, Part};
 use crate::formats::gltf::GENERATOR;
+use crate::heap;
 use crate::model::scene::JointPose;
 
 /// glTF's number for a 32-bit float.
@@ -79,6 +80,7 @@ impl Document {
     ) -> Result<()> {
         let input = self.add_times(&Vec::from_iter(keys.iter().map(|(time, _)| *time)))?;
         let output = self.add_accessor(if part == Part::Rotation { "VEC4" } else { "VEC3" }, keys.len());
+        heap::reserve(&mut self.buffer, keys.len() * size_of::<Vec4>());
         for (_, value) in keys {
             self.buffer.extend_from_slice(bytemuck::cast_slice(floats(part, value)?));
         }
@@ -98,6 +100,7 @@ impl Document {
         let index = self.add_accessor("SCALAR", times.len());
         self.accessors[index]["min"] = json!([times.first()]);
         self.accessors[index]["max"] = json!([times.last()]);
+        heap::reserve(&mut self.buffer, bytes.len());
         self.buffer.extend_from_slice(bytes);
         self.times.insert(hash, index);
         Ok(index)

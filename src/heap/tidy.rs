@@ -1,4 +1,4 @@
-//! Keeps the C library's allocator from saving up its work for one long stall.
+//! Keeps glibc from saving up its work for one long stall.
 //!
 //! glibc sets freed chunks aside in the arena of the thread that allocated them. It merges and sorts all of an arena's
 //! at once, when a large chunk is next taken from that arena. They can pile up by the million, until some `malloc` or
@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
 
-const IS_GLIBC: bool = cfg!(all(target_os = "linux", target_env = "gnu"));
+use super::IS_GLIBC;
 
 /// glibc's `FASTBIN_CONSOLIDATION_THRESHOLD`.
 const LARGE: usize = 64 << 10;
