@@ -7,7 +7,7 @@ use crate::document::Cause;
 use crate::error::{Result, ensure, error};
 use crate::model::value::Value;
 use crate::name::{EntityId, PlayerId};
-use crate::net::sync::{BadDatagram, Grid, LiveResult, Motion, Sample, Slot, StatePacket, Subject};
+use crate::net::sync::{BadDatagram, Grid, Lapsed, LiveResult, Motion, Sample, Slot, StatePacket, Subject};
 use crate::session::protocol::Up;
 use crate::session::{EventKind, Profile, Queue};
 
@@ -20,6 +20,7 @@ impl Client {
         motion: Motion,
     ) -> Result<()> {
         self.check_own(player)?;
+        self.hand_back(id);
         let name = &self.world.scene().require(id)?.name;
         let own = &self.own;
         let slot = self.live.get_mut(&id.into()).filter(|slot| own.is_some() && slot.authority == *own);
@@ -158,6 +159,7 @@ impl Client {
     /// An entity has entered the replica or left it. No event is delivered before this has given it its slot.
     pub(super) fn renew_slot(&mut self, id: EntityId) {
         let subject = id.into();
+        self.hand_back(id);
         self.live.remove(&subject);
         self.held.remove(&id);
         self.take_earlier_slot(subject);
@@ -177,6 +179,7 @@ impl Client {
     }
 
     fn put_slot(&mut self, subject: Subject, new: Slot) {
+        subject.entity().into_iter().for_each(|id| self.hand_back(id));
         let earlier = self.take_earlier_slot(subject);
         let (slot, now) = (self.live.entry(subject).or_default(), self.cx.server_time());
         let was_ours = slot.authority == self.own;
@@ -264,8 +267,19 @@ impl Client {
 
     /// Authority goes back to the server when a connection ends.
     pub(super) fn lose_authority(&mut self) {
-        for id in take(&mut self.held) {
-            self.live.get_mut(&id.into()).into_iter().for_each(|slot| slot.authority = None);
+        self.lapsed.add(take(&mut self.held));
+        (0..Lapsed::AT_ONCE).all(|_| self.hand_back_next());
+    }
+
+    pub(super) fn hand_back_next(&mut self) -> bool {
+        self.lapsed.first().map(|id| self.hand_back(id)).is_some()
+    }
+
+    /// If this client held an entity on a connection that has ended, gives it up now.
+    fn hand_back(&mut self, id: EntityId) {
+        if self.lapsed.remove(id) {
+            let maps = self.earlier_live.iter_mut().chain([&mut self.live]);
+            maps.filter_map(|live| live.get_mut(&id.into())).for_each(|slot| slot.authority = None);
             self.cx.events.entity(EventKind::Authority, id, None, Cause::Left);
         }
     }

@@ -21,7 +21,7 @@ use self::requests::Requests;
 use crate::document::access::World;
 use crate::error::{Error, Result, ensure, error};
 use crate::name::{EntityId, PlayerId, named};
-use crate::net::sync::{Inbox, Live, Outbox, Replica};
+use crate::net::sync::{Inbox, Lapsed, Live, Outbox, Replica};
 use crate::session::protocol::{self, Up};
 use crate::session::{
     ChildEvents, Context, Options, Pending, Playback, RequestId, Roster, SendOptions, Storage, Streams, View,
@@ -52,6 +52,7 @@ pub struct Client {
     earlier_live: Vec<Live>,
     /// The entities over which it has authority.
     held: BTreeSet<EntityId>,
+    lapsed: Lapsed,
     playback: Option<Playback>,
     roster: Roster,
     /// Known once the server has welcomed it.
@@ -99,10 +100,14 @@ enum Phase {
 }
 
 /// Each does one small piece of its kind of work, if there is any.
-const WORK: [fn(&mut Client) -> bool; 5] =
-    [Client::step_link, Client::place_next, Client::send_request, Client::send_states, |client| {
-        client.children.raise_next(&mut client.cx.events, client.world.scene())
-    }];
+const WORK: [fn(&mut Client) -> bool; 6] = [
+    Client::step_link,
+    Client::place_next,
+    Client::send_request,
+    Client::send_states,
+    Client::hand_back_next,
+    |client| client.children.raise_next(&mut client.cx.events, client.world.scene()),
+];
 
 impl Client {
     /// `seed` must be random.
@@ -117,6 +122,7 @@ impl Client {
             live: Live::default(),
             earlier_live: Vec::new(),
             held: BTreeSet::new(),
+            lapsed: Lapsed::default(),
             playback: None,
             roster: Roster::default(),
             own: None,
@@ -293,7 +299,7 @@ impl Client {
         Pending {
             edits,
             tasks,
-            events: self.children.len(),
+            events: self.children.len() + self.lapsed.len(),
             updates: self.outbox.owed() + self.inbox.owed(),
             memory: 0,
         }

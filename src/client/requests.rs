@@ -145,8 +145,10 @@ impl Client {
         let file = if let Command::File(op) = &mut command { op.take_bytes() } else { None };
         if let Command::RequestAuthority(entity) | Command::ReleaseAuthority(entity, _) = command {
             ensure!(self.is_welcome(), Disconnected, "only a client that is connected can hold authority");
-            if !self.has_unshown_edits() {
-                self.world.scene().require(entity)?;
+            if let Err(missing) = self.world.scene().require(entity)
+                && !self.has_unshown_edits()
+            {
+                return Err(missing);
             }
         }
         if let Command::ReleaseAuthority(entity, last) = &mut command {

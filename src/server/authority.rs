@@ -124,6 +124,7 @@ impl<'a> Arbiter<'a> {
 
     /// Authority ends with a stay or a connection, so what was asked during one is void after it.
     fn permit(&mut self, origin: &Origin, id: EntityId) -> Result<Permit<'a>> {
+        self.writer.hand_back(id);
         let (players, player) = (self.writer.players, &origin.player);
         let is_linked =
             origin.remote.is_none() || self.writer.replicator.sender(player, origin.remote).is_some();

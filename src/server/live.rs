@@ -1,6 +1,7 @@
 //! Live state on the server: who has authority, whose updates count, and presence.
 
 use std::collections::BTreeSet;
+use std::ops::Bound;
 
 use super::job::Context;
 use super::players::Players;
@@ -11,7 +12,7 @@ use crate::error::{Error, Result, ensure};
 use crate::map::PlayerMap;
 use crate::model::value::Value;
 use crate::name::{EntityId, PlayerId};
-use crate::net::sync::{Dirty, Format, Grid, Live, Motion, Sample, Slot, StatePacket, Subject};
+use crate::net::sync::{Dirty, Format, Grid, Lapsed, Live, Motion, Sample, Slot, StatePacket, Subject};
 use crate::session::{EventKind, Events, Hook, Question, Verdict};
 
 #[derive(Default)]
@@ -19,10 +20,13 @@ pub struct LiveState {
     slots: Live,
     /// The entities that each player has authority over.
     authorities: PlayerMap<BTreeSet<EntityId>>,
+    lapsed: Lapsed,
     /// Clients' updates that wait for `validate_state`. A newer one takes the place of an older.
     proposals: Dirty<Subject, Proposal>,
     /// Entities that may no longer reach the player who has authority over them.
     to_check: Dirty<EntityId>,
+    /// Players of whose entities any may no longer reach them, each with the last that has been checked.
+    to_review: Dirty<PlayerId, EntityId>,
     /// The highest epoch of any live state that has gone with its entity.
     forgotten_epoch: Option<u64>,
 }
@@ -70,8 +74,27 @@ impl LiveState {
     pub fn review(&mut self, player: &PlayerId, entity: Option<EntityId>) {
         match entity {
             Some(id) => self.check_later(id),
-            None => self.authorities.get(player).into_iter().flatten().for_each(|&id| self.to_check.add(id)),
+            None => self.to_review.put(player.clone(), EntityId(0)),
         }
+    }
+
+    fn next_to_check(&mut self) -> Option<EntityId> {
+        if let Some((id, ())) = self.to_check.pop() {
+            return Some(id);
+        }
+        loop {
+            let (player, last) = self.to_review.pop()?;
+            let later = (Bound::Excluded(last), Bound::Unbounded);
+            if let Some(&id) = self.authorities.get(&player).and_then(|held| held.range(later).next()) {
+                self.to_review.put(player, id);
+                return Some(id);
+            }
+        }
+    }
+
+    /// How many entities have yet to be handed back by players whose connections have ended.
+    pub fn count_lapsed(&self) -> usize {
+        self.lapsed.len()
     }
 
     pub fn check_later(&mut self, id: EntityId) {
@@ -130,6 +153,7 @@ impl LiveState {
     }
 
     fn drop_authority(&mut self, holder: Option<PlayerId>, id: EntityId) {
+        self.lapsed.remove(id);
         holder.and_then(|holder| self.authorities.get_mut(&holder)).map(|entities| entities.remove(&id));
     }
 }
@@ -167,6 +191,7 @@ impl<'a> LiveWriter<'a> {
 
     /// `None` is the server.
     pub fn set_authority(&mut self, id: EntityId, player: Option<&PlayerId>, cause: Cause) {
+        self.hand_back(id);
         if let Some(player) = player {
             self.live.authorities.entry(player.clone()).or_default().insert(id);
             self.live.check_later(id);
@@ -197,7 +222,20 @@ impl<'a> LiveWriter<'a> {
             self.new_epoch(subject, |slot| slot.correct(None, now));
             self.events.player(EventKind::Presence, player);
         }
-        for id in self.live.authorities.remove(player).unwrap_or_default() {
+        if let Some(held) = self.live.authorities.remove(player) {
+            self.live.lapsed.add(held);
+            (0..Lapsed::AT_ONCE).all(|_| self.hand_back_next());
+        }
+    }
+
+    /// Returns false if no entity was waiting.
+    pub fn hand_back_next(&mut self) -> bool {
+        self.live.lapsed.first().map(|id| self.hand_back(id)).is_some()
+    }
+
+    /// If the connection of an entity's holder has ended, hands it back now. Whatever depends on who holds it calls this first.
+    pub fn hand_back(&mut self, id: EntityId) {
+        if self.live.lapsed.remove(id) {
             self.hand_over(id, None, Cause::Left);
         }
     }
@@ -211,7 +249,8 @@ impl<'a> LiveWriter<'a> {
 
     /// Gives the entity that it checked, if any was waiting.
     pub fn check_next_authority(&mut self) -> Option<EntityId> {
-        let (id, ()) = self.live.to_check.pop()?;
+        let id = self.live.next_to_check()?;
+        self.hand_back(id);
         if let Some(holder) =
             self.live.authority(id).filter(|it| !self.players.shows(self.world, it, id)).cloned()
         {
@@ -257,6 +296,7 @@ impl<'a> LiveWriter<'a> {
                 self.take_presence(player, seq, sample);
                 continue;
             }
+            subject.entity().into_iter().for_each(|id| self.hand_back(id));
             let counts =
                 |slot: &&mut Slot| slot.authority.as_ref() == Some(player) && slot.is_in_epoch(&sample);
             let slot = self.live.slots.get_mut(&subject).filter(counts);
@@ -308,6 +348,7 @@ impl<'a> LiveWriter<'a> {
     /// Accepts, alters or refuses an update. Fails if a caller on the server is refused.
     pub fn decide(&mut self, proposal: Proposal, verdict: Verdict, refusal: Option<Error>) -> Result<()> {
         let Proposal { player, entity, epoch, state: proposed, source } = proposal;
+        self.hand_back(entity);
         let (is_call, subject) = (matches!(source, Source::Call(_)), Subject::from(entity));
         let slot = match self.live.slots.get_mut(&subject) {
             Some(slot) => Some(slot),
@@ -383,6 +424,6 @@ impl<'a> LiveWriter<'a> {
 #[cfg(test)]
 impl LiveState {
     pub fn is_empty(&self) -> bool {
-        self.slots.len() + self.proposals.len() + self.authorities.len() == 0
+        self.slots.len() + self.proposals.len() + self.authorities.len() + self.lapsed.len() == 0
     }
 }

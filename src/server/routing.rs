@@ -49,7 +49,7 @@ const MAX_PENDING_HOOKS: usize = 8;
 /// Each does one small piece of its kind of work, and returns false if there was none.
 type Step = fn(&mut Server) -> bool;
 
-const TICK_WORK: [Step; 9] = [
+const TICK_WORK: [Step; 10] = [
     Server::read_link,
     Server::start_next,
     Server::resume_edit,
@@ -57,6 +57,7 @@ const TICK_WORK: [Step; 9] = [
     Server::validate_next,
     Server::pass_on_next,
     Server::check_next_authority,
+    |server| server.live().hand_back_next(),
     Server::review_range_next,
     |server| server.broadcasts.children.raise_next(&mut server.cx.events, server.document.world().scene()),
 ];
@@ -142,7 +143,7 @@ impl Server {
         Pending {
             edits: self.requests.len(),
             tasks: tasks.iter().len() + self.streams.len(),
-            events: self.broadcasts.children.len(),
+            events: self.broadcasts.children.len() + self.live.count_lapsed(),
             updates: self.replicator.owed() + self.playback.owed() + self.players.interest.pending(),
             memory: tasks.retained_bytes() + self.document.undo_bytes() + self.document.deletions().size(),
         }
@@ -852,6 +853,7 @@ impl Server {
         state: Value,
         motion: Motion,
     ) -> Flow {
+        self.live().hand_back(entity);
         let actor = &self.view().player(player)?.actor;
         let proposal = self.live.propose(&self.cx.events, self.document.world(), actor, entity, state)?;
         self.holds.check_update(actor, entity)?;

@@ -162,3 +162,57 @@ fn the_state_that_comes_with_a_release_yields_to_the_hook_and_to_a_correction() 
         assert_eq!((holder(&sim, ball), sim.server.read().state(ball).unwrap()), (None, Some(&number(left))));
     }
 }
+
+/// Bo holds 500 props, and both ends do little in each tick.
+fn crowded_court() -> (Sim, Vec<EntityId>) {
+    let (mut sim, _) = court(1);
+    let props: Vec<_> = (0..500).map(|_| sim.spawn(HOST, "prop")).collect();
+    props.iter().for_each(|&prop| sim.server.core.set_authority(prop, Some(&id("bo"))).unwrap());
+    sim.settle();
+    props.iter().for_each(|&prop| sim.set_state("bo", prop, number(1.0)).unwrap());
+    sim.settle();
+    (sim.server.steps_per_tick, sim.guest("bo").node.steps_per_tick) = (8, 8);
+    (sim, props)
+}
+
+fn held_by_bo(reader: Reader<'_>, props: &[EntityId]) -> usize {
+    props.iter().filter(|&&prop| reader.entity(prop).unwrap().authority == Some(&id("bo"))).count()
+}
+
+#[test]
+fn a_lost_link_hands_back_a_few_entities_in_each_tick_at_both_ends() {
+    let (mut sim, props) = crowded_court();
+    let held = |sim: &Sim| [sim.server.read(), sim.client("bo").read()].map(|it| held_by_bo(it, &props));
+    let told =
+        |sim: &Sim| [sim.server.count(EventKind::Authority), sim.client("bo").count(EventKind::Authority)];
+    let told_before = told(&sim);
+    sim.guest("bo").node.core.cx.hub.reset(&id(HOST));
+    while held(&sim) != [0, 0] {
+        let before = held(&sim);
+        sim.tick();
+        assert!(before.into_iter().zip(held(&sim)).all(|(before, after)| before.abs_diff(after) < 100));
+    }
+    sim.settle();
+    assert_eq!((held(&sim), told(&sim)), ([0, 0], told_before.map(|count| count + props.len())));
+}
+
+#[test]
+fn an_entity_that_has_yet_to_be_handed_back_is_free_to_use() {
+    let (mut sim, props) = crowded_court();
+    let [.., moved, taken, given, despawned] = props[..] else { unreachable!() };
+    sim.guest("bo").node.core.cx.hub.reset(&id(HOST));
+    sim.until(|sim| held_by_bo(sim.server.read(), &props) < props.len());
+    assert_eq!(held_by_bo(sim.server.read(), &[moved, taken, given, despawned]), 4);
+    assert_eq!(code(sim.set_state("bo", moved, number(2.0))), Some(Code::Denied));
+    sim.set_state(HOST, moved, number(2.0)).unwrap();
+    sim.server.core.set_authority(given, Some(&id("bo"))).unwrap();
+    sim.run(HOST, take(taken)).unwrap();
+    sim.run(HOST, edit(despawned, Op::Despawn)).unwrap();
+    sim.settle();
+    sim.set_state("bo", given, number(3.0)).unwrap();
+    sim.settle();
+    let states = [moved, given].map(|prop| sim.server.read().state(prop).unwrap().cloned());
+    assert_eq!(states, [2.0, 3.0].map(|it| Some(number(it))));
+    assert_eq!(held_by_bo(sim.server.read(), &props[..props.len() - 1]), 1);
+    assert!(sim.server.core.view().slot(despawned.into()).is_none());
+}

@@ -15,8 +15,8 @@ mod update;
 pub use self::compare::{BlockLists, Holdings, Inventory};
 pub use self::dirty::Dirty;
 pub use self::live::{
-    BadDatagram, Forgotten, Format, Grid, Inbox, Live, LiveResult, Motion, Outbox, Sample, Slot, StatePacket,
-    StatePrecision, Subject,
+    BadDatagram, Forgotten, Format, Grid, Inbox, Lapsed, Live, LiveResult, Motion, Outbox, Sample, Slot,
+    StatePacket, StatePrecision, Subject,
 };
 pub use self::mirror::{Barrier, Mirror, SyncAction};
 pub use self::replica::{Arrival, Replica};

@@ -16,6 +16,7 @@ mod flights;
 mod grid;
 mod history;
 mod inbox;
+mod lapsed;
 mod large;
 mod outbox;
 mod outgoing;
@@ -34,6 +35,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::grid::{Grid, StatePrecision};
 pub use self::inbox::{BadDatagram, Inbox};
+pub use self::lapsed::Lapsed;
 pub use self::large::LiveResult;
 pub use self::outbox::{Forgotten, Outbox};
 pub use self::packet::StatePacket;
