@@ -193,7 +193,7 @@ impl Players {
     /// Whether `set_visible` hides an entity from anyone in the [audience](Self::audience).
     pub fn is_overridden(&self, id: EntityId) -> bool {
         let actors = self.roster.values().map(|profile| &profile.actor).chain(&self.past_viewers);
-        actors.filter_map(|actor| actor.visibility.as_ref()).any(|it| it.overrides.get(&id) == Some(&false))
+        actors.filter_map(|actor| actor.visibility.as_ref()).any(|it| it.overrides.get(id) == Some(false))
     }
 
     /// This and the next two return whether anything changed.
@@ -211,46 +211,27 @@ impl Players {
     ) -> Result<bool> {
         self.guest(player)?;
         world.scene().require(id)?;
-        let overrides = &mut self.visibility(player)?.overrides;
-        let before = match visible {
-            Some(visible) => overrides.insert(id, visible),
-            None => overrides.remove(&id),
-        };
-        if overrides.len() > most_remembered(world) {
-            *overrides = overrides.clone().into_iter().filter(|(id, _)| world.claim(*id).is_some()).collect();
-        }
-        Ok(before != visible)
+        Ok(self.visibility(player)?.overrides.set(world.scene(), id, visible))
     }
 
     pub fn subscribe(&mut self, world: &World, player: &PlayerId, id: EntityId, on: bool) -> Result<bool> {
         world.scene().require(id)?;
-        let Ok(Visibility { unsubscribed, .. }) = self.visibility(player) else { return Ok(false) };
-        let has_changed =
-            if on { unsubscribed.remove(&id).is_some() } else { unsubscribed.insert(id).is_none() };
-        if unsubscribed.len() > most_remembered(world) {
-            *unsubscribed = unsubscribed.iter().copied().filter(|&id| world.claim(id).is_some()).collect();
-        }
-        Ok(has_changed)
+        let choice = (!on).then_some(false);
+        Ok(self.visibility(player).is_ok_and(|it| it.subscriptions.set(world.scene(), id, choice)))
     }
 
     /// For when another scene takes this one's place, and ids come to mean other entities.
     pub fn forget_entities(&mut self) {
         self.past_viewers.clear();
         let all = self.roster.values_mut().filter_map(|profile| profile.actor.visibility.as_mut());
-        for Visibility { overrides, unsubscribed, .. } in all.map(Arc::make_mut) {
-            overrides.clear();
-            unsubscribed.clear();
+        for Visibility { overrides, subscriptions, .. } in all.map(Arc::make_mut) {
+            (*overrides, *subscriptions) = Default::default();
         }
     }
 
     fn visibility(&mut self, player: &PlayerId) -> Result<&mut Visibility> {
         Ok(Arc::make_mut(self.guest(player)?.actor.visibility.get_or_insert_default()))
     }
-}
-
-/// What was said of a despawned entity is kept for a while, since an undo may bring it back.
-fn most_remembered(world: &World) -> usize {
-    4 * world.scene().len() + 1024
 }
 
 pub fn sorted_rooms(mut rooms: Vec<Name>) -> Result<Vec<Name>> {

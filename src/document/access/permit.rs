@@ -66,7 +66,7 @@ impl Actor {
 
     /// Whether an entity is sent to this player's client, if it is near enough.
     pub fn receives(&self, id: EntityId, claim: &Claim) -> bool {
-        let is_declined = self.visibility.as_ref().is_some_and(|it| it.unsubscribed.contains(&id));
+        let is_declined = self.visibility.as_ref().is_some_and(|it| it.subscriptions.get(id) == Some(false));
         self.may(Right::View, claim) && self.is_shown(id, claim) && !is_declined
     }
 
