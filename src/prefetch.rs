@@ -22,3 +22,10 @@ pub fn prefetch_line<T>(_item: &T) {
     #[cfg(target_feature = "sse")]
     safe_arch::prefetch_t0(_item);
 }
+
+/// [`prefetch_line`] for each of some places.
+macro_rules! prefetch_lines {
+    ($($place:expr),+) => { $($crate::prefetch::prefetch_line(&$place);)+ };
+}
+
+pub(crate) use prefetch_lines;

@@ -19,6 +19,7 @@ use super::ping::{MAX_PING, Pings};
 use super::record::MAX_RECORD;
 use super::{LinkOptions, Rope};
 use crate::error::{Result, ensure};
+use crate::prefetch::prefetch_lines;
 
 /// Counters start just short of wrapping, so that a bug in wrapping shows at once and not after 4 GiB.
 const FIRST: u32 = 0xffff_ff00;
@@ -134,6 +135,11 @@ impl Connection {
             last_ack: Ack { seen: FIRST, expected: FIRST, full: false },
             ..Self::default()
         }
+    }
+
+    pub fn prefetch(&self) {
+        prefetch_lines!(self.prompt, self.bulk, self.pings, self.unacked, self.held, self.since_sent);
+        prefetch_lines!(self.ack_owed, self.prompt_reader, self.bulk_reader, self.remote_full);
     }
 
     pub fn begin_tick(&mut self, elapsed: f64) {

@@ -166,6 +166,7 @@ impl Hub {
     pub fn begin_tick(&mut self, now: f64) {
         self.cx.clock.advance(now, self.cx.options.timeout);
         self.cx.incoming_bytes = 0;
+        self.peers.values().for_each(|peer| peer.prefetch());
         for peer in self.peers.values_mut() {
             peer.begin_tick(&mut self.cx);
             schedule(peer, &mut self.to_step, &mut self.to_send);

@@ -19,6 +19,7 @@ use super::unread::Unread;
 use super::{HubEvent, LinkOptions, Role};
 use crate::error::{Error, Result, ensure, error};
 use crate::name::PlayerId;
+use crate::prefetch::prefetch_lines;
 
 /// What a queued message costs beyond its bytes.
 const INBOX_ENTRY: usize = 32;
@@ -146,6 +147,20 @@ impl Peer {
             self.next_fault = cx.clock.now + FAULT_INTERVAL;
             cx.events.push_back(HubEvent::Fault { peer: self.key.clone(), error });
         }
+    }
+
+    /// The game has had the cache since the last tick.
+    pub fn prefetch(&self) {
+        prefetch_lines!(
+            self.outgoing,
+            self.incoming,
+            self.pacer,
+            self.inbox,
+            self.notices,
+            self.refused,
+            self.paused
+        );
+        self.connection().into_iter().for_each(Connection::prefetch);
     }
 
     pub fn begin_tick(&mut self, cx: &mut Context) {
