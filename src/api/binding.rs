@@ -32,6 +32,12 @@ impl AnySession {
         self.read_guarded(read)
     }
 
+    /// Has a close ask the hooks about the edits and imports that it lands, in place of refusing those. It is for a
+    /// binding that always sets a hook of its own, and whose callbacks can run whenever it closes.
+    pub fn ask_hooks_in_close(&self) {
+        self.runtime.ask_hooks_in_close();
+    }
+
     /// The server, or the refusal that a client gives to a server's call.
     pub fn server(&self) -> Result<&Server> {
         match self {

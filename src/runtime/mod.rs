@@ -69,6 +69,7 @@ pub struct Session {
     depth: Cell<u32>,
     /// A callback called `close`, which waits for the outermost call to end.
     close_wanted: Cell<bool>,
+    asks_hooks_in_close: Cell<bool>,
     /// What a tick is timed by.
     clock: fn() -> Instant,
     longest_tick: Cell<Duration>,
@@ -102,6 +103,7 @@ impl Session {
             role,
             depth: Cell::new(0),
             close_wanted: Cell::new(false),
+            asks_hooks_in_close: Cell::new(false),
             clock: Instant::now,
             longest_tick: Cell::default(),
             has_sent_all: Cell::new(true),

@@ -1075,7 +1075,12 @@ impl Server {
         true
     }
 
-    /// No callback runs during a close, so what a hook has not allowed by then is refused.
+    /// As [`Self::poll_hook`], but none once the scene's last save has begun, which would lack a hook's own edits.
+    pub fn poll_hook_in_close(&mut self) -> Option<PendingHook> {
+        self.pending_hooks.pop_front_if(|_| self.shutdown.phase == ClosePhase::LandingEdits)
+    }
+
+    /// During a close, a question that the runtime has not taken is refused.
     fn refuse_next_hook(&mut self) -> bool {
         let Some(hook) = self.pending_hooks.pop_front() else { return false };
         let closed = error!(Closed, "the session closed before {} was asked", hook.question().hook.as_str());
