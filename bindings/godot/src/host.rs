@@ -23,8 +23,18 @@ use crate::records::{self, Out};
 use crate::request::KeystageRequest;
 use crate::transport::{self, Hello, Transport};
 
-/// How long a closing server waits for what players have sent.
-const LAST_EDITS: Duration = Duration::from_secs(1);
+/// How long a server that is about to close waits for loads, and for its resume.
+const LOAD_WAIT: Duration = Duration::from_secs(1);
+const RESUME_WAIT: Duration = Duration::from_secs(60);
+
+/// Why a session closes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// A script has called `close`.
+    Call,
+    /// Its node is leaving the tree, perhaps with all the others.
+    Exit,
+}
 
 /// What a session's node shares with its players and with the nodes that use it. It lasts through any number of runs.
 #[derive(Default)]
@@ -87,6 +97,8 @@ impl Host {
         let mut phase = Phase::Starting;
         if let AnySession::Server(server) = &session {
             self.hooks.install(server)?;
+            // Every spawn and import of a player's is put to `can_spawn`, so a close would otherwise refuse them all.
+            session.ask_hooks_in_close();
             if resume {
                 phase = Phase::Resuming(server.recover().map_err(|error| error.context("cannot resume"))?);
             }
@@ -142,12 +154,12 @@ impl Host {
     }
 
     /// Inside a hook the session closes as the outermost call returns, and the next frame ends the run.
-    pub fn close(self: &Rc<Self>) -> Result<()> {
+    pub fn close(self: &Rc<Self>, ending: Ending) -> Result<()> {
         let Ok(run) = self.run() else { return Ok(()) };
-        self.nodes.wind_up(self);
+        self.nodes.wind_up(self, ending);
         run.transport.poll(&run.session, 0.0);
         if run.session.side() == Side::Server && !run.session.is_in_callback() {
-            self.take_last_edits(&run);
+            self.wait_for_loads(&run);
         }
         let closed = run.session.close(&mut Listener(self, &run));
         if !run.session.is_in_callback() {
@@ -157,15 +169,17 @@ impl Host {
         closed
     }
 
-    /// A close asks no hook, and so would refuse the spawns and loads that players have sent and `can_spawn` has yet to see.
-    fn take_last_edits(self: &Rc<Self>, run: &Run) {
-        let deadline = Instant::now() + LAST_EDITS;
+    /// A close cancels them. A load's file stays, so that loses nothing. But if a script has spawned during a resume,
+    /// the next resume would bring back that alone, in place of the last run's scene.
+    fn wait_for_loads(self: &Rc<Self>, run: &Run) {
+        let began = Instant::now();
         let is_busy = || run.session.stats().is_ok_and(|it| it.pending_edits + it.pending_tasks > 0);
-        _ = run.session.configure(&Options::new().set("tick_budget", LAST_EDITS.as_secs_f64()));
-        while run.session.tick(run.now(), &mut Listener(self, run)).is_ok()
-            && is_busy()
-            && Instant::now() < deadline
-        {
+        let must_wait = || match run.phase.get() {
+            Phase::Resuming(_) => began.elapsed() < RESUME_WAIT,
+            _ => began.elapsed() < LOAD_WAIT && is_busy(),
+        };
+        _ = run.session.configure(&Options::new().set("tick_budget", LOAD_WAIT.as_secs_f64()));
+        while run.session.tick(run.now(), &mut Listener(self, run)).is_ok() && must_wait() {
             std::thread::sleep(Duration::from_millis(1));
         }
     }

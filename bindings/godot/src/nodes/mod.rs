@@ -20,7 +20,7 @@ use self::animator::KeystageAnimator;
 pub use self::record::Record;
 use self::registry::Registry;
 use self::synchronizer::Synced;
-use crate::host::Host;
+use crate::host::{Ending, Host};
 use crate::session::KeystageSession;
 use crate::transport::multiplayer;
 
@@ -46,7 +46,9 @@ pub struct Nodes {
 /// Lets nodes find a session that has entered the tree, those that came before it included.
 pub fn announce_session(mut session: Gd<Node>) {
     session.add_to_group(SESSIONS);
-    session.get_tree().call_group(UNATTACHED, ATTACH, &[]);
+    // During a `_process`, `call_group` would skip the nodes that have left the tree and come back.
+    let unattached = Vec::from_iter(session.get_tree().get_nodes_in_group(UNATTACHED).iter_shared());
+    unattached.into_iter().filter(is_in_tree).for_each(|mut node| _ = node.call(ATTACH, &[]));
 }
 
 /// The session that shares a node's `MultiplayerAPI`. With none, the node waits for one.
@@ -102,8 +104,8 @@ impl Nodes {
     }
 
     /// Brings what scripts have done in the last frame into the scene that a close saves.
-    pub fn wind_up(&self, host: &Rc<Host>) {
-        self.registry.wind_up(host);
+    pub fn wind_up(&self, host: &Rc<Host>, ending: Ending) {
+        self.registry.wind_up(host, ending);
     }
 
     /// Makes the tree and the scene agree on what there is.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use godot::prelude::*;
 
-use super::{attach_later, find_host};
+use super::{attach_later, find_host, is_in_tree};
 use crate::host::Host;
 
 pub type PlayersScenes = HashMap<String, Gd<PackedScene>>;
@@ -86,6 +86,15 @@ impl KeystageSpawner {
     #[func]
     fn _on_child_exiting(&self, child: Gd<Node>) {
         self.host.iter().for_each(|host| host.nodes.registry.note_exit(&child));
+        // Godot does not say whether the whole level is leaving. If it is, it will have left before this call.
+        self.to_gd().call_deferred("_after_child_exit", &[child.instance_id().to_variant()]);
+    }
+
+    #[func]
+    fn _after_child_exit(&self, child: InstanceId) {
+        if let Some(host) = self.host.as_ref().filter(|_| self.container().as_ref().is_some_and(is_in_tree)) {
+            host.nodes.registry.note_left_alone(child);
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use keystage::binding::AnySession;
 use keystage::{Options, Result, ensure};
 
 use crate::args::{self, Dict, unless_empty};
-use crate::host::Host;
+use crate::host::{Ending, Host};
 use crate::options::session_options;
 use crate::player::KeystagePlayer;
 use crate::request::KeystageRequest;
@@ -84,7 +84,7 @@ impl INode for KeystageSession {
     #[func(gd_self)]
     fn exit_tree(this: Gd<Self>) {
         this.get_tree().disconnect("node_renamed", &this.callable("_on_node_renamed"));
-        Self::close(this);
+        Self::end(&this, Ending::Exit);
     }
 }
 
@@ -146,8 +146,7 @@ impl KeystageSession {
     /// Saves the scene and says goodbye. False if anything is unsaved.
     #[func(gd_self)]
     fn close(this: Gd<Self>) -> bool {
-        let host = Self::host(&this);
-        host.close().map_err(|error| godot_error!("Keystage: {error} ({})", error.code.as_str())).is_ok()
+        Self::end(&this, Ending::Call)
     }
 
     #[func]
@@ -237,6 +236,11 @@ impl KeystageSession {
 impl KeystageSession {
     pub fn host(this: &Gd<Self>) -> Rc<Host> {
         this.bind().host.clone()
+    }
+
+    fn end(this: &Gd<Self>, ending: Ending) -> bool {
+        let closed = Self::host(this).close(ending);
+        closed.map_err(|error| godot_error!("Keystage: {error} ({})", error.code.as_str())).is_ok()
     }
 
     fn try_start(&mut self, options: &Dict) -> Result<()> {

@@ -5,17 +5,8 @@ extends TestCase
 enum Ending { CLOSE, SESSION, SPAWNER, PROPS }
 
 
-# Children leave the tree in the reverse of the order in which they were added, wherever they are moved.
 func _prepare(world: TestWorld, ending: Ending) -> void:
-	var first: Node = [world.session, world.session, world.spawner, world.props][ending]
-	t.root.remove_child(world)
-	while first != world:
-		var parent := first.get_parent()
-		first.owner = null
-		parent.remove_child(first)
-		parent.add_child(first)
-		first = parent
-	t.root.add_child(world)
+	world.put_first_to_leave([world.session, world.session, world.spawner, world.props][ending])
 
 
 func _resume(ending: Ending) -> void:
@@ -106,6 +97,103 @@ func test_a_players_import_as_the_server_ends() -> void:
 	await _end(server, Ending.CLOSE)
 	await _resume(Ending.CLOSE)
 	t.check(server.session.find("lamp") != 0, "it is in the scene")
+
+
+func test_an_import_that_outlasts_the_first_second() -> void:
+	await _resume(Ending.CLOSE)
+	var file := await _file_of_lamps(3)
+	_delay_first_spawn(true)
+	server.session.add_player("cy")
+	server.session.player("cy").import(file)
+	t.check(server.session.close(), "the close")
+	await _resume(Ending.CLOSE)
+	t.check(server.session.find("lamp2") != 0, "it is in the scene")
+
+
+func test_a_clients_spawns_that_are_unread_as_the_server_ends() -> void:
+	await _resume(Ending.CLOSE)
+	server.session.configure({"requests_per_second": 5})
+	var ada := await join("ada")
+	for number in 40:
+		ada.player.spawn({"name": "lamp%d" % number})
+		ada.session.notification(Node.NOTIFICATION_PROCESS)
+	server.multiplayer.poll()
+	t.check(server.session.close(), "the close")
+	await _end(ada, Ending.CLOSE)
+	t.logged("the server has not answered")
+	ada.failures.clear()
+	await _resume(Ending.CLOSE)
+	t.check(server.session.find("lamp39") != 0, "the last is in the scene")
+
+
+func test_an_import_as_a_hook_closes_the_server() -> void:
+	await _resume(Ending.CLOSE)
+	var file := await _file_of_lamps(3)
+	server.session.hook("can_load", func(_question: Dictionary) -> bool: return server.session.close())
+	server.session.add_player("cy")
+	server.session.player("cy").import(file)
+	await server.session.closed
+	await t.frames(2)
+	await _resume(Ending.CLOSE)
+	t.check(server.session.find("lamp2") != 0, "it is in the scene")
+
+
+func test_a_resume_that_outlasts_the_first_second() -> void:
+	await _resume(Ending.CLOSE)
+	var file := await _file_of_lamps(1)
+	for number in 2000:
+		server.player.spawn({"name": "old%d" % number})
+	await _end(server, Ending.CLOSE)
+
+	_delay_first_spawn(false)
+	server.session.start({"dir": dir.path_join(str(Ending.CLOSE))})
+	server.player.spawn({"name": "early"})
+	server.session.add_player("cy")
+	var refused := server.session.player("cy").import(file)
+	await _end(server, Ending.CLOSE)
+	t.check(not refused.is_ok(), "the import that used up the second is refused")
+	server.failures.erase("denied")
+	await _resume(Ending.CLOSE)
+	for entity_name: String in ["old1999", "early"]:
+		t.check(server.session.find(entity_name) != 0, entity_name + " is in the scene")
+
+
+func test_a_keyed_node_that_is_freed_before_its_level_goes() -> void:
+	await start()
+	var hold := server.add(TestWorld.SHIP, "Ship").get_node("Hold")
+	server.add_keyed("Freed")
+	var moved := server.add_keyed("Moved", hold)
+	await t.frames(2)
+	moved.reparent(server.props)
+	await t.frames(2)
+	await t.create_timer(0).timeout
+	server.prop("Freed").free()
+	# The session has not ticked since.
+	await t.process_frame
+	server.get_node("Level").free()
+	await t.frames(2)
+	server.add_child(TestWorld.LEVEL.instantiate())
+	await t.frames(2)
+	t.equal(server.prop_names(), ["Moved"], "the nodes")
+
+
+func _file_of_lamps(count: int) -> PackedByteArray:
+	var lamps := []
+	for number in count:
+		lamps.append(server.player.spawn({"name": "lamp%d" % number}).entity)
+	var save := await t.done(server.player.export({"entities": lamps}))
+	lamps.map(server.player.despawn)
+	return save.data
+
+
+# Uses up the second in which a close goes on ticking.
+func _delay_first_spawn(is_allowed: bool) -> void:
+	var delays := [1100]
+	var answer := func(_question: Dictionary) -> bool:
+		if delays:
+			OS.delay_msec(delays.pop_back())
+		return is_allowed
+	server.session.hook("can_spawn", answer)
 
 
 # A ship whose hold is open only where it is added.

@@ -219,6 +219,15 @@ func test_a_handler_may_close_the_session_and_start_it_again() -> void:
 	t.equal(server.session.sample(server.session.find("kept"), "x", 0), 1.0, "the key")
 
 
+func test_a_handler_may_take_the_level_and_the_session_out_and_put_them_back() -> void:
+	await start()
+	await t.done(server.player.select([]))
+	t.root.remove_child(server)
+	t.root.add_child(server)
+	await start()
+	t.check(server.animator.entity != 0, "the level's nodes have found the session")
+
+
 func test_leaving_the_tree_saves_the_spawned_nodes() -> void:
 	await start({"dir": dir})
 	server.add(TestWorld.CRATE, "Crate", Vector3.UP)

@@ -70,6 +70,25 @@ func add(scene: PackedScene, node_name: String, place := Vector3.ZERO, parent: N
 	return node
 
 
+func add_keyed(node_name: String, parent: Node = null) -> Crate:
+	var crate: Crate = add(CRATE, node_name, Vector3.ZERO, parent)
+	player.set_key(crate.sync.entity, "x", 0, 1.0)
+	return crate
+
+
+## Children leave the tree in the reverse of the order in which they were added, wherever they are moved.
+func put_first_to_leave(node: Node) -> void:
+	var root := get_parent()
+	root.remove_child(self)
+	while node != self:
+		var parent := node.get_parent()
+		node.owner = null
+		parent.remove_child(node)
+		parent.add_child(node)
+		node = parent
+	root.add_child(self)
+
+
 func prop(path: String) -> Node3D:
 	return get_node_or_null("Level/Props/" + path)
 

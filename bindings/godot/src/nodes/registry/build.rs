@@ -6,6 +6,7 @@ use godot::prelude::*;
 use keystage::{EntityFilter, EntityId, Right, error};
 
 use super::Work;
+use crate::host::Ending;
 use crate::nodes::record::{Anchor, Instance, Record, node_name};
 use crate::nodes::{is_in_tree, synchronizer};
 
@@ -20,9 +21,13 @@ impl Work<'_> {
         let exits = take(&mut self.notes().exits);
         if !exits.is_empty() {
             self.forget_absent();
-            self.notes().freed.clear();
+            self.notes().queued.clear();
+            self.notes().unparented.clear();
             let with_spawner = take(&mut self.notes().left_with_spawner);
-            exits.into_iter().for_each(|node| self.review_exit(node, with_spawner.contains(&node)));
+            let alone = take(&mut self.notes().left_alone);
+            for node in exits {
+                self.review_exit(node, with_spawner.contains(&node), alone.contains(&node));
+            }
             self.registry.claim(self.host);
         }
         while take(&mut self.notes().has_new_place) {
@@ -36,20 +41,24 @@ impl Work<'_> {
     }
 
     /// As a session closes: despawns the nodes that scripts have freed or moved out, but none that left with its level.
-    pub(super) fn wind_up(&self) {
+    pub(super) fn wind_up(&self, ending: Ending) {
         self.take_names();
         let ids = Vec::from_iter(self.scene().entities.iter().map(|(&node, &id)| (id, node)));
         for (id, instance) in ids {
             let Some(record) = self.record(id).filter(|record| record.instance.is_some()) else { continue };
             let (node, container) = (self.registry.node_of(id), self.container_at(&record.address));
             let is_in_place = node.as_ref().is_some_and(|node| node.get_parent() == container);
-            let is_queued = node.is_some_and(|node| node.is_inside_tree() && node.is_queued_for_deletion());
+            let is_queued =
+                node.as_ref().is_some_and(|node| node.is_inside_tree() && node.is_queued_for_deletion());
             if !is_queued && (is_in_place || self.notes().left_with_spawner.contains(&instance)) {
                 continue;
             }
             self.unbind(id);
-            // At a quit, a level's `_exit_tree` may be what freed it, and that must cost no keys.
-            if container.as_ref().is_some_and(is_in_tree) || self.notes().freed.contains(&instance) {
+            // As the tree is torn down, an `_exit_tree` may be what freed it, and that must cost no keys.
+            let is_before_teardown = (ending == Ending::Call && container.as_ref().is_some_and(is_in_tree))
+                || self.notes().left_alone.contains(&instance)
+                || (node.is_none() && self.notes().queued.contains(&instance));
+            if is_before_teardown {
                 self.despawn_if_allowed(id);
             } else {
                 self.discard_if_empty(id);
@@ -219,7 +228,7 @@ impl Work<'_> {
 
     /// A spawned node that a script took from its spawner is despawned. One that left with its level keeps its entity
     /// if that has keys, and so does any node that was not spawned.
-    fn review_exit(&self, node: InstanceId, left_with_spawner: bool) {
+    fn review_exit(&self, node: InstanceId, left_with_spawner: bool, left_alone: bool) {
         let Some(id) = self.registry.entity_of(node).filter(|_| self.is_current()) else { return };
         let (Some(record), node) = (self.record(id), self.registry.node_of(id)) else { return };
         let present = node.clone().filter(is_in_tree);
@@ -232,7 +241,7 @@ impl Work<'_> {
             return;
         }
         self.unbind(id);
-        if record.instance.is_some() && container.is_some() && !left_with_spawner {
+        if record.instance.is_some() && (left_alone || (container.is_some() && !left_with_spawner)) {
             return self.despawn_if_allowed(id);
         }
         self.scene().waiting.insert(id);

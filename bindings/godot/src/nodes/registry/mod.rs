@@ -20,7 +20,7 @@ use self::vet::Vetting;
 use super::is_in_tree;
 use super::record::{Address, Anchor, Record};
 use super::spawner::KeystageSpawner;
-use crate::host::{Host, Run};
+use crate::host::{Ending, Host, Run};
 
 #[derive(Default)]
 pub struct Registry {
@@ -50,7 +50,11 @@ struct Notes {
     /// Those of them whose spawner left too, as when a level is unloaded.
     left_with_spawner: HashSet<InstanceId>,
     /// Those of them that left because of `queue_free`.
-    freed: HashSet<InstanceId>,
+    queued: HashSet<InstanceId>,
+    /// Those of them that were under a spawner, and have not come under one again.
+    unparented: HashSet<InstanceId>,
+    /// Those of them that are known to have left while their level stayed.
+    left_alone: HashSet<InstanceId>,
     /// Entities whose nodes have been renamed.
     renamed: BTreeSet<EntityId>,
     /// Each with whether a player has changed it.
@@ -123,13 +127,25 @@ impl Registry {
     }
 
     pub fn note_child(&self, spawner: Gd<KeystageSpawner>, child: Gd<Node>) {
-        self.state.borrow_mut().notes.new_children.push((spawner, child));
+        let notes = &mut self.state.borrow_mut().notes;
+        notes.unparented.remove(&child.instance_id());
+        notes.left_alone.remove(&child.instance_id());
+        notes.new_children.push((spawner, child));
     }
 
     pub fn note_exit(&self, node: &Gd<Node>) {
         let notes = &mut self.state.borrow_mut().notes;
         notes.exits.push(node.instance_id());
-        notes.freed.extend(node.is_queued_for_deletion().then(|| node.instance_id()));
+        notes.unparented.insert(node.instance_id());
+        notes.queued.extend(node.is_queued_for_deletion().then(|| node.instance_id()));
+    }
+
+    /// For a node whose spawner is still in the tree, some time after the node's exit.
+    pub fn note_left_alone(&self, node: InstanceId) {
+        let notes = &mut self.state.borrow_mut().notes;
+        if notes.unparented.contains(&node) && !notes.left_with_spawner.contains(&node) {
+            notes.left_alone.insert(node);
+        }
     }
 
     pub fn note_rename(&self, node: InstanceId) {
@@ -234,10 +250,10 @@ impl Registry {
         }
     }
 
-    pub fn wind_up(&self, host: &Rc<Host>) {
+    pub fn wind_up(&self, host: &Rc<Host>, ending: Ending) {
         self.state.borrow_mut().scene.is_closing = true;
         self.claim(host);
-        self.work(host).into_iter().for_each(|work| work.wind_up());
+        self.work(host).into_iter().for_each(|work| work.wind_up(ending));
     }
 
     fn work<'a>(&'a self, host: &'a Rc<Host>) -> Option<Work<'a>> {
