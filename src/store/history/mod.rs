@@ -256,17 +256,16 @@ impl History {
     ///
     /// Gives the recent or protected versions that the quota forced out. `progress` only cancels it.
     pub fn thin(&mut self, quota: u64, progress: &Progress) -> Result<Vec<Arc<Version>>> {
-        self.catalog.refresh()?;
         let time = self.disk.now();
-        if !self.is_thinning_due(time, quota) {
-            return Ok(Vec::new());
-        }
+        let is_due = self.catalog.refresh().is_ok() && self.is_thinning_due(time, quota);
+        // A folder that cannot be listed or locked is no fault to a session that only reads. One that adds a
+        // version hears of it then.
+        let Some(Ok(_lock)) = is_due.then(|| self.lock()) else { return Ok(Vec::new()) };
         // After a failure too, the next attempt waits for its time.
         let last_number = self.catalog.last_number();
         if self.last_thinning.replace(Thinning { time, last_number, used: BTreeMap::new() }).is_some() {
             self.objects.forget_checks();
         }
-        let _lock = self.lock()?;
         let mut by_player = BTreeMap::<_, Vec<_>>::new();
         for version in self.catalog.newest_first() {
             by_player.entry(version.about.player.clone()).or_default().push(version.clone());
@@ -287,6 +286,16 @@ impl History {
         }
         self.last_thinning = Some(Thinning { time, last_number, used });
         Ok(forced_out)
+    }
+
+    /// Merges small packs if there are many. Once `progress` is cancelled, this writes one pack at most.
+    pub fn merge_small_packs(&mut self, progress: &Progress) -> Result<()> {
+        if !self.objects.has_many_small_packs() {
+            return Ok(());
+        }
+        let _lock = self.lock()?;
+        self.disk.flush_folder(FOLDER)?;
+        self.objects.sweep(|_| true, progress)
     }
 
     fn is_thinning_due(&self, now: f64, quota: u64) -> bool {

@@ -219,7 +219,7 @@ impl Objects {
         has_copies || self.has_many_small_packs() || self.packs.values().any(|pack| pack.is_damaged)
     }
 
-    fn has_many_small_packs(&self) -> bool {
+    pub fn has_many_small_packs(&self) -> bool {
         self.packs.values().filter(|pack| pack.is_small()).count() >= MAX_SMALL_PACKS
     }
 
@@ -288,7 +288,8 @@ impl Objects {
 
     /// Erases every object that is not live. The history must be locked, and its folder flushed.
     ///
-    /// A pack is removed only once the objects that it keeps are durable in another.
+    /// A pack is removed only once the objects that it keeps are durable in another. The first new pack is
+    /// written even if `progress` is cancelled, so that sweeps which are all cut short still get somewhere.
     pub fn sweep(&mut self, is_live: impl Fn(&Hash) -> bool, progress: &Progress) -> Result<()> {
         // Of two copies only the one in the index stays, so that one must be intact.
         let copies = self.packs.iter().flat_map(|(id, pack)| pack.entries.iter().map(|it| (*id, it.hash)));
@@ -316,8 +317,11 @@ impl Objects {
         }
         // Packs with nothing live are removed first, which needs no room on the disk.
         let mut written = BTreeSet::new();
-        let repack = |group: &Vec<_>| progress.advance(0).and_then(|()| self.repack(group, &mut written));
-        let outcome = [dead].iter().chain(&groups).try_for_each(repack);
+        let outcome = self.repack(&dead, &mut written).and_then(|()| {
+            groups
+                .iter()
+                .try_for_each(|group| self.repack(group, &mut written).and_then(|()| progress.advance(0)))
+        });
         self.reindex();
         outcome.and_then(|()| self.disk.flush_folder(FOLDER))
     }

@@ -59,7 +59,7 @@ pub fn decide(
     if has_room && !ages.contains(&Age::Thinned) {
         return Ok(decision);
     }
-    let costs = last_holders(versions, objects)?;
+    let costs = last_holders(versions, objects, progress)?;
     for ((version, cost), age) in versions.iter().zip(costs).zip(ages).skip(1) {
         match (version.about.what, cost, age) {
             (VersionKind::Mark, ..) => protected.push((0, version)),
@@ -131,11 +131,16 @@ fn by_age(versions: &[Arc<Version>], now: f64) -> Vec<Age> {
 /// Such a version gets a cost: about what it and the newer ones cost on behalf of those entities' owner, taking
 /// the lowest if it has several owners. The costliest go first, so that a player who fills the server's autosaves
 /// with rubbish pushes out their own.
-fn last_holders(versions: &[Arc<Version>], objects: &mut Objects) -> Result<Vec<Option<u64>>> {
+fn last_holders(
+    versions: &[Arc<Version>],
+    objects: &mut Objects,
+    progress: &Progress,
+) -> Result<Vec<Option<u64>>> {
     let (mut seen_pages, mut later_keys) = (HashSet::default(), HashMap::default());
     let mut costs = HashMap::<Option<PlayerId>, u64>::default();
     let mut found = Vec::new();
     for (place, version) in versions.iter().enumerate() {
+        progress.advance(0)?;
         let mut owners = BTreeSet::new();
         let pages = unless_damaged(version.content.pages.items(objects))?.unwrap_or_default();
         for page in pages.into_iter().filter(|page| seen_pages.insert(*page)) {

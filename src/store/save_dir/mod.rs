@@ -62,7 +62,7 @@ pub struct SaveDir {
     writers: Mutex<()>,
     history: Mutex<History>,
     file_hashes: FileHashes,
-    /// Whether there are new versions or notices since [`Self::take_needs_thinning`] last said so.
+    /// Whether there may be new versions or notices since [`Self::take_needs_thinning`] last said so.
     needs_thinning: AtomicBool,
     notices: Mutex<Vec<Notice>>,
     /// Cancels thinning and the archiving of old runs, which no player waits for.
@@ -110,7 +110,9 @@ struct WritePlan {
 
 impl SaveDir {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
-        let (writers, file_hashes, needs_thinning, notices, maintenance) = Default::default();
+        let (writers, file_hashes, notices, maintenance) = Default::default();
+        // No thinning has followed the versions that the last session made as it closed.
+        let needs_thinning = AtomicBool::new(true);
         let history = Mutex::new(History::new(disk.clone()));
         Self { disk, writers, history, file_hashes, needs_thinning, notices, maintenance }
     }

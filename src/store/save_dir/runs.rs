@@ -33,9 +33,14 @@ impl SaveDir {
         for run in runs.into_iter().filter(|run| run.number < own.number) {
             let is_surplus = surplus.contains(&run);
             if is_surplus || !run.closed {
-                let archived = self.archive_run(run, is_surplus, limits);
-                archived
-                    .map_err(|why| why.context(format_args!("run {} is not in the history", run.number)))?;
+                match self.archive_run(run, is_surplus, limits) {
+                    Ok(()) => {}
+                    // A close leaves this run to a later session. Those that are versions already can still go.
+                    Err(why) if why.code == Code::Cancelled => continue,
+                    Err(why) => {
+                        return Err(why.context(format_args!("run {} is not in the history", run.number)));
+                    }
+                }
             }
             if is_surplus {
                 self.disk.remove(&run.path())?;

@@ -38,6 +38,11 @@ impl SaveDir {
     pub(super) fn add(&self, add: impl FnOnce(&mut History) -> Result<Arc<Version>>) -> Result<u64> {
         let number = add(&mut self.history())?.number;
         self.needs_thinning.store(true, Relaxed);
+        let is_closing = self.maintenance.advance(0).is_err();
+        if is_closing {
+            // No thinning will follow. The version is durable, and what is not merged now is merged later.
+            _ = self.history().merge_small_packs(&self.maintenance);
+        }
         Ok(number)
     }
 
@@ -165,7 +170,7 @@ impl SaveDir {
         })
     }
 
-    /// True once after any change that [`Self::thin_history`] should follow. This does not block.
+    /// True at first, and once after any change that [`Self::thin_history`] should follow. This does not block.
     pub fn take_needs_thinning(&self) -> bool {
         self.needs_thinning.load(Relaxed) && self.needs_thinning.swap(false, Relaxed)
     }

@@ -2,6 +2,7 @@ mod cuts;
 mod names;
 mod real;
 mod records;
+mod short_sessions;
 mod versions;
 
 use super::*;
