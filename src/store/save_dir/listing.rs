@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::find::{Entry, entries};
 use super::pair::SaveFile;
-use super::registry::Registry;
 use super::{Opener, SaveDir};
 use crate::error::Result;
 use crate::name::PlayerId;
@@ -49,7 +48,7 @@ impl SaveDir {
     pub fn list(&self, folder: Option<&SaveName>, opener: &Opener) -> Result<Listing> {
         self.check_folder(folder.map_or("", SaveName::as_str), &opener.player, opener.privileged)?;
         let (entries, warnings) = entries(&*self.disk, folder)?;
-        let registry = Registry::load(&*self.disk)?;
+        let registry = self.registry()?;
         let describe = |Entry { name, path, stat }| {
             (name.to_string(), SaveFile { record: registry.record(&path), path, stat })
         };

@@ -1,6 +1,6 @@
 //! The saves in one folder: their files, owners, quotas and versions.
 //!
-//! A save folder caches nothing about the saves, so any number of sessions and processes may share a folder.
+//! Every call asks the disk about the saves afresh, so any number of sessions and processes may share a folder.
 //! Those that change it take turns under a lock. Reading takes none, and works on a read-only disk.
 
 mod authors;
@@ -37,7 +37,7 @@ pub use self::listing::{Listed, Listing};
 use self::pair::SaveFile;
 use self::record::ContentHash;
 pub use self::record::{Opener, Provenance, SaveRecord, Share};
-use self::registry::Registry;
+use self::registry::{LastRead, Registry};
 pub(super) use self::rotation::is_reserved;
 pub(super) use self::transfers::check_no_save;
 use self::versions::Notice;
@@ -62,6 +62,7 @@ pub struct SaveDir {
     writers: Mutex<()>,
     history: Mutex<History>,
     file_hashes: FileHashes,
+    last_registry: LastRead,
     /// Whether there may be new versions or notices since [`Self::take_needs_thinning`] last said so.
     needs_thinning: AtomicBool,
     notices: Mutex<Vec<Notice>>,
@@ -110,11 +111,11 @@ struct WritePlan {
 
 impl SaveDir {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
-        let (writers, file_hashes, notices, maintenance) = Default::default();
+        let (writers, file_hashes, last_registry, notices, maintenance) = Default::default();
         // No thinning has followed the versions that the last session made as it closed.
         let needs_thinning = AtomicBool::new(true);
         let history = Mutex::new(History::new(disk.clone()));
-        Self { disk, writers, history, file_hashes, needs_thinning, notices, maintenance }
+        Self { disk, writers, history, file_hashes, last_registry, needs_thinning, notices, maintenance }
     }
 
     /// Writes a save durably, under the format's extension. A failure leaves the earlier file whole.
@@ -129,7 +130,7 @@ impl SaveDir {
         overwrite: bool,
     ) -> Result<Saved> {
         let _lock = self.lock()?;
-        let mut registry = Registry::load(&*self.disk)?;
+        let mut registry = self.registry()?;
         let mut plan = self.plan_write(&registry, name, format, total_len(pieces), saver, overwrite)?;
         plan.record.provenance = provenance;
         if matches!(format, Format::Glb | Format::Gltf) && self.disk.stat(&plan.path)?.is_some() {
@@ -153,7 +154,7 @@ impl SaveDir {
         saver: &Saver,
         overwrite: bool,
     ) -> Result<SaveRecord> {
-        Ok(self.plan_write(&Registry::load(&*self.disk)?, name, format, 0, saver, overwrite)?.record)
+        Ok(self.plan_write(&self.registry()?, name, format, 0, saver, overwrite)?.record)
     }
 
     /// Reads the file that has exactly this name, or else the newer of `name.dat` and `name.txt`.
@@ -166,14 +167,14 @@ impl SaveDir {
             Ok(())
         };
         let SaveFile { path, mut record, .. } =
-            pair::find_to_read(&*self.disk, &Registry::load(&*self.disk)?, name, player)?;
+            pair::find_to_read(&*self.disk, &self.registry()?, name, player)?;
         check(&path, &record)?;
         let name_limit = |e: Error| if e.code == Code::Limit { e.context("max_memory") } else { e };
         let bytes = self.disk.read(&path, max_memory).map_err(name_limit)?;
         let content = Some(ContentHash::of(std::slice::from_ref(&bytes)));
         if record.content != content {
             // Another session may have replaced the file meanwhile.
-            record = Registry::load(&*self.disk)?.record(&path);
+            record = self.registry()?.record(&path);
             check(&path, &record)?;
         }
         if record.content.is_some() && record.content != content {
@@ -200,14 +201,14 @@ impl SaveDir {
     /// Whether the file that a [`Saved`] names is still there, with this provenance.
     pub fn holds(&self, path: &str, provenance: &Provenance) -> bool {
         let is_as_recorded = |registry: Registry| registry.record(path).provenance == *provenance;
-        matches!(self.disk.stat(path), Ok(Some(_))) && Registry::load(&*self.disk).is_ok_and(is_as_recorded)
+        matches!(self.disk.stat(path), Ok(Some(_))) && self.registry().is_ok_and(is_as_recorded)
     }
 
     /// Says what a player, or [`PlayerId::EVERYONE`], may do with both files of a save.
     pub fn share(&self, name: &SaveName, saver: &Saver, player: &PlayerId, share: Share) -> Result<Saved> {
         self.check_folder(split(name.as_str()).0, &saver.player, saver.privileged)?;
         let _lock = self.lock()?;
-        let mut registry = Registry::load(&*self.disk)?;
+        let mut registry = self.registry()?;
         let mut files = pair::find(&*self.disk, &registry, &resolve(&*self.disk, name)?, &saver.player)?;
         let SaveFile { path, stat, record } = &files[0];
         record.require_ownership(path, saver, "share")?;
@@ -224,7 +225,7 @@ impl SaveDir {
         self.check_folder(split(name.as_str()).0, &saver.player, saver.privileged)?;
         let _lock = self.lock()?;
         let name = &resolve(&*self.disk, name)?;
-        let mut registry = Registry::load(&*self.disk)?;
+        let mut registry = self.registry()?;
         let mut files = pair::find(&*self.disk, &registry, name, &saver.player)?;
         let (file, has_extension) = (files.remove(0), strip_extension(name.as_str()).is_some());
         ensure!(!has_extension || file.is_called(name), NotFound, "there is no save called {name}");
@@ -233,6 +234,10 @@ impl SaveDir {
         older.iter().chain([&file]).try_for_each(|file| self.archive(&registry, &file.path).map(drop))?;
         older.map(|older| self.remove(&mut registry, older)).transpose()?;
         self.remove(&mut registry, file)
+    }
+
+    fn registry(&self) -> Result<Registry<'_>> {
+        Registry::load(&*self.disk, &self.last_registry)
     }
 
     /// Removes a file. The caller holds the lock.

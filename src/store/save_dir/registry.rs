@@ -5,6 +5,7 @@
 //! Sizes are not kept: the disk is asked, so usage follows whatever is done there by hand.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -21,10 +22,16 @@ use crate::store::save_name::{SaveName, fold};
 const PATH: &str = ".keystage/owners.jsonl";
 const TEMPORARY: &str = ".keystage/owners.tmp";
 
+/// By lower-case path. Some of these files may have been deleted by hand.
+type Records = Arc<BTreeMap<String, SaveRecord>>;
+
+/// A text of the registry and its records, so that the same bytes are not parsed again.
+#[derive(Default)]
+pub struct LastRead(Mutex<(Bytes, Records)>);
+
 pub struct Registry<'a> {
     disk: &'a dyn Disk,
-    /// By lower-case path. Some of these files may have been deleted by hand.
-    records: BTreeMap<String, SaveRecord>,
+    records: Records,
     /// A save whose writing was interrupted. That must be settled before the save changes again.
     unsettled: Option<SaveName>,
     /// Lines that could not be read. They stay until somebody mends or removes them.
@@ -42,10 +49,24 @@ struct Line<Record> {
 }
 
 impl<'a> Registry<'a> {
-    /// A damaged line is skipped. Its save then has no owner, so only privileged players can change it, and other saves still work.
-    pub fn load(disk: &'a dyn Disk) -> Result<Self> {
+    pub fn load(disk: &'a dyn Disk, last: &LastRead) -> Result<Self> {
         let text = disk.read_list(PATH)?;
-        let mut registry = Self { disk, records: BTreeMap::new(), unsettled: None, damaged: Vec::new() };
+        let last = || last.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (last_text, records) = last().clone();
+        if text == last_text {
+            return Ok(Self { disk, records, unsettled: None, damaged: Vec::new() });
+        }
+        let registry = Self::parse(disk, &text);
+        // What an unsettled line means depends on its save's file too.
+        if registry.unsettled.is_none() && registry.damaged.is_empty() {
+            *last() = (text, registry.records.clone());
+        }
+        Ok(registry)
+    }
+
+    /// A damaged line is skipped. Its save then has no owner, so only privileged players can change it, and other saves still work.
+    fn parse(disk: &'a dyn Disk, text: &Bytes) -> Self {
+        let mut registry = Self { disk, records: Records::default(), unsettled: None, damaged: Vec::new() };
         for line in text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
             let Ok(Line { path, record, condition }) = serde_json::from_slice(line) else {
                 registry.damaged.push(text.slice_ref(line));
@@ -56,10 +77,10 @@ impl<'a> Registry<'a> {
                 registry.unsettled = Some(path.clone());
             }
             if condition.is_none_or(|content| registry.has_content(path.as_str(), &content)) {
-                registry.records.insert(path.to_string(), record);
+                Arc::make_mut(&mut registry.records).insert(path.to_string(), record);
             }
         }
-        Ok(registry)
+        registry
     }
 
     /// With no note of the content, as from release 0.1.0, an automatic save is private and event keys are the
@@ -94,13 +115,14 @@ impl<'a> Registry<'a> {
         self.forget_missing();
         self.store(Some(Line { path: fold(path), record: &record, condition: record.content.clone() }))?;
         replace()?;
-        if let Some(other) = other.and_then(|other| self.records.get_mut(&fold(other))) {
+        let records = Arc::make_mut(&mut self.records);
+        if let Some(other) = other.and_then(|other| records.get_mut(&fold(other))) {
             // A record with no `content` credits its event keys to its owner. Stop that, since the owner changes.
             other.content =
                 other.content.take().or((other.owner != record.owner).then(|| ContentHash::of(&[])));
             (other.owner, other.shares, other.outdates) = (record.owner.clone(), record.shares.clone(), None);
         }
-        self.records.insert(fold(path), record);
+        records.insert(fold(path), record);
         // The save is durable and its record known. This only saves later readers from hashing the file.
         _ = self.store(None);
         Ok(())
@@ -108,7 +130,8 @@ impl<'a> Registry<'a> {
 
     /// Changes the records of files that stay as they are. The save folder must be locked.
     pub fn update(&mut self, records: impl IntoIterator<Item = (String, SaveRecord)>) -> Result<()> {
-        self.records.extend(records.into_iter().map(|(path, record)| (fold(&path), record)));
+        Arc::make_mut(&mut self.records)
+            .extend(records.into_iter().map(|(path, record)| (fold(&path), record)));
         self.store(None)
     }
 
@@ -129,7 +152,8 @@ impl<'a> Registry<'a> {
     /// Says whether any was missing. A file that cannot be looked at just now keeps its record.
     fn forget_missing(&mut self) -> bool {
         let before = self.records.len();
-        self.records.retain(|path, _| !locate(self.disk, path).is_ok_and(|place| place.stat.is_none()));
+        Arc::make_mut(&mut self.records)
+            .retain(|path, _| !locate(self.disk, path).is_ok_and(|place| place.stat.is_none()));
         self.records.len() < before
     }
 
@@ -148,5 +172,32 @@ impl<'a> Registry<'a> {
             text.push(b'\n');
         }
         self.disk.stage(TEMPORARY, &[text.into()])?.commit(PATH)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::SimDisk;
+
+    #[test]
+    fn the_same_text_is_parsed_once_unless_it_is_unsettled_or_damaged() {
+        let (disk, last) = (SimDisk::default(), LastRead::default());
+        let load = || Registry::load(&disk, &last).unwrap();
+        let owner = || load().record("take.dat").owner;
+        for id in ["ada", "eve"] {
+            disk.put(PATH, format!(r#"{{"path":"take.dat","owner":"{id}"}}"#));
+            assert_eq!(owner().unwrap(), id);
+            assert!(Arc::ptr_eq(&load().records, &load().records));
+        }
+
+        let condition = serde_json::to_string(&ContentHash::of(&["new".into()])).unwrap();
+        disk.put(PATH, format!(r#"{{"path":"take.dat","owner":"bo","if":{condition}}}"#));
+        assert_eq!(owner(), None);
+        disk.put("take.dat", "new");
+        assert_eq!(owner().unwrap(), "bo");
+
+        disk.put(PATH, "damaged");
+        assert_eq!([load(), load()].map(|it| it.record("take.dat").provenance.private), [true; 2]);
     }
 }

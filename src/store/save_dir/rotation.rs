@@ -54,7 +54,7 @@ impl SaveDir {
         let number = number.ok_or_else(|| error!(Limit, "{series} has run out of numbers"))?;
         let path = join(&folder, &format!("{prefix}-{number:06}{EXTENSION}"));
 
-        let mut registry = Registry::load(&*self.disk)?;
+        let mut registry = self.registry()?;
         let record = SaveRecord::new(owner, provenance);
         let saved = self.put(&mut registry, WritePlan { path, other: None, record }, pieces)?;
         // Two ids could hash to one label, so the registry decides whose a file is.

@@ -1,6 +1,6 @@
 //! Keeps the sending of files from getting round the rules for saves, and saves from getting round those for inboxes.
 
-use super::registry::Registry;
+use super::registry::{LastRead, Registry};
 use super::{Opener, SaveDir};
 use crate::error::{Result, ensure};
 use crate::name::PlayerId;
@@ -14,7 +14,7 @@ impl SaveDir {
         if !could_be_save(path) {
             return Ok(());
         }
-        let (opener, record) = (opener()?, Registry::load(&*self.disk)?.record(path));
+        let (opener, record) = (opener()?, self.registry()?.record(path));
         let player = &opener.player;
         ensure!(
             record.opens_for(&opener),
@@ -37,7 +37,7 @@ impl SaveDir {
 /// Refuses to put a received file in the place of a save that Keystage wrote.
 pub fn check_no_save(disk: &dyn Disk, path: &str) -> Result<()> {
     if could_be_save(path) {
-        let record = Registry::load(disk)?.record(path);
+        let record = Registry::load(disk, &LastRead::default())?.record(path);
         ensure!(record.owner.is_none() && record.content.is_none(), Exists, "{path} is a save");
     }
     Ok(())

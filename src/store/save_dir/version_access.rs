@@ -35,13 +35,13 @@ impl SaveDir {
         entity: Option<&Name>,
         limit: usize,
     ) -> Result<Vec<Arc<Version>>> {
-        let registry = Registry::load(&*self.disk)?;
+        let registry = self.registry()?;
         self.history().list(|version| wanted(version) && opens(version, &registry, opener), entity, limit)
     }
 
     pub fn version(&self, number: u64, opener: &Opener) -> Result<Arc<Version>> {
         let (version, player) = (self.history().get(number)?, &opener.player);
-        let opens = opens(&version, &Registry::load(&*self.disk)?, opener);
+        let opens = opens(&version, &self.registry()?, opener);
         ensure!(opens, Denied, "version {number} holds hidden work, and is not shared with {player}");
         Ok(version)
     }

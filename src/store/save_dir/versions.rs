@@ -57,7 +57,7 @@ impl SaveDir {
         scene: Option<(&Scene, &World)>,
     ) {
         let add = || {
-            let record = Registry::load(&*self.disk)?.record(path);
+            let record = self.registry()?.record(path);
             if record.content != Some(ContentHash::of(pieces)) {
                 // Another session has replaced it already, and so has made the version.
                 return Ok(());
@@ -134,7 +134,7 @@ impl SaveDir {
         self.check_folder(split(name.as_str()).0, &saver.player, saver.privileged)?;
         let _lock = self.lock()?;
         let name = &resolve(&*self.disk, name)?;
-        let mut registry = Registry::load(&*self.disk)?;
+        let mut registry = self.registry()?;
         let is_contested =
             pair::find_export(&*self.disk, &registry, &SaveName::parse(name.stem())?)?.is_some();
         let (files, mut outcome) = match pair::find(&*self.disk, &registry, name, &saver.player) {
