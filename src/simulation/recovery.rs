@@ -145,3 +145,23 @@ fn a_client_stops_waiting_once_its_scene_has_joined_another() {
     recover(&mut sim).unwrap();
     assert_eq!(code(sim.wait("ada", pending)), Some(Code::DifferentScene));
 }
+
+#[test]
+fn short_runs_leave_a_bounded_folder() {
+    let mut sim = Sim::new(|options| options.history_quota = 1 << 20);
+    let count = |sim: &Sim, end| sim.server.disk.files().iter().filter(|path| path.ends_with(end)).count();
+    sim.spawn(HOST, "lost");
+    sim.settle();
+    sim.crash();
+    for _ in 0..40 {
+        sim.spawn(HOST, "hero");
+        assert_eq!(sim.server.close(), [""; 0]);
+        sim.restart();
+    }
+    assert_eq!([".open", ".closed", ".version"].map(|end| count(&sim, end)), [1, 6, 80]);
+    assert!(count(&sim, ".pack") < 32);
+
+    sim.settle();
+    // The quota has room for 16, besides the newest and perhaps that of the crashed run.
+    assert!(count(&sim, ".version") <= 18);
+}
