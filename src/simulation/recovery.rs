@@ -161,6 +161,7 @@ fn short_runs_leave_a_bounded_folder() {
     assert_eq!([".open", ".closed", ".version"].map(|end| count(&sim, end)), [1, 6, 80]);
     assert!(count(&sim, ".pack") < 32);
 
+    // This run makes a version of the crashed one.
     sim.settle();
     // The quota has room for 16, besides the newest and perhaps that of the crashed run.
     assert!(count(&sim, ".version") <= 18);

@@ -65,6 +65,8 @@ pub struct SaveDir {
     last_registry: LastRead,
     /// Whether there may be new versions or notices since [`Self::take_needs_thinning`] last said so.
     needs_thinning: AtomicBool,
+    /// Whether this session has made a version.
+    has_added: AtomicBool,
     notices: Mutex<Vec<Notice>>,
     /// Cancels thinning and the archiving of old runs, which no player waits for.
     maintenance: Progress,
@@ -111,11 +113,21 @@ struct WritePlan {
 
 impl SaveDir {
     pub fn new(disk: Arc<dyn Disk>) -> Self {
-        let (writers, file_hashes, last_registry, notices, maintenance) = Default::default();
+        let (writers, file_hashes, last_registry, has_added, notices, maintenance) = Default::default();
         // No thinning has followed the versions that the last session made as it closed.
         let needs_thinning = AtomicBool::new(true);
         let history = Mutex::new(History::new(disk.clone()));
-        Self { disk, writers, history, file_hashes, last_registry, needs_thinning, notices, maintenance }
+        Self {
+            disk,
+            writers,
+            history,
+            file_hashes,
+            last_registry,
+            needs_thinning,
+            has_added,
+            notices,
+            maintenance,
+        }
     }
 
     /// Writes a save durably, under the format's extension. A failure leaves the earlier file whole.

@@ -37,6 +37,7 @@ impl SaveDir {
     /// Calls `add` to make a version, and asks for a thinning. Gives its number.
     pub(super) fn add(&self, add: impl FnOnce(&mut History) -> Result<Arc<Version>>) -> Result<u64> {
         let number = add(&mut self.history())?.number;
+        self.has_added.store(true, Relaxed);
         self.needs_thinning.store(true, Relaxed);
         let is_closing = self.maintenance.advance(0).is_err();
         if is_closing {
@@ -177,6 +178,8 @@ impl SaveDir {
 
     /// Thins out the history if that is due. Gives all that players should hear of since the last call.
     pub fn thin_history(&self, quota: u64) -> Vec<Notice> {
+        // A session that only reads may have a smaller quota than the one that the folder is kept under.
+        let quota = if self.has_added.load(Relaxed) { quota } else { u64::MAX };
         let forced_out = self.history().thin(quota, &self.maintenance);
         let mut notices = std::mem::take(&mut *self.notices());
         match forced_out {

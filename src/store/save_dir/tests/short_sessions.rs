@@ -77,13 +77,12 @@ fn a_journal_that_is_no_version_outlasts_any_close() {
 }
 
 #[test]
-fn a_session_thins_out_what_earlier_closes_left() {
+fn a_session_thins_out_what_earlier_closes_left_by_age_and_not_by_its_own_quota() {
     let disk = SimDisk::default();
-    (1..=12).for_each(|keys| close_at_once(&disk, keys).unwrap());
-    // There is room for three, besides the newest.
-    let notices = start(&disk, 250 << 10);
-    assert_eq!(Vec::from_iter(notices.iter().map(|(_, why)| why.code)), [Code::Quota]);
-    assert_eq!(intact_versions(&disk), 4);
+    (1..=12).for_each(|_| close_at_once(&disk, 1).unwrap());
+    assert_eq!((start(&disk, 0), intact_versions(&disk)), (vec![], 12));
+    disk.wait(1e8);
+    assert_eq!((start(&disk, 0), intact_versions(&disk)), (vec![], 10));
 }
 
 #[test]
