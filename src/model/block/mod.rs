@@ -59,7 +59,15 @@ struct Inner {
 
 impl Drop for Inner {
     fn drop(&mut self) {
+        self.prefetch_counts();
         heap::free(std::mem::take(&mut self.keys));
+    }
+}
+
+impl Inner {
+    /// Copying or freeing the keys changes each value's reference count, and would wait for them one after another.
+    fn prefetch_counts(&self) {
+        self.keys.iter().for_each(|key| key.value.prefetch_header());
     }
 }
 
@@ -182,6 +190,9 @@ impl Block {
     /// For a change to the keys, which is made in place unless a snapshot shares the block.
     #[inline]
     fn edit(&mut self, summary: Summary) -> &mut Inner {
+        if !self.0.is_unique() {
+            self.0.prefetch_counts();
+        }
         let inner = Arc::make_mut(&mut self.0);
         inner.summary = summary;
         inner.encoded.take();
