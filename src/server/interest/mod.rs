@@ -21,7 +21,7 @@ use crate::net::sync::Dirty;
 const MAX_GENERATIONS: usize = 64;
 
 /// One step is up to this many small pieces of work, and ends sooner once it has given this many reviews.
-const PIECES_PER_STEP: usize = 16;
+const PIECES_PER_STEP: usize = 4;
 
 #[derive(Default)]
 pub struct Interest {
