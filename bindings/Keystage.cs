@@ -788,7 +788,7 @@ namespace Keystage
             return System.Text.Encoding.UTF8.GetString(text, length);
         }
 
-        public const string KS_VERSION = "0.1.0";
+        public const string KS_VERSION = "0.2.0";
         public const string KS_HOST = "@host";
         public const string KS_EVERYONE = "*";
         public const uint KS_ABI_VERSION = 2;

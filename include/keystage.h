@@ -76,7 +76,7 @@
 #include <stdint.h>
 
 // The version of Keystage that this header came with.
-#define KS_VERSION "0.1.0"
+#define KS_VERSION "0.2.0"
 
 // The server's own player, who has every right and no delay or quota.
 #define KS_HOST "@host"
@@ -897,7 +897,7 @@ typedef struct {
     uint32_t window;
     // The rate to each peer. Default 48,000.
     double bytes_per_second;
-    // The seconds after which a tick starts no more work. Default 0.0005, or 0.0008 while peers wait.
+    // The seconds after which a tick starts no more work. Default 0.0005, or up to 0.0009 while peers wait.
     double tick_budget;
     // Any option at all, applied after the fields above. Here a zero is a zero.
     const ks_option *options;

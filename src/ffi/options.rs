@@ -49,7 +49,7 @@ pub struct ks_session_desc {
     window: u32,
     /// The rate to each peer. Default 48,000.
     bytes_per_second: f64,
-    /// The seconds after which a tick starts no more work. Default 0.0005, or 0.0008 while peers wait.
+    /// The seconds after which a tick starts no more work. Default 0.0005, or up to 0.0009 while peers wait.
     tick_budget: f64,
     /// Any option at all, applied after the fields above. Here a zero is a zero.
     options: In<ks_option>,

@@ -133,6 +133,12 @@ fn only_the_default_budget_stretches_and_only_while_peers_wait() {
     assert_eq!(tick_micros(None, messages(0)), 0);
     assert_eq!(tick_micros(None, events), 500);
     assert_eq!(tick_micros(None, messages(2000)), 800);
+    let crowd = |endpoint: &mut Endpoint, from: &PlayerId| {
+        let players = (1..32).map(|number| PlayerId::new(&format!("player {number}")).unwrap());
+        players.for_each(|id| endpoint.server().unwrap().add_player(&id, Default::default()).unwrap());
+        messages(2000)(endpoint, from);
+    };
+    assert_eq!(tick_micros(None, crowd), 900);
     assert_eq!(tick_micros(Some(0.0005), messages(2000)), 500);
     let has_caught_up_early = |count| tick_micros(None, messages(count)) == 600;
     assert!((100..400).step_by(10).any(has_caught_up_early));

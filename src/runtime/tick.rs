@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Callbacks, Session, either};
 use crate::error::{Result, ensure};
+use crate::net::link::Role;
 use crate::server::{PendingHook, Server};
 use crate::session::{Answer, Event};
 
@@ -12,6 +13,10 @@ const USUAL_BUDGET: Duration = Duration::from_micros(500);
 
 /// It then goes on until this while it is behind its peers, which leaves time for a last step within a millisecond.
 const STRETCHED_BUDGET: Duration = Duration::from_micros(800);
+
+/// A server with a crowd needs longer, and spends it on steps that are short.
+const CROWDED_BUDGET: Duration = Duration::from_micros(900);
+const CROWD: usize = 32;
 
 /// Meanwhile it sends, and sees whether it has caught up, this often.
 const STRETCH_SLICE: Duration = Duration::from_micros(100);
@@ -78,7 +83,9 @@ impl Session {
             self.work(0, end, callbacks)?;
         }
         if budget.is_none() && !(is_idle && self.has_sent_all.get()) {
-            self.catch_up(start + STRETCHED_BUDGET, callbacks)?;
+            let players = self.read(|endpoint| Ok(either!(endpoint, |side| side.view().roster.len())))?;
+            let is_crowded = self.role == Role::Server && players > CROWD;
+            self.catch_up(start + if is_crowded { CROWDED_BUDGET } else { STRETCHED_BUDGET }, callbacks)?;
         }
         self.enter(|state| {
             state.endpoint.server().map(Server::end_tick);

@@ -19,7 +19,7 @@ options! {
         dir: Option<PathBuf> = None => Fixed,
         /// On wherever there is a `dir`, if left out.
         journal: Option<bool> = None => ServerFixed,
-        /// The seconds after which `tick` starts no more work. If left out it is 0.0005, or 0.0008 to keep up with peers.
+        /// The seconds after which `tick` starts no more work. If left out it is 0.0005, or up to 0.0009 to keep up with peers.
         tick_budget: Option<f64> = None => Adjustable,
         /// The seconds that `close` may wait for the disk.
         close_timeout: f64 = 5.0 => Adjustable,
