@@ -9,7 +9,7 @@ use tempfile::tempdir;
 use super::header::{Function, Header, Variable};
 use super::tools::{c_compiler, link, passes};
 
-const RELEASED: [&str; 1] = ["tests/golden/keystage-v1.h"];
+const RELEASED: [&str; 2] = ["tests/golden/keystage-v1.h", "tests/golden/keystage-v2.h"];
 
 /// These are only ever lent one at a time, so they may grow at their ends, as descs may.
 const LENT_SINGLY: [&str; 3] = ["ks_entity_info", "ks_question", "ks_result"];
