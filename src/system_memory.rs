@@ -11,6 +11,29 @@ pub fn available() -> Option<u64> {
     *AVAILABLE
 }
 
+/// Keeps glibc's arenas to an eighth of a limited address space. Call it before starting a thread.
+///
+/// glibc gives each thread an arena, which reserves 64 MiB however little it holds. Under `ulimit -v` a session's
+/// threads would leave no room for its scene.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+pub fn limit_arenas() {
+    const ARENA: u64 = 64 << 20;
+    /// A session has fewer threads than this.
+    const PLENTY: u64 = 32;
+
+    let arenas = rlimit::Resource::AS.get_soft().map_or(PLENTY, |limit| limit / 8 / ARENA);
+    if arenas < PLENTY {
+        #[allow(unsafe_code, reason = "only the C library can set this")]
+        // SAFETY: `mallopt` takes no pointer, and locks the allocator.
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, arenas.max(1) as libc::c_int);
+        }
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64")))]
+pub fn limit_arenas() {}
+
 /// The least that is left under any of the process's limits.
 #[cfg(target_os = "linux")]
 fn measure() -> Option<u64> {

@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 
 use crate::heap::{self, HostArena};
 use crate::session::{Job, Queue};
+use crate::system_memory;
 
 /// Even past its deadline, `stop` gives work that was called off this long to notice.
 const MIN_STOP_WAIT: Duration = Duration::from_millis(50);
@@ -129,6 +130,7 @@ impl<F: Send + 'static> Workers<F> {
             _ => format!("keystage-{queue:?}").to_lowercase(),
         };
         let serve = self.host_arena.get_or_insert_with(HostArena::new).share(serve);
+        system_memory::limit_arenas();
         let started = thread::Builder::new().name(name).spawn(serve);
         if let Err(why) = &started
             && !std::mem::replace(&mut self.has_lacked_thread, true)
