@@ -301,7 +301,7 @@ impl Client {
             tasks,
             events: self.children.len() + self.lapsed.len(),
             updates: self.outbox.owed() + self.inbox.owed(),
-            memory: 0,
+            memory: self.requests.size(),
         }
     }
 

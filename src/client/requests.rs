@@ -24,6 +24,8 @@ const PREDICTION_FUEL: u64 = 1024;
 #[derive(Default)]
 pub(super) struct Requests {
     pending: BTreeMap<RequestId, Unanswered>,
+    /// The bytes in their messages, apart from those of calls on files.
+    size: u64,
     /// Those up to this have gone out on this connection.
     sent: RequestId,
     in_flight: u64,
@@ -40,6 +42,15 @@ struct Unanswered {
     kind: Kind,
     /// As [`Command::is_edit`].
     is_edit: bool,
+}
+
+impl Unanswered {
+    fn size(&self) -> u64 {
+        match (&self.kind, &self.message) {
+            (Kind::File(_), _) | (_, None) => 0,
+            (_, Some(message)) => message.len() as u64,
+        }
+    }
 }
 
 enum Kind {
@@ -83,6 +94,10 @@ impl Envelope {
 impl Requests {
     pub fn edits(&self) -> usize {
         self.pending.values().filter(|pending| !matches!(pending.kind, Kind::File(_))).count()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
     }
 
     /// How many of those would change the scene or its owners.
@@ -134,6 +149,8 @@ impl Client {
         let (limits, requests) = (&self.cx.options.limits, &self.requests);
         let max = limits.max_pending;
         ensure!(requests.pending.len() < max, Busy, "max_pending ({max}) edits are waiting for the server");
+        let has_room = requests.size < limits.max_memory;
+        ensure!(has_room, Busy, "the edits that are waiting for the server fill max_memory");
         let envelope = Envelope {
             id,
             first_unanswered: requests.pending.keys().next().map_or(id, |&oldest| oldest.min(id)),
@@ -171,7 +188,9 @@ impl Client {
             }) => Kind::Authority,
             _ => Kind::Edit(None),
         };
-        self.requests.pending.insert(id, Unanswered { message: Some(message), kind, is_edit });
+        let unanswered = Unanswered { message: Some(message), kind, is_edit };
+        self.requests.size += unanswered.size();
+        self.requests.pending.insert(id, unanswered);
         Ok(())
     }
 
@@ -188,7 +207,10 @@ impl Client {
     pub(super) fn take_encoded_batch(&mut self, request: RequestId, encoded: Result<Bytes>) {
         let Entry::Occupied(mut pending) = self.requests.pending.entry(request) else { return };
         match encoded {
-            Ok(message) => pending.get_mut().message = Some(message),
+            Ok(message) => {
+                pending.get_mut().message = Some(message);
+                self.requests.size += pending.get().size();
+            }
             Err(why) => {
                 pending.remove();
                 self.cx.events.push(Event::Settled { request, player: self.own.clone(), result: Err(why) });
@@ -270,10 +292,11 @@ impl Client {
 
     /// The replica has by now what the edit came to on the server.
     pub(super) fn settle(&mut self, request: RequestId, result: Result<()>) {
-        let Some(Unanswered { kind, .. }) = self.requests.pending.remove(&request) else { return };
+        let Some(answered) = self.requests.pending.remove(&request) else { return };
+        self.requests.size -= answered.size();
         self.requests.in_flight = self.requests.in_flight.saturating_sub(1);
         let player = self.own.clone();
-        if let Kind::Edit(Some((log, changes))) = kind {
+        if let Kind::Edit(Some((log, changes))) = answered.kind {
             self.prediction.retire(request, &log, self.replica.world(), &mut self.world);
             self.cx.trash.release(log.size(), log);
             changes.iter().filter(|shown| shown.spawned).for_each(|shown| self.retire_state(shown.entity));
@@ -303,6 +326,7 @@ impl Client {
     pub(super) fn refuse_pending(&mut self, why: &Error) {
         self.fail_file_ops(why);
         let pending = std::mem::take(&mut self.requests.pending);
+        self.requests.size = 0;
         for &request in pending.keys() {
             let (player, result) = (self.own.clone(), Err(why.clone()));
             self.cx.events.push(Event::Settled { request, player, result });
