@@ -18,6 +18,8 @@ use crate::session::{EventKind, Events, Hook, Question, Verdict};
 #[derive(Default)]
 pub struct LiveState {
     slots: Live,
+    /// The bytes in the slots' states.
+    size: u64,
     /// The entities that each player has authority over.
     authorities: PlayerMap<BTreeSet<EntityId>>,
     lapsed: Lapsed,
@@ -63,6 +65,16 @@ impl Proposal {
 impl LiveState {
     pub fn slots(&self) -> &Live {
         &self.slots
+    }
+
+    /// Refuses a state that would take them all past `max_memory`. One that is no larger than the last always fits.
+    pub fn check_room(&self, subject: Subject, state: &Value, max_memory: u64) -> Result<()> {
+        let size = state.size() as u64;
+        let fits_in_place = |held: u64| size <= held || self.size - held + size <= max_memory;
+        let fits =
+            self.size + size <= max_memory || fits_in_place(self.slots.get(&subject).map_or(0, state_size));
+        ensure!(fits, Limit, "the live states would pass max_memory ({max_memory} bytes)");
+        Ok(())
     }
 
     pub fn count_held_by(&self, player: &PlayerId) -> usize {
@@ -139,13 +151,14 @@ impl LiveState {
     /// For an entity that has left the scene.
     pub fn forget(&mut self, id: EntityId) {
         if let Some(slot) = self.slots.remove(&id.into()) {
+            self.size -= state_size(&slot);
             self.forgotten_epoch = self.forgotten_epoch.max(Some(slot.epoch));
             self.drop_authority(slot.authority, id);
         }
     }
 
     pub fn forget_presence(&mut self, presence: Subject) {
-        self.slots.remove(&presence);
+        self.size -= self.slots.remove(&presence).as_ref().map_or(0, state_size);
     }
 
     pub fn authority(&self, id: EntityId) -> Option<&PlayerId> {
@@ -158,6 +171,10 @@ impl LiveState {
     }
 }
 
+fn state_size(slot: &Slot) -> u64 {
+    slot.state.as_ref().map_or(0, |state| state.size() as u64)
+}
+
 /// [`LiveState`], with those who must hear of a change to it.
 pub struct LiveWriter<'a> {
     pub live: &'a mut LiveState,
@@ -168,6 +185,7 @@ pub struct LiveWriter<'a> {
     now: f64,
     /// What the states that the server sends are rounded to.
     grid: Grid,
+    max_memory: u64,
 }
 
 impl<'a> LiveWriter<'a> {
@@ -179,7 +197,8 @@ impl<'a> LiveWriter<'a> {
         players: &'a Players,
     ) -> Self {
         let (now, grid) = (cx.now, cx.options.state_precision.into());
-        Self { live, events: &mut cx.events, replicator, world, players, now, grid }
+        let max_memory = cx.options.limits.max_memory;
+        Self { live, events: &mut cx.events, replicator, world, players, now, grid, max_memory }
     }
 
     /// Gives a new entity its first state, before any peer is sent the entity. If it is to be validated, it waits as a
@@ -271,7 +290,9 @@ impl<'a> LiveWriter<'a> {
         if slot.state.as_ref() == Some(&state) {
             return slot.keep(Sample::ticks(self.now));
         }
+        self.live.size -= state_size(slot);
         slot.set(slot.stamp(state, Motion::Continuous, self.now), Grid::EXACT);
+        self.live.size += state_size(slot);
         self.announce_presence(player, subject);
     }
 
@@ -324,13 +345,16 @@ impl<'a> LiveWriter<'a> {
 
     fn take_presence(&mut self, player: &PlayerId, seq: u64, sample: Sample) {
         let Some(subject) = self.players.roster().get(player).map(|profile| profile.presence) else { return };
+        let fits = self.live.check_room(subject, &sample.value, self.max_memory).is_ok();
         let slot = self.live.slots.entry(subject).or_default();
         if seq <= slot.seq {
             return slot.smoother.fill_in(&sample, self.now);
         }
         slot.seq = seq;
-        if slot.state.as_ref() != Some(&sample.value) {
+        if fits && slot.state.as_ref() != Some(&sample.value) {
+            self.live.size -= state_size(slot);
             slot.relay(sample, Grid::EXACT, self.now);
+            self.live.size += state_size(slot);
             self.announce_presence(player, subject);
         }
     }
@@ -350,6 +374,7 @@ impl<'a> LiveWriter<'a> {
         let Proposal { player, entity, epoch, state: proposed, source } = proposal;
         self.hand_back(entity);
         let (is_call, subject) = (matches!(source, Source::Call(_)), Subject::from(entity));
+        let refusal = refusal.or_else(|| self.live.check_room(subject, &proposed, self.max_memory).err());
         let slot = match self.live.slots.get_mut(&subject) {
             Some(slot) => Some(slot),
             None => self.world.claim(entity).map(|_| self.live.slots.entry(subject).or_default()),
@@ -369,6 +394,7 @@ impl<'a> LiveWriter<'a> {
         slot.overruled = is_overruled.then_some(slot.seq);
         let is_outdated = matches!(source, Source::Spawn) && slot.state.is_some();
         if refusal.is_none() && !is_outdated && slot.state.as_ref() != Some(&state) {
+            self.live.size -= state_size(slot);
             let is_news = match source {
                 Source::Call(motion) => slot.set(slot.stamp(state, motion, self.now), self.grid),
                 Source::Spawn => slot.set(slot.stamp(state, Motion::Continuous, self.now), self.grid),
@@ -378,6 +404,7 @@ impl<'a> LiveWriter<'a> {
                     slot.relay(Sample { value: state, time: sample.time, format }, self.grid, self.now)
                 }
             };
+            self.live.size += state_size(slot);
             if is_news {
                 self.replicator.each_peer(|peer| peer.outbox.mark(subject));
             }
@@ -413,7 +440,10 @@ impl<'a> LiveWriter<'a> {
         let slot = self.live.slots.entry(subject).or_default();
         (slot.epoch, slot.seq, slot.overruled, slot.proposed) = (slot.epoch + 1, 0, None, None);
         self.replicator.each_peer(|peer| peer.slots.add(subject));
-        change(slot)
+        self.live.size -= state_size(slot);
+        let result = change(slot);
+        self.live.size += state_size(slot);
+        result
     }
 
     fn resend(&mut self, player: &PlayerId, subject: Subject) {

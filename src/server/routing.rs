@@ -841,7 +841,10 @@ impl Server {
 
     pub fn correct_state(&mut self, id: EntityId, state: Option<Value>) -> Result<()> {
         self.document.world().scene().require(id)?;
-        state.iter().try_for_each(|state| state.check(&self.cx.options.limits))?;
+        if let Some(state) = &state {
+            state.check(&self.cx.options.limits)?;
+            self.live.check_room(id.into(), state, self.cx.options.limits.max_memory)?;
+        }
         self.live().correct(id, state);
         Ok(())
     }
@@ -855,6 +858,7 @@ impl Server {
     ) -> Flow {
         self.live().hand_back(entity);
         let actor = &self.view().player(player)?.actor;
+        self.live.check_room(entity.into(), &state, self.cx.options.limits.max_memory)?;
         let proposal = self.live.propose(&self.cx.events, self.document.world(), actor, entity, state)?;
         self.holds.check_update(actor, entity)?;
         if proposal.is_none() {
@@ -866,6 +870,7 @@ impl Server {
     pub fn set_presence(&mut self, player: Option<&PlayerId>, state: Value) -> Result<()> {
         let Profile { actor, presence, .. } = self.view().player(player)?;
         let (player, subject) = (actor.id.clone(), *presence);
+        self.live.check_room(subject, &state, self.cx.options.limits.max_memory)?;
         self.live().set_presence(&player, subject, state);
         Ok(())
     }
