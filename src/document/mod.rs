@@ -224,6 +224,7 @@ impl Document {
         is_present: impl Fn(&PlayerId) -> bool,
     ) -> Result<Option<ChangeSet>> {
         let Some((claim, cause)) = op.plan(&self.world, rules, id, is_present)? else { return Ok(None) };
+        self.world.check_room_for_claim(id, &claim, rules.limits.max_memory)?;
         let (mut trial, claim) = (self.world.clone(), Arc::new(claim));
         trial.put_claim(id, claim.clone());
         let has_gained = |owner: &&PlayerId| trial.bytes_owned_by(owner) > self.world.bytes_owned_by(owner);

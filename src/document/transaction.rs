@@ -122,6 +122,7 @@ impl Rules {
             Limit,
             "the scene would pass max_entities ({max_entities})"
         );
+        world.check_claims(0, max_memory)?;
         owner.map_or(Ok(()), |owner| self.check_share(world, owner))
     }
 

@@ -439,6 +439,7 @@ impl Server {
     pub fn set_rooms(&mut self, id: EntityId, rooms: Vec<Name>) -> Result<()> {
         let mut claim = Claim::clone(self.document.world().permit(&Actor::host(), id)?.claim);
         claim.rooms = players::sorted_rooms(rooms)?;
+        self.document.world().check_room_for_claim(id, &claim, self.cx.options.limits.max_memory)?;
         let mut changes = self.document.set_claim(id, Arc::new(claim), Attribution::of(Cause::Host));
         self.broadcaster().tell_all(&mut changes);
         Ok(())

@@ -136,4 +136,9 @@ impl Claim {
     pub(super) fn size(&self) -> u64 {
         self.grants.iter().map(|(player, grant)| grant.size(player)).sum()
     }
+
+    /// The same with its rooms, which are the host's and no part of its owner's share.
+    pub(super) fn size_with_rooms(&self) -> u64 {
+        self.size() + self.rooms.iter().map(|room| 32 + room.len() as u64).sum::<u64>()
+    }
 }

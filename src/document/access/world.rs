@@ -29,6 +29,8 @@ pub struct World {
     owned: OrdSet<(PlayerId, EntityId)>,
     /// The size of each owner's entities.
     owned_bytes: OrdMap<PlayerId, u64>,
+    /// The size of all the claims.
+    claim_bytes: u64,
 }
 
 /// One version of an entity with its claim. Cheap to clone.
@@ -110,6 +112,22 @@ impl World {
         self.owned_bytes.get(owner).copied().unwrap_or_default()
     }
 
+    /// Refuses a new claim for an entity if it is larger, and would take them all past `max_memory`.
+    pub fn check_room_for_claim(&self, id: EntityId, new: &Claim, max_memory: u64) -> Result<()> {
+        let old = self.claim(id).map_or(0, |old| old.size_with_rooms());
+        match new.size_with_rooms().saturating_sub(old) {
+            0 => Ok(()),
+            more => self.check_claims(more, max_memory),
+        }
+    }
+
+    /// Refuses claims that, with `more` bytes, pass `max_memory`. They are counted apart from the scene.
+    pub fn check_claims(&self, more: u64, max_memory: u64) -> Result<()> {
+        let fits = self.claim_bytes + more <= max_memory;
+        ensure!(fits, Limit, "the grants and rooms would pass max_memory ({max_memory} bytes)");
+        Ok(())
+    }
+
     pub fn account(&self, player: &PlayerId) -> Option<&Account> {
         self.accounts.get(player).map(|account| &**account)
     }
@@ -143,6 +161,8 @@ impl World {
             old_owner.map(|owner| self.owned.remove(&(owner, id)));
             new_owner.map(|owner| self.owned.insert((owner, id)));
         }
+        let [less, more] = [&old, &new].map(|it| it.as_ref().map_or(0, |it| it.claim.size_with_rooms()));
+        self.claim_bytes = self.claim_bytes + more - less;
         let (entity, claim) = new.map(|record| (record.entity, record.claim)).unzip();
         self.scene.put(id, entity);
         match claim {
