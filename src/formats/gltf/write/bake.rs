@@ -12,10 +12,19 @@ use super::Clock;
 use crate::anim::ExactPose;
 use crate::error::{Result, ensure};
 use crate::formats::figure::{Basis, Course, Curve, Figure, Part};
+use crate::limits::Limits;
 use crate::progress::Progress;
 
 /// The most keys in one file. Each takes at most 20 bytes there, and a 32-bit program has less room.
 const MAX_KEYS: u64 = if usize::BITS < 64 { 1 << 22 } else { 1 << 24 };
+
+/// About the memory that each takes until the file is whole. Nearly all of a node's and a channel's is their JSON.
+const KEY_BYTES: u64 = 64;
+const NODE_BYTES: u64 = 1536;
+const CHANNEL_BYTES: u64 = 4608;
+
+/// A file may take this many times the default `max_memory`, which is enough for a scene that is full of captures.
+const MEMORY_FACTOR: u64 = 3;
 
 /// The most that a node may stray: metres, radians, and a share of its scale.
 const MAX_DISTANCE: f64 = 1e-4;
@@ -50,6 +59,8 @@ pub struct Baker<'a> {
     progress: &'a Progress,
     /// What is left of [`MAX_KEYS`].
     room: u64,
+    /// The bytes that the rest of the file may take.
+    memory: u64,
 }
 
 /// The sampling of one figure's curves.
@@ -76,10 +87,13 @@ struct Placed {
 
 impl<'a> Baker<'a> {
     pub fn new(progress: &'a Progress) -> Self {
-        Self { progress, room: MAX_KEYS }
+        Self { progress, room: MAX_KEYS, memory: MEMORY_FACTOR * Limits::default().max_memory }
     }
 
     pub fn bake(&mut self, figure: &Figure<'_>, clock: Clock) -> Result<Vec<Channel>> {
+        let json = figure.nodes.len() as u64 * NODE_BYTES + figure.curves().count() as u64 * CHANNEL_BYTES;
+        self.check_memory(json)?;
+        self.memory -= json;
         let mut channels = self.sample(figure, clock)?;
         for (node, curve) in figure.curves().filter(|(_, curve)| !needs_sampling(curve)) {
             let mut channel = Channel::new(node, curve.part, curve.course == Course::Steps);
@@ -121,12 +135,22 @@ impl<'a> Baker<'a> {
             Limit,
             "a glTF file may have {MAX_KEYS} keys once curves are baked, so export fewer entities at a time"
         );
+        self.check_memory(keys * KEY_BYTES)
+    }
+
+    fn check_memory(&self, bytes: u64) -> Result<()> {
+        ensure!(
+            bytes <= self.memory,
+            Limit,
+            "this process has too little memory for the glTF file, so export fewer entities at a time"
+        );
         Ok(())
     }
 
     fn spend(&mut self, keys: u64) -> Result<()> {
         self.check_room(keys)?;
         self.room -= keys;
+        self.memory -= keys * KEY_BYTES;
         self.progress.advance(0)
     }
 }
