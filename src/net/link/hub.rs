@@ -302,6 +302,10 @@ impl Hub {
             let connection =
                 peer.connection().ok_or_else(|| error!(Disconnected, "the peer is not connected"))?;
             ensure!(!connection.remote.lite, Denied, "a lite peer has no system channels");
+            // A server paces these itself, and a join must carry an entity that is larger than any player's share.
+            if self.cx.role == Role::Server {
+                return Ok(());
+            }
         }
         peer.outgoing.check_room(header.total, &self.cx)
     }
