@@ -201,15 +201,20 @@ impl Mirror {
     /// Looks at one entity, or closes one bundle. `None` if nothing can be done now.
     ///
     /// `withholds` says why an entity does not reach this peer. Without `has_room` on the link, no message is made.
+    /// Several bundles are on their way at once only while they fit in `memory`.
     pub fn poll(
         &mut self,
         world: &World,
         withholds: impl Fn(EntityId, &Claim) -> Option<Cause>,
         updates: &mut UpdateCache,
         has_room: bool,
+        memory: u64,
         serial: u64,
     ) -> Option<SyncAction> {
-        let can_send = !self.queued.is_empty() && self.in_flight.len() < MAX_BUNDLES;
+        let can_send = self.queued.front().is_some_and(|next| {
+            let size = next.size + self.in_flight.values().map(|sent| sent.size).sum::<u64>();
+            self.in_flight.is_empty() || (self.in_flight.len() < MAX_BUNDLES && size <= memory)
+        });
         let is_full = self.queued.front().is_some_and(QueuedBundle::is_full);
         if has_room && !(can_send && is_full) {
             if let Some((id, mark)) = self.dirty.pop() {

@@ -125,7 +125,10 @@ impl<'a> PeerSender<'a> {
         }
         let ReplicaState::Mirrored(mirror) = &mut self.peer.replica else { return false };
         let serial = self.peer.last_bundle + 1;
-        let Some(next) = mirror.poll(self.state.world, self.withholds, self.updates, self.room > 0, serial)
+        // Each peer is packed its own copy, so all who may be joining share the memory.
+        let memory = self.cx.options.limits.max_memory / self.state.roster.len().max(1) as u64;
+        let Some(next) =
+            mirror.poll(self.state.world, self.withholds, self.updates, self.room > 0, memory, serial)
         else {
             return false;
         };
