@@ -278,3 +278,88 @@ t.case("a table that is half built at the close is still delivered whole", funct
   stage:step()
   t.eq(#info.entities, 1000)
 end)
+
+t.case("a client's pending edits stay within max_memory", function()
+  local stage = new_stage()
+  local client, bo = stage:join("bo", { max_memory = MIB })
+  local hero = assert(bo:spawn({}))
+  stage:settle()
+  local function set_key(i)
+    return bo:set_key(hero, "a", 0, i .. ("x"):rep(MIB / 4))
+  end
+  for _ = 1, 2 do
+    for i = 1, 4 do
+      assert(set_key(i))
+    end
+    t.contains(t.refused("busy", set_key(5)), "max_memory")
+    assert(client:stats().memory > MIB)
+    stage:converge()
+  end
+end)
+
+t.case("live states stay within max_memory", function()
+  local stage = new_stage({ max_memory = MIB })
+  local server, host, large = stage.server, stage.server:host(), ("x"):rep(400000)
+  local ids = spawn_props(host, 3)
+  assert(host:set_state(ids[1], large) and server:correct_state(ids[2], large))
+  t.contains(t.refused("limit", host:set_state(ids[3], large)), "max_memory")
+  t.contains(t.refused("limit", server:correct_state(ids[3], large)), "max_memory")
+  t.contains(t.refused("limit", host:set_presence(large)), "max_memory")
+  assert(host:set_state(ids[1], ("y"):rep(#large)))
+
+  local _, bo = stage:join("bo")
+  assert(server:set_authority(ids[3], "bo"))
+  stage:settle()
+  assert(bo:set_state(ids[3], large))
+  stage:settle()
+  t.eq(server:get_state(ids[3]), nil)
+
+  assert(host:despawn(ids[1]))
+  stage:settle()
+  assert(host:set_presence(large))
+end)
+
+t.case("grants and rooms stay within max_memory", function()
+  local server, names = new_stage({ max_memory = 100000 }).server, {}
+  local host = server:host()
+  for i = 1, 200 do
+    names[i] = i .. ("x"):rep(250)
+  end
+  local ids, rights = spawn_props(host, 2), { record = true, tracks = names }
+  assert(server:set_rooms(ids[1], names))
+  t.contains(t.refused("limit", server:set_rooms(ids[2], names)), "max_memory")
+  t.contains(t.refused("limit", host:grant(ids[2], "bo", rights)), "max_memory")
+  assert(host:set_defaults({ rights = rights }))
+  t.contains(t.refused("limit", host:spawn({})), "max_memory")
+  assert(server:set_rooms(ids[1], {}))
+  assert(host:grant(ids[2], "bo", rights))
+end)
+
+t.case("a join carries an entity that is larger than a player's share", function()
+  local stage = new_stage({ max_memory = MIB / 4 })
+  local host = stage.server:host()
+  assert(host:set_key(assert(host:spawn({})), "a", 0, t.noise(170000)))
+  stage:join("bo")
+  stage:converge()
+end)
+
+t.case("clients that join together share max_memory", function()
+  local stage = new_stage({ max_memory = 9 * MIB, bytes_per_second = 1e5 })
+  local server, host, noise = stage.server, stage.server:host(), t.noise(730000)
+  for place, id in ipairs(spawn_props(host, 12)) do
+    assert(host:set_key(id, "a", 0, place .. noise))
+  end
+  stage:player("ada")
+  stage:dial("bo")
+  stage:dial("cy")
+  -- A third of the memory holds one bundle of three entities, so the next waits until that has arrived.
+  local bundles = 2 * 3 * #noise
+  stage:wait(function()
+    return server:stats().bytes_queued > 0.9 * bundles
+  end)
+  local sent = server:stats().bytes_sent
+  stage:wait(function()
+    assert(server:stats().bytes_queued < 1.1 * bundles)
+    return server:stats().bytes_sent > sent + MIB
+  end)
+end)
