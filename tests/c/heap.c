@@ -57,13 +57,15 @@ static void no_large_buffer_grows_by_realloc(void) {
     enum { ENTITIES = 200, LETTERS = 20000 };
     static char letters[LETTERS + 1];
     ks_request request;
+    __atomic_store_n(&most_copied, 0, __ATOMIC_RELAXED);
     SERVER(DISK);
-    ks_entity first = spawn(S, "ada", "first");
+    // The notes of these would grow by realloc.
+    ks_event_kind frequent[] = {KS_EVENT_SPAWNED, KS_EVENT_KEYS, KS_EVENT_ACCEPTED, KS_EVENT_PROGRESS};
+    for (size_t i = 0; i < COUNT(frequent); i++) OK(ks_session_off(S, frequent[i]));
     for (int i = 0; i < ENTITIES; i++) {
         for (int at = 0; at < LETTERS; at++) letters[at] = (char)('a' + rand() % 26);
         OK(ks_player_set_key(S, "ada", spawn(S, "ada", "prop"), "x", 0, text(letters), NULL, NULL));
     }
-    OK(key(S, "ada", first, 0, 1));
     OK(ks_player_save(S, "ada", "props", NULL, &request));
     CHECK(result(&server, request)->bytes > 2 << 20);
     OK(ks_player_export(S, "ada", DESC(ks_save_desc, .format = KS_FORMAT_SMH_4), &request));
