@@ -310,10 +310,11 @@ fn live() -> Vec<Line> {
             .note("at worst", "props/frames.most")
             .against("one prop to a packet", "props/frames.unpacked")
             .target(AtMost(1.0)),
-        Line::new("Overhead for each of those props", "props/overhead").target(AtMost(3.0)),
-        Line::new("The server's time for a state and a client, of 8", "state_time/send.8")
-            .note("of 2", "state_time/send.2")
-            .note("alone", "state_time/send.1"),
+        Line::new("Bytes for each of those props, less the state's own 24", "props/overhead")
+            .target(AtMost(3.0)),
+        Line::new("The server's time for a state and a client, with 8 clients", "state_time/send.8")
+            .note("with two", "state_time/send.2")
+            .note("with one", "state_time/send.1"),
         Line::new("A client's time for a state", "state_time/receive.1"),
         stall("Sending a state of 1 MB", "large_state/down"),
         stall("Handing it over", "large_state/handover"),
