@@ -50,10 +50,11 @@ case("history_quota", function(stage, host, server)
       rewrite(stage, host, hero, rounds, 16)
       last = assert(stage:await(host, "mark_version", "round " .. rounds)).version
     end
+    -- This waits for the last mark's thinning too.
+    t.eq(assert(stage:await(host, "versions", {}))[1].version, last)
   end)
   t.contains(warning.message, "history_quota")
   t.near(rounds, 1024 / 16, 3)
-  t.eq(assert(stage:await(host, "versions", {}))[1].version, last)
 
   -- The last save and the close make versions too, which must not push out more.
   assert(server:configure({ history_quota = math.huge }))
