@@ -116,8 +116,12 @@ impl Limits {
 
 /// An eighth of what is available. The rest is for the host, and for what `max_memory` does not count: the copies
 /// that a long edit, a load or a save works on, the index of each shape, and the threads' stacks and arenas.
+///
+/// What is available depends on what the host has loaded. Rounding gives like processes the same figure, so a scene
+/// which fills one still fits the next.
 fn default_memory(available: Option<u64>) -> u64 {
-    (available.unwrap_or(u64::MAX) / 8).clamp(MIN_DEFAULT_MEMORY, MAX_DEFAULT_MEMORY)
+    const STEP: u64 = 4 << 20;
+    (available.unwrap_or(u64::MAX) / 8 / STEP * STEP).clamp(MIN_DEFAULT_MEMORY, MAX_DEFAULT_MEMORY)
 }
 
 /// The memory left to a piece of work, such as decoding a file. Spend before allocating.
@@ -150,5 +154,6 @@ mod tests {
     fn the_default_memory_follows_what_is_available_within_bounds() {
         let defaults = [Some(0), Some(1 << 30), Some(1 << 40), None].map(default_memory);
         assert_eq!(defaults, [16 << 20, 128 << 20, MAX_DEFAULT_MEMORY, MAX_DEFAULT_MEMORY]);
+        assert_eq!(default_memory(Some(1000 << 20)), default_memory(Some(1001 << 20)));
     }
 }
