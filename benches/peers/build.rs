@@ -8,7 +8,8 @@ fn main() {
     println!("cargo::rerun-if-env-changed=KEYSTAGE_LIBRARY");
     println!("cargo::rerun-if-changed=src/keystage.c");
     println!("cargo::rerun-if-changed=../../include/keystage.h");
-    let library = env::var("KEYSTAGE_LIBRARY").expect("run this through `cargo bench --bench targets -- peers`");
+    let library =
+        env::var("KEYSTAGE_LIBRARY").expect("run this through `cargo bench --bench targets -- peers`");
     let object = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it")).join("keystage.o");
     let mut compiler = Command::new("cc");
     compiler.args(["-O2", "-Wall", "-fPIC", "-I../../include", "-c", "src/keystage.c", "-o"]).arg(&object);
