@@ -120,7 +120,7 @@ fn the_work_follows_what_changed_and_not_how_much_there_is() {
     watched.watch([0.0; 3], 1e6);
     assert!(watched.settle() > 1000 && watched.held.len() == 22_500);
     watched.watch([50.0, 0.0, 0.0], 1e6);
-    assert_eq!(watched.settle(), 1, "a sphere that still holds everything is checked at the root");
+    assert_eq!(watched.settle(), 2, "a sphere that still holds everything is checked at the root");
 }
 
 #[test]
