@@ -1,7 +1,7 @@
 //! A key, and what is known of a set of keys without reading them.
 
 use std::iter::Sum;
-use std::ops::{Add, Sub};
+use std::ops::{Add, AddAssign, Neg, Sub};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
@@ -88,6 +88,7 @@ pub struct Summary {
 }
 
 impl Summary {
+    #[inline]
     pub fn of(key: &Key) -> Self {
         let authors = xxh3_64_with_seed(key.author.as_bytes(), key.frame as u64);
         let (frames, shapes) = (frame_hash(key.frame), key.value.shape().hash() as u64);
@@ -122,7 +123,14 @@ impl Summary {
     }
 
     pub(super) fn fits_block(&self) -> bool {
-        self.count <= 1 || (self.count <= MAX_KEYS.into() && self.size <= MAX_SIZE)
+        self.fits_block_with(&Self::default())
+    }
+
+    #[inline]
+    pub(super) fn fits_block_with(&self, difference: &Self) -> bool {
+        let (count, size) =
+            (self.count.wrapping_add(difference.count), self.size.wrapping_add(difference.size));
+        count <= 1 || (count <= MAX_KEYS.into() && size <= MAX_SIZE)
     }
 }
 
@@ -130,12 +138,10 @@ pub(super) fn frame_hash(frame: Frame) -> u64 {
     xxh3_64(&frame.to_le_bytes())
 }
 
-impl Add for Summary {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        Self {
+impl AddAssign<&Self> for Summary {
+    #[inline(always)]
+    fn add_assign(&mut self, other: &Self) {
+        *self = Self {
             count: self.count.wrapping_add(other.count),
             size: self.size.wrapping_add(other.size),
             content: self.content.wrapping_add(other.content),
@@ -147,7 +153,38 @@ impl Add for Summary {
             unnormalized: self.unnormalized.wrapping_add(other.unnormalized),
             empty_tables: self.empty_tables.wrapping_add(other.empty_tables),
             non_finite: self.non_finite.wrapping_add(other.non_finite),
+        };
+    }
+}
+
+impl Neg for Summary {
+    type Output = Self;
+
+    #[inline]
+    fn neg(self) -> Self {
+        Self {
+            count: self.count.wrapping_neg(),
+            size: self.size.wrapping_neg(),
+            content: self.content.wrapping_neg(),
+            authors: self.authors.wrapping_neg(),
+            frames: self.frames.wrapping_neg(),
+            shapes: self.shapes.wrapping_neg(),
+            values: self.values.wrapping_neg(),
+            value_squares: self.value_squares.wrapping_neg(),
+            unnormalized: self.unnormalized.wrapping_neg(),
+            empty_tables: self.empty_tables.wrapping_neg(),
+            non_finite: self.non_finite.wrapping_neg(),
         }
+    }
+}
+
+impl Add for Summary {
+    type Output = Self;
+
+    #[inline]
+    fn add(mut self, other: Self) -> Self {
+        self += &other;
+        self
     }
 }
 
@@ -156,19 +193,7 @@ impl Sub for Summary {
 
     #[inline]
     fn sub(self, other: Self) -> Self {
-        Self {
-            count: self.count.wrapping_sub(other.count),
-            size: self.size.wrapping_sub(other.size),
-            content: self.content.wrapping_sub(other.content),
-            authors: self.authors.wrapping_sub(other.authors),
-            frames: self.frames.wrapping_sub(other.frames),
-            shapes: self.shapes.wrapping_sub(other.shapes),
-            values: self.values.wrapping_sub(other.values),
-            value_squares: self.value_squares.wrapping_sub(other.value_squares),
-            unnormalized: self.unnormalized.wrapping_sub(other.unnormalized),
-            empty_tables: self.empty_tables.wrapping_sub(other.empty_tables),
-            non_finite: self.non_finite.wrapping_sub(other.non_finite),
-        }
+        self.add(other.neg())
     }
 }
 

@@ -153,7 +153,7 @@ impl Block {
     /// The same keys, which are encoded afresh when that is next needed.
     #[must_use]
     pub fn without_encoding(mut self) -> Self {
-        self.edit(*self.summary());
+        self.edit(&Summary::default());
         self
     }
 
@@ -188,13 +188,13 @@ impl Block {
     }
 
     /// For a change to the keys, which is made in place unless a snapshot shares the block.
-    #[inline]
-    fn edit(&mut self, summary: Summary) -> &mut Inner {
+    #[inline(always)]
+    fn edit(&mut self, difference: &Summary) -> &mut Inner {
         if !self.0.is_unique() {
             self.0.prefetch_counts();
         }
         let inner = Arc::make_mut(&mut self.0);
-        inner.summary = summary;
+        inner.summary += difference;
         inner.encoded.take();
         inner.encoded_hash.take();
         inner.paths.take();
@@ -203,7 +203,7 @@ impl Block {
 
     /// Adds the keys of a block that follows this one.
     fn join(mut self, mut later: Self) -> Self {
-        let Inner { keys, span, .. } = self.edit(*self.summary() + *later.summary());
+        let Inner { keys, span, .. } = self.edit(later.summary());
         span.1 = later.span().1;
         keys.reserve_exact(later.keys().len());
         keys.append(&mut Arc::make_mut(&mut later.0).keys);
@@ -214,17 +214,17 @@ impl Block {
     fn split_off(&mut self, frame: Frame) -> Self {
         let (Ok(at) | Err(at)) = self.search(frame);
         let later = Self::new(Arc::make_mut(&mut self.0).keys.split_off(at));
-        let Inner { keys, span, .. } = self.edit(*self.summary() - *later.summary());
+        let Inner { keys, span, .. } = self.edit(&-*later.summary());
         span.1 = keys[at - 1].frame;
         keys.shrink_to_fit();
         later
     }
 
-    /// Writes a key, and gives the one that was there. `summary` is what the block's becomes, and may be too large.
+    /// Writes a key, and gives the one that was there. The block may become too large.
     #[inline]
-    fn insert(&mut self, summary: Summary, mut key: Key) -> Option<Key> {
+    fn insert(&mut self, difference: &Summary, mut key: Key) -> Option<Key> {
         let place @ (Ok(at) | Err(at)) = self.search(key.frame);
-        let Inner { keys, span, .. } = self.edit(summary);
+        let Inner { keys, span, .. } = self.edit(difference);
         *span = (span.0.min(key.frame), span.1.max(key.frame));
         // Most tracks of a recording never change, and then their keys share one value.
         let is_copy = |value: &&Value| !key.value.is_clone_of(value) && key.value == **value;
@@ -243,10 +243,11 @@ impl Block {
         None
     }
 
-    /// Takes out the key at a frame, which must not be the only one. `summary` is what the block's becomes.
-    fn remove(&mut self, summary: Summary, frame: Frame) -> Option<Key> {
+    /// Takes out the key at a frame, which must not be the only one.
+    #[inline]
+    fn remove(&mut self, difference: &Summary, frame: Frame) -> Option<Key> {
         let at = self.search(frame).ok()?;
-        let Inner { keys, span, .. } = self.edit(summary);
+        let Inner { keys, span, .. } = self.edit(difference);
         let old = keys.remove(at);
         if frame == span.0 || frame == span.1 {
             *span = (keys[0].frame, keys[keys.len() - 1].frame);

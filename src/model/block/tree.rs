@@ -129,7 +129,7 @@ impl Keys {
         loop {
             match node {
                 Node::Leaf(block) => return Some(block),
-                Node::Fork(fork) => node = fork.sides()[usize::from(take_later(fork.spans))],
+                Node::Fork(fork) => node = fork.sides[usize::from(take_later(fork.spans))].as_ref()?,
             }
         }
     }
@@ -170,8 +170,8 @@ impl Keys {
             }
             (None, Some(key)) => Node::insert(&mut self.root, &Summary::of(&key), key),
             (Some(old), None) => {
-                let lost = Summary::of(old);
-                Node::remove(&mut self.root, &lost, frame)
+                let difference = -Summary::of(old);
+                Node::remove(&mut self.root, &difference, frame)
             }
             (None, None) => None,
         }
@@ -260,10 +260,10 @@ impl Fork {
     }
 
     /// Takes note of an edit at a frame, and gives the side that it falls on.
-    #[inline]
-    fn edit(&mut self, frame: Frame, summary: Summary) -> usize {
+    #[inline(always)]
+    fn edit(&mut self, frame: Frame, difference: &Summary) -> usize {
         self.paths.take();
-        self.summary = summary;
+        self.summary += difference;
         usize::from(frame >= cut(self.spans[0].0, self.spans[1].1))
     }
 }
@@ -368,18 +368,18 @@ impl Node {
     /// Writes a key, and gives the one that was there. `difference` is what that adds to a summary.
     fn insert(mut slot: &mut Option<Self>, difference: &Summary, key: Key) -> Option<Key> {
         while let Some(node) = slot.as_ref() {
-            let summary = *node.summary() + *difference;
-            if !summary.fits_block() && lies_beside(key.frame, node.span()) {
+            let fits_block = node.summary().fits_block_with(difference);
+            if !fits_block && lies_beside(key.frame, node.span()) {
                 break;
             }
-            if summary.fits_block() != matches!(node, Self::Leaf(_)) {
-                return Self::insert_and_recut(slot, summary, key);
+            if fits_block != matches!(node, Self::Leaf(_)) {
+                return Self::insert_and_recut(slot, difference, key);
             }
             match slot.as_mut()? {
-                Self::Leaf(block) => return block.insert(summary, key),
+                Self::Leaf(block) => return block.insert(difference, key),
                 Self::Fork(fork) => {
                     let fork = Arc::make_mut(fork);
-                    let side = fork.edit(key.frame, summary);
+                    let side = fork.edit(key.frame, difference);
                     let (first, last) = fork.spans[side];
                     fork.spans[side] = (first.min(key.frame), last.max(key.frame));
                     slot = &mut fork.sides[side];
@@ -392,27 +392,27 @@ impl Node {
 
     /// For a key that makes a leaf outgrow a block, or that replaces a larger one and makes a fork fit in one.
     #[cold]
-    fn insert_and_recut(slot: &mut Option<Self>, summary: Summary, key: Key) -> Option<Key> {
+    fn insert_and_recut(slot: &mut Option<Self>, difference: &Summary, key: Key) -> Option<Key> {
         let mut block = slot.take()?.into_block();
-        let old = block.insert(summary, key);
+        let old = block.insert(difference, key);
         *slot = Some(Self::from_block(block));
         old
     }
 
-    /// Takes out the key at a frame. There must be one, and `lost` is its summary.
-    fn remove(slot: &mut Option<Self>, lost: &Summary, frame: Frame) -> Option<Key> {
-        let node = slot.as_mut()?;
-        let summary = *node.summary() - *lost;
-        match node {
-            Self::Leaf(_) if summary.count == 0 => slot.take()?.into_block().keys().first().cloned(),
-            Self::Leaf(block) => block.remove(summary, frame),
+    /// Takes out the key at a frame. There must be one, and `difference` is what its going adds to a summary.
+    fn remove(slot: &mut Option<Self>, difference: &Summary, frame: Frame) -> Option<Key> {
+        match slot.as_mut()? {
+            Self::Leaf(block) if block.keys().len() == 1 => slot.take()?.into_block().keys().first().cloned(),
+            Self::Leaf(block) => block.remove(difference, frame),
             Self::Fork(fork) => {
                 let fork = Arc::make_mut(fork);
-                let side = fork.edit(frame, summary);
-                let old = Self::remove(&mut fork.sides[side], lost, frame);
+                let side = fork.edit(frame, difference);
+                let old = Self::remove(&mut fork.sides[side], difference, frame);
                 match &fork.sides[side] {
                     None => *slot = fork.sides[1 - side].take(),
-                    Some(_) if summary.fits_block() => *slot = Some(Self::Leaf(slot.take()?.into_block())),
+                    Some(_) if fork.summary.fits_block() => {
+                        *slot = Some(Self::Leaf(slot.take()?.into_block()))
+                    }
                     Some(rest) => fork.spans[side] = rest.span(),
                 }
                 old

@@ -54,7 +54,7 @@ impl Share {
 
 impl Totals {
     /// Takes note of a change to a track.
-    #[inline]
+    #[inline(always)]
     pub fn replace(&mut self, name: &Name, old: &Share, new: &Share) {
         if old == new {
             return;

@@ -1,9 +1,10 @@
 //! The smallest change to an entity. Edits, undo, replication and the journal are all lists of these.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::mem::replace;
 use std::sync::Arc;
 
+use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 
 use super::{Blend, Entity, Rig, Scene, Settings, Track};
@@ -65,16 +66,24 @@ impl Fingerprint {
         self.is_of(None) || self == Self::of_key(None, Blend::Event)
     }
 
+    #[inline]
     fn of(content: impl Hash) -> Self {
-        Self(foldhash::quality::FixedState::default().hash_one(content))
+        Self(FixedState::default().hash_one(content))
     }
 
     /// Includes whether the track holds events. Otherwise an undo could restore a plain key onto a track that has
     /// since become an event track, and it would fire in its author's name.
+    #[inline]
     fn of_key(key: Option<&Key>, blend: Blend) -> Self {
-        let key =
-            key.map(|key| (key.value.hash(), key.ease_in.to_bits(), key.ease_out.to_bits(), &key.author));
-        Self::of((key, blend == Blend::Event))
+        let mut hasher = FixedState::with_seed((blend == Blend::Event).into()).build_hasher();
+        if let Some(key) = key {
+            hasher.write(key.author.as_bytes());
+            hasher.write_u128(key.value.hash());
+            hasher.write_u128(bytemuck::cast([key.ease_in, key.ease_out]));
+        } else {
+            hasher.write_u8(0);
+        }
+        Self(hasher.finish())
     }
 }
 

@@ -186,8 +186,9 @@ impl Value {
     pub(crate) fn is_finite(&self) -> bool {
         // These bits are set in a float that is not finite, in the high word of such a double, and seldom elsewhere.
         const EXPONENT: u32 = 0x7f80_0000;
-        let is_suspect =
-            || self.words().iter().fold(false, |found, word| found | (word & EXPONENT == EXPONENT));
+        // Adding one to them carries into the sign bit only if all are set, which takes no comparison for each word.
+        let carries = || self.words().iter().fold(0, |all, word| all | ((word & EXPONENT) + (1 << 23)));
+        let is_suspect = || carries() >> 31 == 1;
         self.header().is_finite.get_or(|| !is_suspect() || self.scalars().all(f64::is_finite))
     }
 
