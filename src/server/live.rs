@@ -20,6 +20,8 @@ pub struct LiveState {
     slots: Live,
     /// The bytes in the slots' states.
     size: u64,
+    /// A state that no caller waits on has been dropped for want of room, and none has been forgotten since.
+    is_full: bool,
     /// The entities that each player has authority over.
     authorities: PlayerMap<BTreeSet<EntityId>>,
     lapsed: Lapsed,
@@ -150,15 +152,21 @@ impl LiveState {
 
     /// For an entity that has left the scene.
     pub fn forget(&mut self, id: EntityId) {
-        if let Some(slot) = self.slots.remove(&id.into()) {
-            self.size -= state_size(&slot);
+        if let Some(slot) = self.remove(id.into()) {
             self.forgotten_epoch = self.forgotten_epoch.max(Some(slot.epoch));
             self.drop_authority(slot.authority, id);
         }
     }
 
     pub fn forget_presence(&mut self, presence: Subject) {
-        self.size -= self.slots.remove(&presence).as_ref().map_or(0, state_size);
+        self.remove(presence);
+    }
+
+    fn remove(&mut self, subject: Subject) -> Option<Slot> {
+        let slot = self.slots.remove(&subject)?;
+        self.size -= state_size(&slot);
+        self.is_full &= slot.state.is_none();
+        Some(slot)
     }
 
     pub fn authority(&self, id: EntityId) -> Option<&PlayerId> {
@@ -173,6 +181,14 @@ impl LiveState {
 
 fn state_size(slot: &Slot) -> u64 {
     slot.state.as_ref().map_or(0, |state| state.size() as u64)
+}
+
+/// Changes a slot's state, and keeps `total` the size of them all.
+fn resize<T>(total: &mut u64, slot: &mut Slot, change: impl FnOnce(&mut Slot) -> T) -> T {
+    *total -= state_size(slot);
+    let result = change(slot);
+    *total += state_size(slot);
+    result
 }
 
 /// [`LiveState`], with those who must hear of a change to it.
@@ -290,9 +306,8 @@ impl<'a> LiveWriter<'a> {
         if slot.state.as_ref() == Some(&state) {
             return slot.keep(Sample::ticks(self.now));
         }
-        self.live.size -= state_size(slot);
-        slot.set(slot.stamp(state, Motion::Continuous, self.now), Grid::EXACT);
-        self.live.size += state_size(slot);
+        let sample = slot.stamp(state, Motion::Continuous, self.now);
+        resize(&mut self.live.size, slot, |slot| slot.set(sample, Grid::EXACT));
         self.announce_presence(player, subject);
     }
 
@@ -345,17 +360,24 @@ impl<'a> LiveWriter<'a> {
 
     fn take_presence(&mut self, player: &PlayerId, seq: u64, sample: Sample) {
         let Some(subject) = self.players.roster().get(player).map(|profile| profile.presence) else { return };
-        let fits = self.live.check_room(subject, &sample.value, self.max_memory).is_ok();
+        let room = self.live.check_room(subject, &sample.value, self.max_memory);
         let slot = self.live.slots.entry(subject).or_default();
         if seq <= slot.seq {
             return slot.smoother.fill_in(&sample, self.now);
         }
         slot.seq = seq;
-        if fits && slot.state.as_ref() != Some(&sample.value) {
-            self.live.size -= state_size(slot);
-            slot.relay(sample, Grid::EXACT, self.now);
-            self.live.size += state_size(slot);
+        if let Err(why) = room {
+            self.report_full(player, why.context("a presence was dropped"));
+        } else if slot.state.as_ref() != Some(&sample.value) {
+            resize(&mut self.live.size, slot, |slot| slot.relay(sample, Grid::EXACT, self.now));
             self.announce_presence(player, subject);
+        }
+    }
+
+    /// Updates come in every frame, so the host is told only of the first that there is no room for.
+    fn report_full(&mut self, player: &PlayerId, why: Error) {
+        if !std::mem::replace(&mut self.live.is_full, true) {
+            self.events.error(Some(player), why);
         }
     }
 
@@ -374,7 +396,20 @@ impl<'a> LiveWriter<'a> {
         let Proposal { player, entity, epoch, state: proposed, source } = proposal;
         self.hand_back(entity);
         let (is_call, subject) = (matches!(source, Source::Call(_)), Subject::from(entity));
-        let refusal = refusal.or_else(|| self.live.check_room(subject, &proposed, self.max_memory).err());
+        let (state, is_altered) = match verdict {
+            Verdict::Replace(state) if state != proposed => (state, true),
+            _ => (proposed, false),
+        };
+        let refusal = refusal.or_else(|| {
+            let why = self.live.check_room(subject, &state, self.max_memory).err()?;
+            if !is_call {
+                self.report_full(
+                    &player,
+                    why.clone().context(format_args!("the state of entity {entity} was dropped")),
+                );
+            }
+            Some(why)
+        });
         let slot = match self.live.slots.get_mut(&subject) {
             Some(slot) => Some(slot),
             None => self.world.claim(entity).map(|_| self.live.slots.entry(subject).or_default()),
@@ -383,10 +418,6 @@ impl<'a> LiveWriter<'a> {
             ensure!(!is_call, Stale, "entity {entity} was corrected, handed over or despawned meanwhile");
             return Ok(());
         };
-        let (state, is_altered) = match verdict {
-            Verdict::Replace(state) if state != proposed => (state, true),
-            _ => (proposed, false),
-        };
         // Its sender has no use for a verdict on anything but their latest.
         let is_latest =
             matches!((&source, slot.proposed), (Source::Packet(seq, _), Some((first, _))) if first == *seq);
@@ -394,8 +425,7 @@ impl<'a> LiveWriter<'a> {
         slot.overruled = is_overruled.then_some(slot.seq);
         let is_outdated = matches!(source, Source::Spawn) && slot.state.is_some();
         if refusal.is_none() && !is_outdated && slot.state.as_ref() != Some(&state) {
-            self.live.size -= state_size(slot);
-            let is_news = match source {
+            let is_news = resize(&mut self.live.size, slot, |slot| match source {
                 Source::Call(motion) => slot.set(slot.stamp(state, motion, self.now), self.grid),
                 Source::Spawn => slot.set(slot.stamp(state, Motion::Continuous, self.now), self.grid),
                 Source::Packet(_, sample) => {
@@ -403,8 +433,7 @@ impl<'a> LiveWriter<'a> {
                     let format = Format { grid, ..sample.format };
                     slot.relay(Sample { value: state, time: sample.time, format }, self.grid, self.now)
                 }
-            };
-            self.live.size += state_size(slot);
+            });
             if is_news {
                 self.replicator.each_peer(|peer| peer.outbox.mark(subject));
             }
@@ -440,10 +469,7 @@ impl<'a> LiveWriter<'a> {
         let slot = self.live.slots.entry(subject).or_default();
         (slot.epoch, slot.seq, slot.overruled, slot.proposed) = (slot.epoch + 1, 0, None, None);
         self.replicator.each_peer(|peer| peer.slots.add(subject));
-        self.live.size -= state_size(slot);
-        let result = change(slot);
-        self.live.size += state_size(slot);
-        result
+        resize(&mut self.live.size, slot, change)
     }
 
     fn resend(&mut self, player: &PlayerId, subject: Subject) {

@@ -340,10 +340,8 @@ impl Server {
                 cx.trash.discard(scene.clone());
                 self.succession.end_exit_save(absence, scene);
             }
-            Finished::EarlierRunsArchived(Err(why)) if why.code != Code::Cancelled => {
-                cx.events.error(None, why)
-            }
-            Finished::EarlierRunsArchived(_) | Finished::RecoveryConfirmed => {}
+            Finished::EarlierRunsArchived(Err(why)) => cx.events.error(None, why),
+            Finished::EarlierRunsArchived(Ok(())) | Finished::RecoveryConfirmed => {}
             Finished::OwnRunArchived(task) => _ = files.storage.tasks.remove(task, None),
             Finished::Hiding(job) => files.hiding.finish(cx, &mut files.storage, job),
             Finished::JournalOpened(opened) => {
@@ -859,13 +857,12 @@ impl Server {
     ) -> Flow {
         self.live().hand_back(entity);
         let actor = &self.view().player(player)?.actor;
-        self.live.check_room(entity.into(), &state, self.cx.options.limits.max_memory)?;
         let proposal = self.live.propose(&self.cx.events, self.document.world(), actor, entity, state)?;
         self.holds.check_update(actor, entity)?;
         if proposal.is_none() {
             self.live.keep(entity, self.cx.now);
         }
-        Ok(proposal.and_then(|proposal| self.validate(proposal.with(motion))))
+        proposal.map_or(Ok(None), |proposal| self.validate(proposal.with(motion)))
     }
 
     pub fn set_presence(&mut self, player: Option<&PlayerId>, state: Value) -> Result<()> {
@@ -876,18 +873,17 @@ impl Server {
         Ok(())
     }
 
-    fn validate(&mut self, proposal: Proposal) -> Option<PendingHook> {
+    fn validate(&mut self, proposal: Proposal) -> Flow {
         if self.cx.hooks.asks(Hook::ValidateState, &proposal.player) {
-            return Some(PendingHook::new(proposal.question(), Paused::State(proposal)));
+            return Ok(Some(PendingHook::new(proposal.question(), Paused::State(proposal))));
         }
-        _ = self.live().decide(proposal, Verdict::Allow, None);
-        None
+        self.live().decide(proposal, Verdict::Allow, None).map(|()| None)
     }
 
     fn validate_next(&mut self) -> bool {
         let proposal =
             (self.pending_hooks.len() < MAX_PENDING_HOOKS).then(|| self.live.next_proposal()).flatten();
-        proposal.is_some_and(|proposal| self.in_tick(|server| Ok(server.validate(proposal))))
+        proposal.is_some_and(|proposal| self.in_tick(|server| server.validate(proposal)))
     }
 
     // ---- Connections ----
