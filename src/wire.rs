@@ -3,7 +3,9 @@
 use std::io::{self, Read, Write};
 
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
+use bytes::Bytes;
 use flate2::Compression;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure, error};
@@ -41,9 +43,53 @@ pub fn encode(item: &impl Serialize) -> Vec<u8> {
 /// As [`encode`], after the bytes of `start`.
 pub fn encode_after(start: Vec<u8>, item: &impl Serialize) -> Vec<u8> {
     let mut out = Buffer(start);
-    bincode::serde::encode_into_std_write(item, &mut out, CONFIG)
-        .expect("our types have known lengths and a Vec has room");
+    encode_into(&mut out, item);
     out.0
+}
+
+/// As [`encode`], in pieces. Those of `shared` that the item holds become pieces as they are, unless they are short.
+pub fn encode_sharing<'a>(item: &impl Serialize, shared: impl Iterator<Item = &'a Bytes>) -> Vec<Bytes> {
+    /// A piece of its own would take about as much memory as a copy of a shorter one.
+    const MIN_SHARED: usize = 128;
+
+    let shared =
+        shared.filter(|it| it.len() >= MIN_SHARED).map(|it| (std::ptr::from_ref(&**it), it)).collect();
+    let mut writer = SharingWriter { shared, copied: Buffer::default(), gaps: Vec::new() };
+    encode_into(&mut writer, item);
+    let (copied, mut start) = (Bytes::from(writer.copied.0), 0);
+    let mut pieces = Vec::with_capacity(2 * writer.gaps.len() + 1);
+    for (at, shared) in writer.gaps {
+        pieces.extend([copied.slice(std::mem::replace(&mut start, at)..at), shared.clone()]);
+    }
+    pieces.push(copied.slice(start..));
+    pieces
+}
+
+/// Copies all that it is given, except the buffers that it knows by their addresses.
+struct SharingWriter<'a> {
+    shared: HashMap<*const [u8], &'a Bytes>,
+    copied: Buffer,
+    /// Where in the copy each of those buffers belongs.
+    gaps: Vec<(usize, &'a Bytes)>,
+}
+
+impl Write for SharingWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.shared.get(&std::ptr::from_ref(bytes)) {
+            Some(shared) => self.gaps.push((self.copied.0.len(), shared)),
+            None => self.copied.put(bytes),
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn encode_into(memory: &mut impl Write, item: &impl Serialize) {
+    bincode::serde::encode_into_std_write(item, memory, CONFIG)
+        .expect("our types have known lengths and a Vec has room");
 }
 
 /// Decodes an item that fills `bytes` exactly.
@@ -68,8 +114,8 @@ pub fn text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String,
 }
 
 /// For `#[serde(deserialize_with)]`: a byte buffer, allocated only once its bytes are known to be there.
-pub fn blob<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bytes::Bytes, D::Error> {
-    <&[u8]>::deserialize(deserializer).map(bytes::Bytes::copy_from_slice)
+pub fn blob<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
+    <&[u8]>::deserialize(deserializer).map(Bytes::copy_from_slice)
 }
 
 /// An optional field of version 1 of a format, with one that version 2 added. Without the second, the bytes are those

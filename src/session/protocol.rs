@@ -13,7 +13,7 @@ use crate::document::Attributions;
 use crate::error::{Result, error};
 use crate::name::{EntityId, PlayerId};
 use crate::net::link::{Channel, Rope};
-use crate::net::sync::{BlockLists, Forgotten, Inventory, Slot, Subject, Update};
+use crate::net::sync::{BlockLists, Bundle, Forgotten, Inventory, Slot, Subject, Update};
 use crate::wire::{self, numbered};
 
 /// Carries an [`Up`] or a [`Down`] that is too long for a message.
@@ -129,6 +129,12 @@ pub fn pack_with_value(message: &impl Serialize, size: usize) -> Bytes {
     let mut packed = Vec::with_capacity(size + 1024);
     packed.push(PLAIN);
     wire::encode_after(packed, message).into()
+}
+
+/// As [`pack`], but in pieces that share their blocks' bytes with the scene, and so with every other peer's bundle.
+pub fn pack_without_copying(bundle: &Bundle) -> Vec<Bytes> {
+    let blocks = bundle.0.iter().flat_map(|update| update.revision.encoded_blocks());
+    [vec![Bytes::from_static(&[PLAIN])], wire::encode_sharing(bundle, blocks)].concat()
 }
 
 pub fn pack_update(update: Update) -> Bytes {

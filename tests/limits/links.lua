@@ -96,6 +96,17 @@ case("sixteen clients that join a full scene at once", function(stage, host)
   stage:converge()
 end)
 
+case("sixteen clients that join one entity that fills the scene", function(stage, host)
+  local hero = assert(host:spawn({}))
+  fill(stage, "max_memory", 1, function(frame)
+    return host:set_key(hero, "a", frame, capped.largest_value(frame))
+  end)
+  for i = 1, 16 do
+    capped.dial(stage, "player" .. i)
+  end
+  stage:converge()
+end)
+
 case("live states of max_value", function(stage, host, server)
   local ids = capped.list(5000, function(i)
     return assert(host:spawn({ name = "ball" .. i }))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::world::ID_LIMIT;
@@ -65,6 +66,12 @@ impl Revision {
 
     pub fn hash(&self) -> u64 {
         self.hash
+    }
+
+    /// As [`PackedEntity::encoded_blocks`].
+    pub fn encoded_blocks(&self) -> impl Iterator<Item = &Bytes> {
+        let packed = if let Content::Blocks(packed) = &self.content { Some(packed) } else { None };
+        packed.into_iter().flat_map(PackedEntity::encoded_blocks)
     }
 
     /// Gives exactly what the sender had, or else an error.

@@ -71,6 +71,12 @@ impl PackedEntity {
         Self { name: entity.name.clone(), props_and_rig, parent: entity.parent, tracks: tracks.collect() }
     }
 
+    /// The bytes of the blocks that it carries.
+    pub fn encoded_blocks(&self) -> impl Iterator<Item = &Bytes> {
+        let pieces = self.tracks.iter().flat_map(|track| &track.blocks);
+        pieces.filter_map(|(piece, _)| if let Piece::Encoded(bytes) = piece { Some(bytes) } else { None })
+    }
+
     /// `old` is the receiver's version, which has the blocks that were left out.
     pub fn unpack(self, old: Option<&Entity>, limits: &Limits, allowance: &mut Allowance) -> Result<Entity> {
         let held: BTreeMap<_, _> =

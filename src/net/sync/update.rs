@@ -39,6 +39,13 @@ pub struct PendingUpdate {
     pub(super) by: Attributions,
 }
 
+impl PendingUpdate {
+    /// The bytes that the entity counts for under `max_memory`.
+    pub fn size(&self) -> u64 {
+        self.new.entity.size()
+    }
+}
+
 impl Bundle {
     pub fn pack(pending: Vec<PendingUpdate>) -> Result<Self> {
         let fresh = pending.iter().filter(|pending| pending.old.is_none());

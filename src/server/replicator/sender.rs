@@ -7,7 +7,7 @@ use crate::document::Cause;
 use crate::document::access::Claim;
 use crate::error::{Result, error};
 use crate::name::{EntityId, PlayerId};
-use crate::net::sync::{Bundle, Slot, Subject, SyncAction, UpdateCache};
+use crate::net::sync::{Bundle, PendingUpdate, Slot, Subject, SyncAction, UpdateCache};
 use crate::server::job::{Context, Finished, Replication};
 use crate::session::protocol::{self, Down, MAX_INLINE};
 use crate::session::{Queue, View};
@@ -123,10 +123,8 @@ impl<'a> PeerSender<'a> {
         if self.peer.next_bundle.is_some() {
             return self.send_bundle();
         }
+        let (serial, memory) = (self.peer.last_bundle + 1, self.memory_for_bundles());
         let ReplicaState::Mirrored(mirror) = &mut self.peer.replica else { return false };
-        let serial = self.peer.last_bundle + 1;
-        // Each peer is packed its own copy, so all who may be joining share the memory.
-        let memory = self.cx.options.limits.max_memory / self.state.roster.len().max(1) as u64;
         let Some(next) =
             mirror.poll(self.state.world, self.withholds, self.updates, self.room > 0, memory, serial)
         else {
@@ -152,6 +150,11 @@ impl<'a> PeerSender<'a> {
         true
     }
 
+    /// Each peer is packed its own compressed copy, so all who may be joining share the memory.
+    fn memory_for_bundles(&self) -> u64 {
+        self.cx.options.limits.max_memory / self.state.roster.len().max(1) as u64
+    }
+
     /// Sends some of the slots of the next bundle's entities, or else the bundle, which the client must not get first.
     fn send_bundle(&mut self) -> bool {
         let Some((pending, mut passed)) = self.peer.next_bundle.take() else { return false };
@@ -169,9 +172,16 @@ impl<'a> PeerSender<'a> {
         }
         let serial = self.peer.last_bundle + 1;
         (self.peer.last_bundle, self.is_costly) = (serial, true);
+        let memory = self.memory_for_bundles();
         self.peer.run(self.cx, Queue::Sync, move || {
-            let packed = protocol::label(serial, [protocol::pack(&Bundle::pack(pending)?)]);
-            Ok(Replication::Packed(serial, packed))
+            let may_copy = pending.iter().map(PendingUpdate::size).sum::<u64>() <= memory;
+            let bundle = Bundle::pack(pending)?;
+            let packed = if may_copy {
+                vec![protocol::pack(&bundle)]
+            } else {
+                protocol::pack_without_copying(&bundle)
+            };
+            Ok(Replication::Packed(serial, protocol::label(serial, packed)))
         });
         self.send(&Down::Shipping(serial));
         true

@@ -1,9 +1,14 @@
 use super::*;
 use crate::document::access::World;
-use crate::net::sync::{Inventory, Live};
+use crate::model::block::Key;
+use crate::model::scene::Write;
+use crate::model::value::testing::string;
+use crate::name::Name;
+use crate::net::sync::{Bundle, Inventory, Live};
+use crate::server::job::Replication;
 use crate::server::replicator::Replicator;
 use crate::session::View;
-use crate::session::protocol::Welcome;
+use crate::session::protocol::{Welcome, unlabel, unpack};
 
 fn welcome_bo(cx: &mut Context, players: &Players) -> Replicator {
     let (mut replicator, profile) = (Replicator::new(), players.roster()[&id("bo")].clone());
@@ -65,4 +70,31 @@ fn a_peer_gets_nothing_while_paused_and_then_loses_what_is_hidden_from_it() {
     players.set_visible(world, entity, &bo, Some(false)).unwrap();
     replicator.review(&bo, Some(entity));
     assert_eq!(serve(&mut replicator, &players, false), (false, vec![entity]));
+}
+
+#[test]
+fn a_bundle_past_a_peers_share_of_memory_holds_no_copy_of_its_blocks() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let value = string(Vec::from_iter(std::iter::repeat_with(|| rng.u8(..)).take(100_000)));
+    let key = Key { frame: 0, ease_in: 0.0, ease_out: 0.0, author: id("ada"), value };
+    for (max_memory, is_shared) in [(150_000, true), (1 << 20, false)] {
+        let (mut cx, players, live) = (context(), ada_and_bo(), Live::default());
+        cx.options.limits.max_memory = max_memory;
+        let (document, entity) = one_entity(&mut cx);
+        let (mut world, mut replicator) = (document.world().clone(), welcome_bo(&mut cx, &players));
+        world.write(entity, Write::Key(Name::new("a").unwrap(), key.clone()));
+        let job = compare(&mut cx, &mut replicator, 1, &world);
+        finish(&mut cx, &mut replicator, job);
+        while replicator.turns_waiting() > 0 {
+            replicator.serve_next(&mut cx, View::of(&world, &live, players.roster()), Some(&players));
+        }
+        let job = std::iter::from_fn(|| cx.poll_job()).find_map(|job| job.run());
+        let Some(Finished::Replication(_, Ok(Replication::Packed(_, packed)))) = job else {
+            panic!("no bundle")
+        };
+        let block = world.scene().get(entity).unwrap().blocks().next().unwrap().encoded();
+        assert_eq!(packed.chunks().iter().any(|chunk| chunk.as_ptr() == block.as_ptr()), is_shared);
+        let Bundle(updates) = unpack(&unlabel(packed).unwrap().1, (usize::MAX >> 1, "")).unwrap();
+        assert!(updates[0].revision.encoded_blocks().eq([block]));
+    }
 }
