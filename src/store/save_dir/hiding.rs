@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::copies::{self, Copies};
-use super::{EntitySet, SaveDir};
+use super::{EntitySet, SaveDir, SaveRecord};
 use crate::document::Descent;
 use crate::document::access::{Actor, World};
 use crate::error::Result;
@@ -17,6 +17,9 @@ use crate::name::{EntityId, PlayerId};
 const HIDDEN: &str = ".keystage/hidden.jsonl";
 const COPIES: &str = ".keystage/copies.jsonl";
 const TEMPORARY: &str = ".keystage/hidden.tmp";
+
+/// So many of the latest lines stay whatever refers to them, since a session may still be writing a save of their scene.
+const RECENT_SCENES: usize = 256;
 
 /// Something that has happened in a scene, and bears on who may open saves.
 #[derive(Clone)]
@@ -37,7 +40,7 @@ impl SaveDir {
     /// The entities whose saves are closed to a player: those of `world` that are hidden from them, those that were
     /// hidden from anyone as they left a scene, and the originals of both.
     pub fn hidden_from(&self, actor: &Actor, world: &World, notes: &HidingNotes) -> Result<Vec<EntitySet>> {
-        let mut hidden = self.read_hidden()?;
+        let mut hidden = by_scene(self.read_lines(HIDDEN)?);
         apply(&mut hidden, notes);
         let has_left = |id: &EntityId| world.claim(*id).is_none();
         let is_hidden = |id: &EntityId| world.claim(*id).is_some_and(|claim| !actor.may_know(*id, claim));
@@ -67,9 +70,9 @@ impl SaveDir {
     /// Makes notes durable. `present` is a world with all of its entities that are hidden from anyone, and overrules
     /// whatever is noted of the entities in it.
     pub fn write_hiding(&self, notes: &HidingNotes, present: Option<(&World, &[EntityId])>) -> Result<()> {
-        let updated = || -> Result<Option<Hidden>> {
-            let old = self.read_hidden()?;
-            let mut new = old.clone();
+        let updated = || -> Result<Option<Vec<EntitySet>>> {
+            let old: Vec<EntitySet> = self.read_lines(HIDDEN)?;
+            let mut new = by_scene(old.clone());
             apply(&mut new, notes);
             if let Some((world, hidden)) = present {
                 change(&mut new, world.id, |ids| {
@@ -77,7 +80,11 @@ impl SaveDir {
                     ids.extend(hidden);
                 });
             }
-            Ok((new != old).then_some(new))
+            // The lines that have changed go last.
+            let mut lines = old.clone();
+            lines.retain(|line| new.get(&line.scene) == Some(line) && new.remove(&line.scene).is_some());
+            lines.extend(new.into_values());
+            Ok((lines != old).then_some(lines))
         };
         let has_loads = notes.iter().any(|note| matches!(note, HidingNote::Loaded { .. }));
         // Mostly nothing has changed, and then there is no need to wait for the lock.
@@ -88,11 +95,36 @@ impl SaveDir {
         if has_loads {
             self.write_lines(COPIES, copies::trimmed(self.read_copies(notes)?).iter())?;
         }
-        updated()?.map_or(Ok(()), |hidden| self.write_lines(HIDDEN, hidden.values()))
+        updated()?.map_or(Ok(()), |lines| self.write_lines(HIDDEN, lines.iter()))
     }
 
-    fn read_hidden(&self) -> Result<Hidden> {
-        Ok(self.read_lines::<EntitySet>(HIDDEN)?.into_iter().map(|set| (set.scene, set)).collect())
+    /// Forgets what was hidden in the earlier scenes that can no longer close any save or version.
+    pub(super) fn prune_hidden(&self) -> Result<()> {
+        if self.read_lines::<EntitySet>(HIDDEN)?.len() <= RECENT_SCENES {
+            return Ok(());
+        }
+        let _lock = self.lock()?;
+        let Some(needed) = self.scenes_referred_to()? else { return Ok(()) };
+        let mut lines = self.read_lines::<EntitySet>(HIDDEN)?;
+        let older = ..lines.len().saturating_sub(RECENT_SCENES);
+        match lines.extract_if(older, |line| !needed.contains(&line.scene)).count() {
+            0 => Ok(()),
+            _ => self.write_lines(HIDDEN, lines.iter()),
+        }
+    }
+
+    /// Those that a save or a version holds entities of, or that hold copies. `None` while any record cannot be read.
+    fn scenes_referred_to(&self) -> Result<Option<BTreeSet<u64>>> {
+        let (registry, mut history) = (self.registry()?, self.history());
+        let versions = history.list(|_| true, None, usize::MAX)?;
+        let Some(saves) = registry.all_records().filter(|_| history.unreadable().next().is_none()) else {
+            return Ok(None);
+        };
+        let mut scenes =
+            BTreeSet::from_iter(self.read_lines::<Copies>(COPIES)?.iter().map(|load| load.scene));
+        saves.for_each(|save| scenes.extend(save.provenance.scenes()));
+        versions.iter().for_each(|version| scenes.extend(SaveRecord::of(version).provenance.scenes()));
+        Ok(Some(scenes))
     }
 
     /// Those on the disk, and then those of the notes.
@@ -120,14 +152,18 @@ impl SaveDir {
     }
 }
 
+fn by_scene(lines: Vec<EntitySet>) -> Hidden {
+    lines.into_iter().map(|set| (set.scene, set)).collect()
+}
+
 fn apply(hidden: &mut Hidden, notes: &HidingNotes) {
-    let mut by_scene = BTreeMap::<u64, BTreeMap<EntityId, bool>>::new();
+    let mut sights = BTreeMap::<u64, BTreeMap<EntityId, bool>>::new();
     for note in notes {
         if let HidingNote::Sight { scene, id, is_hidden } = *note {
-            by_scene.entry(scene).or_default().insert(id, is_hidden);
+            sights.entry(scene).or_default().insert(id, is_hidden);
         }
     }
-    for (scene, latest) in by_scene {
+    for (scene, latest) in sights {
         change(hidden, scene, |ids| {
             ids.retain(|id| !latest.contains_key(id));
             ids.extend(latest.iter().filter(|(_, is_hidden)| **is_hidden).map(|(id, _)| id));

@@ -172,6 +172,11 @@ impl SaveRecord {
 }
 
 impl Provenance {
+    /// The scenes whose entities the save holds.
+    pub(super) fn scenes(&self) -> impl Iterator<Item = u64> {
+        self.source.iter().chain(&self.kept).map(|entities| entities.scene)
+    }
+
     /// For a save of `newer` that keeps the other entities of an earlier one.
     pub fn include(&mut self, earlier: &Self, newer: &Scene) {
         self.hidden.include(&earlier.hidden, newer);

@@ -97,6 +97,11 @@ impl<'a> Registry<'a> {
         record
     }
 
+    /// `None` if a line is damaged.
+    pub fn all_records(&self) -> Option<impl Iterator<Item = &SaveRecord>> {
+        self.damaged.is_empty().then(|| self.records.values())
+    }
+
     /// The lower-case path and the size of each file that a player has.
     pub fn files_of(&self, player: &PlayerId) -> impl Iterator<Item = (&str, u64)> {
         let owned = self.records.iter().filter(move |(_, record)| record.belongs_to(player));

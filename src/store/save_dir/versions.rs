@@ -178,8 +178,13 @@ impl SaveDir {
 
     /// Thins out the history if that is due. Gives all that players should hear of since the last call.
     pub fn thin_history(&self, quota: u64) -> Vec<Notice> {
+        let has_added = self.has_added.load(Relaxed);
+        if !has_added {
+            // This is the session's start. A failure loses nothing, and the next session tries again.
+            _ = self.prune_hidden();
+        }
         // A session that only reads may have a smaller quota than the one that the folder is kept under.
-        let quota = if self.has_added.load(Relaxed) { quota } else { u64::MAX };
+        let quota = if has_added { quota } else { u64::MAX };
         let forced_out = self.history().thin(quota, &self.maintenance);
         let mut notices = std::mem::take(&mut *self.notices());
         match forced_out {

@@ -1,7 +1,7 @@
 //! Sessions that make all their versions as they close, as in a game that changes its map again and again.
 
 use super::*;
-use crate::document::access::{Claim, Defaults, Record, World};
+use crate::document::access::{Actor, Claim, Defaults, Record, World};
 use crate::formats::testing::entity;
 use crate::limits::Limits;
 use crate::name::EntityId;
@@ -105,4 +105,41 @@ fn a_close_calls_off_a_thinning_before_it_reads_the_versions_scenes() {
     save_dir.cancel_maintenance();
     assert_eq!((save_dir.thin_history(u64::MAX), intact_versions(&disk)), (vec![], 12));
     assert_eq!((start(&disk, u64::MAX), intact_versions(&disk)), (vec![], 10));
+}
+
+#[test]
+fn what_was_hidden_is_forgotten_once_it_is_old_and_nothing_holds_it() {
+    let (disk, first) = (SimDisk::default(), EntityId(1));
+    let of_scene =
+        |scene| Provenance { source: Some(EntitySet::new(scene, [first].into_iter())), ..Default::default() };
+    let hide = |notes: HidingNotes| save_dir(&disk).write_hiding(&notes, None).unwrap();
+    let sight = |scene, id| HidingNote::Sight { scene, id: EntityId(id), is_hidden: true };
+    let remembered = || {
+        let hidden =
+            save_dir(&disk).hidden_from(&Actor::new(player("eve")), &World::new(0), &HidingNotes::new());
+        Vec::from_iter(hidden.unwrap().iter().map(|entities| entities.scene))
+    };
+    hide((1001..=1005).map(|scene| sight(scene, 1)).collect());
+    let file = (&pieces("film")[..], of_scene(1001));
+    save_dir(&disk).write(&name("film"), Format::Native, file, &admin(), true).unwrap();
+    save_dir(&disk).add_run(None, &world(1), of_scene(1002), &Progress::default()).unwrap();
+    hide(HidingNotes::unit(HidingNote::Loaded {
+        scene: 1003,
+        loader: player("ada"),
+        descent: Arc::default(),
+        id_base: 0,
+    }));
+    hide((1..=300).map(|scene| sight(scene, 1)).collect());
+    hide(HidingNotes::unit(sight(1004, 2)));
+
+    let owners = disk.read(".keystage/owners.jsonl", ANY_SIZE).unwrap();
+    let put_owners = |text: Bytes| {
+        (&disk as &dyn Disk).stage("owners.tmp", &[text]).unwrap().commit(".keystage/owners.jsonl").unwrap()
+    };
+    put_owners(owners.slice(1..));
+    start(&disk, u64::MAX);
+    assert_eq!(remembered().len(), 305, "a damaged record may be of any scene");
+    put_owners(owners);
+    start(&disk, u64::MAX);
+    assert_eq!(remembered(), Vec::from_iter((46..=300).chain(1001..=1004)));
 }
