@@ -28,6 +28,15 @@ fn info_shows_a_rig_and_no_channel_track() {
 }
 
 #[test]
+fn convert_says_when_a_rig_has_its_own_frame_rate() {
+    let desk = Desk::new();
+    desk.put("a.dat", include_bytes!("../golden/save-v2.dat"));
+    let warning = "--frame-rate does not apply to dancer, whose rig has its own rate of 29.97";
+    assert!(desk.run("convert a.dat a.glb --frame-rate 60", 0).err.contains(warning));
+    assert!(!desk.run("convert a.dat a.glb --frame-rate 29.97", 0).err.contains("--frame-rate"));
+}
+
+#[test]
 fn diff_names_the_joints_and_keys_that_changed() {
     let desk = Desk::new();
     let name = |text| Name::new(text).unwrap();
