@@ -1,4 +1,4 @@
-//! What playback allocates and what it keeps. This is a program of its own, for the sake of its allocator.
+//! What playback and the keying of joints allocate, and what they keep. This is a program of its own, for the sake of its allocator.
 
 use allocation_counter::measure;
 use keystage::{
@@ -132,4 +132,23 @@ fn a_snapshot_plays_on_another_thread_as_the_session_did() {
     };
     assert_eq!(*wanted, std::thread::spawn(play).join().unwrap());
     assert_eq!(wanted[0].position, [6.5; 3]);
+}
+
+#[test]
+fn keying_one_joint_costs_no_more_among_thousands() {
+    let server = server();
+    let (mut host, per_joint) = (server.host(), TrackChange { per_joint: Some(true), ..Default::default() });
+    let hero = host.spawn("hero").unwrap();
+    host.set_track(hero, "bones", per_joint).unwrap();
+    let mut key = |joint: usize, lift: f64| {
+        let parts = Value::table([("lift", Value::from(lift))]).unwrap();
+        let pose = Value::table([(&*format!("j{joint}"), parts)]).unwrap();
+        measure(|| _ = host.set_key(hero, "bones", 0, pose).unwrap()).bytes_total
+    };
+    let [among_few, among_many] = [0..20, 20..3000].map(|joints| {
+        joints.for_each(|joint| _ = key(joint, 0.0));
+        key(7, 1.0);
+        key(7, 2.0)
+    });
+    assert!(among_many < 2 * among_few, "{among_many} bytes against {among_few}");
 }

@@ -40,7 +40,7 @@ pub fn record(
         let (ease_in, ease_out) = replaced.map_or((0.0, 0.0), |old| (old.ease_in, old.ease_out));
         ease.apply(Key { frame, ease_in, ease_out, author: author.clone(), value })
     };
-    let old = track.keys_at(frame);
+    let old = track.keys_under(frame, pose);
     let channel_key = |id: ChannelId| {
         let key = key(old.get(&id).map(|old| old.key), pose.at(id.path())?.to_value());
         Some((id, key))

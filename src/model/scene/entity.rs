@@ -99,6 +99,10 @@ impl Entity {
         self.totals.channel_tracks > 0
     }
 
+    pub(super) fn channel_track_count(&self) -> usize {
+        self.totals.channel_tracks as usize
+    }
+
     /// The tracks that hosts see, ascending.
     pub fn outline(&self) -> Vec<TrackOutline> {
         let outline = |track: VisibleTrack<'_>| TrackOutline {
@@ -111,7 +115,7 @@ impl Entity {
     }
 
     pub fn check_tracks(&self, limits: &Limits) -> Result<()> {
-        let (name, max, channels) = (&self.name, limits.max_tracks, self.totals.channel_tracks as usize);
+        let (name, max, channels) = (&self.name, limits.max_tracks, self.channel_track_count());
         ensure!(
             self.tracks.len() - channels <= max,
             Limit,

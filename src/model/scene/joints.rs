@@ -9,7 +9,7 @@ use super::{
 };
 use crate::error::{Result, error};
 use crate::model::block::{Frame, Key, Keys, Side};
-use crate::model::value::{Field, Path, Shape};
+use crate::model::value::{Field, Path, Shape, Value};
 use crate::name::Name;
 
 /// A track in which each part of each joint blends between its own keys.
@@ -196,5 +196,17 @@ impl<'a> JointTrack<'a> {
     pub fn keys_at(self, frame: Frame) -> FrameKeys {
         let channels = self.channel_tracks().filter_map(|(id, keys)| Some((id, keys.get(frame)?.clone())));
         FrameKeys { pose: self.poses.get(frame).cloned(), channels: channels.collect() }
+    }
+
+    /// As [`Self::keys_at`], but it may leave out the channels that a new pose lacks, and so costs no more than that pose.
+    pub fn keys_under(self, frame: Frame, pose: &Value) -> FrameKeys {
+        if self.entity.channel_track_count() <= pose.shape().paths().len() {
+            return self.keys_at(frame);
+        }
+        let own = |id: ChannelId| self.entity.key(id.name(), frame).cloned().map(|key| (id, key));
+        FrameKeys {
+            pose: self.poses.get(frame).cloned(),
+            channels: self.channels_of(pose).filter_map(own).collect(),
+        }
     }
 }
