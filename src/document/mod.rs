@@ -21,6 +21,7 @@ mod op;
 mod plan;
 mod reduce;
 mod restored;
+mod rules;
 mod spawns;
 mod subtree;
 #[cfg(test)]
@@ -52,7 +53,8 @@ pub use self::op::{
 pub use self::plan::Fuel;
 pub use self::reduce::reduce_all;
 pub use self::restored::Restored;
-pub use self::transaction::{Epochs, Outcome, Rules, Stop, transact};
+pub use self::rules::{Epochs, Rules};
+pub use self::transaction::{Outcome, Stop, transact};
 use self::undo_stack::Forgotten;
 pub use self::undo_stack::{Direction, UndoStack};
 pub use self::undo_step::{Place, UndoStep};

@@ -1,21 +1,24 @@
 //! The one way in which keys and entities change: each write is checked, made and logged.
 
+mod load;
+mod revert;
+
 use std::sync::Arc;
 
+use super::access::{Actor, Claim, Permit, Record, Right, World};
 use super::deletions::{self, Deleted};
-use super::joint_keys::Writer;
-use super::joint_undo::{self, Shown, Written};
+use super::joint_keys::{self, Writer};
+use super::joint_undo::Shown;
 use super::log::{cancel_out, roll_back};
-use super::{Load, Log, LogEntry, TrackChange, UndoStep, Work, joint_keys, subtree, vouching};
-use crate::document::access::{Actor, Claim, Permit, Record, Right, World};
-use crate::document::{Change, Ease, Fuel, KeyOp, Op, Selection, Spawn, Step};
+use super::{
+    Change, Ease, Fuel, KeyOp, Log, LogEntry, Op, Rules, Selection, Spawn, Step, TrackChange, Work, subtree,
+    vouching,
+};
 use crate::error::{Error, Result, ensure, error};
 use crate::heap;
-use crate::limits::Limits;
 use crate::model::block::{Frame, Key, Keys};
 use crate::model::scene::{
-    Blend, ChannelId, Entity, Fingerprint, Put, RIG_TRACK, Rig, Scope, Unvouched, VisibleTrack, Write,
-    is_channel_track, visible_name,
+    Blend, ChannelId, Entity, Fingerprint, Put, RIG_TRACK, Rig, Scope, Write, is_channel_track, visible_name,
 };
 use crate::model::value::Value;
 use crate::name::{EntityId, Name, PlayerId};
@@ -24,25 +27,6 @@ use crate::name::{EntityId, Name, PlayerId};
 pub(super) const ENTITY_FUEL: u64 = 4;
 
 const PER_JOINT: TrackChange = TrackChange { blend: None, looped: None, per_joint: Some(true) };
-
-/// The epoch of each entity that a command names, as its client saw it.
-pub type Epochs = Arc<[(EntityId, u64)]>;
-
-/// What an edit is held to.
-#[derive(Clone)]
-pub struct Rules {
-    pub actor: Actor,
-    pub limits: Limits,
-    /// The size that the scene may grow to.
-    pub room: u64,
-    pub epochs: Epochs,
-    /// A load's entities take the ids above this.
-    pub id_base: u64,
-    /// A client guessing what the server will do: it claims nothing and leaves the scene's size to the server.
-    pub is_prediction: bool,
-    /// Whether its changes must say which tracks were keyed. Only a listener needs that.
-    pub lists_tracks: bool,
-}
 
 pub struct Outcome {
     pub log: Arc<Log>,
@@ -95,47 +79,6 @@ pub fn transact(world: &mut World, rules: &Rules, work: &Work, fuel: u64) -> Res
         deletions::find(world, &rules.actor.id, &log, &changes)
     };
     Ok(Outcome { changes, log: Arc::new(log), is_void, loaded, silenced, deleted, consulted })
-}
-
-impl Rules {
-    /// Refuses a request that was made before an entity last changed hands.
-    pub fn check_epochs(&self, world: &World) -> Result<()> {
-        for &(id, epoch) in self.epochs.iter() {
-            if let Ok(Permit { entity, claim, .. }) = world.permit(&self.actor, id) {
-                let (name, is_current) = (&entity.name, claim.is_current(&self.actor.id, epoch));
-                ensure!(is_current, Stale, "{name} changed hands before this edit arrived");
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses a world that has grown too large, or in which an owner has.
-    pub fn check_room(&self, world: &World, owner: Option<&PlayerId>) -> Result<()> {
-        let Limits { max_memory, max_entities, .. } = self.limits;
-        ensure!(
-            world.scene().size() <= self.room,
-            Limit,
-            "the scene would pass max_memory ({max_memory} bytes)"
-        );
-        ensure!(
-            world.scene().len() <= max_entities,
-            Limit,
-            "the scene would pass max_entities ({max_entities})"
-        );
-        world.check_claims(0, max_memory)?;
-        owner.map_or(Ok(()), |owner| self.check_share(world, owner))
-    }
-
-    pub fn check_share(&self, world: &World, owner: &PlayerId) -> Result<()> {
-        let share = self.limits.player_memory();
-        let fits = owner.is_host() || world.bytes_owned_by(owner) <= share;
-        ensure!(
-            fits,
-            Limit,
-            "{owner}'s entities would pass their player_share of the memory ({share} bytes)"
-        );
-        Ok(())
-    }
 }
 
 struct Transaction<'a> {
@@ -332,169 +275,6 @@ impl Transaction<'_> {
         let settings = change.apply(permit.entity.settings(track));
         joint_keys::check_settings(permit.entity.joint_track(track), change, &mut self.fuel)?;
         self.write(id, Write::Settings(track.clone(), settings))
-    }
-
-    fn revert_step(&mut self, step: &UndoStep, is_wanted: impl Fn(EntityId) -> bool) -> Result<()> {
-        let runs = step.logs().iter().flat_map(|log| log.entries().chunk_by(|a, b| a.0 == b.0)).rev();
-        runs.filter(|run| is_wanted(run[0].0))
-            .try_for_each(|run| self.within_limits(run[0].0, |t| t.revert_run(run)))
-    }
-
-    /// Takes back some entries of one entity, the last first.
-    fn revert_run(&mut self, mut run: &[(EntityId, LogEntry)]) -> Result<()> {
-        while let Some(((id, entry), earlier)) = run.split_last() {
-            run = earlier;
-            if let LogEntry::Channels(shown) = entry {
-                let writes;
-                (run, writes) = run.split_at(run.len() - shown.len());
-                self.revert_channels(*id, writes, shown)?;
-            } else {
-                self.revert(*id, entry)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn revert_channels(
-        &mut self,
-        id: EntityId,
-        writes: &[(EntityId, LogEntry)],
-        shown: &[Option<Shown>],
-    ) -> Result<()> {
-        let Some(entity) = self.world.scene().get(id) else { return Ok(()) };
-        let written = writes.iter().zip(shown).filter_map(|((_, entry), shown)| match entry {
-            LogEntry::Write { before, after } => {
-                Some(Written { undo: before, stored: *after, shown: shown.as_ref() })
-            }
-            _ => None,
-        });
-        let puts =
-            joint_undo::revert(entity, &Vec::from_iter(written), &self.rules.actor.id, &mut self.fuel)?;
-        self.put_keys(id, puts)
-    }
-
-    /// Takes one change back, unless something else has happened there since.
-    fn revert(&mut self, id: EntityId, entry: &LogEntry) -> Result<()> {
-        self.fuel.burn(1)?;
-        let scene = self.world.scene();
-        match (entry, scene.get(id)) {
-            (LogEntry::Write { before, after }, Some(entity)) if entity.fingerprint(before) == *after => {
-                if matches!(before, Write::Parent(Some(parent)) if scene.check_parent(id, *parent).is_err()) {
-                    return Ok(());
-                }
-                match before {
-                    Write::Rig(rig) => self.write_rig(id, rig.clone()),
-                    _ => self.write(id, before.clone()),
-                }
-            }
-            (LogEntry::Write { before, after }, Some(entity))
-                if before.place().is_some_and(|(track, _)| entity.is_per_joint(track)) =>
-            {
-                let puts =
-                    joint_undo::revert_pose(entity, before, *after, &self.rules.actor.id, &mut self.fuel)?;
-                self.put_keys(id, puts)
-            }
-            (LogEntry::Spawned(hash), Some(entity)) if entity.animation_hash() as u64 == *hash => {
-                self.despawn(id)
-            }
-            (LogEntry::Despawned(Record { entity, claim }), None) => {
-                Permit { actor: &self.rules.actor, entity, claim }.require_to_despawn()?;
-                let mut entity = entity.clone();
-                // Its children kept their ties while it was gone, and one may now be above its parent.
-                if entity.parent.is_some_and(|parent| {
-                    scene.get(parent).is_some() && scene.check_parent(id, parent).is_err()
-                }) {
-                    Arc::make_mut(&mut entity).parent = None;
-                }
-                self.insert(id, entity, claim.clone())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn load(&mut self, load: &Load) -> Result<()> {
-        let (id_base, new_claim) = (self.rules.id_base, self.new_claim());
-        let place = |id: EntityId| load.onto.get(&id).copied().unwrap_or(EntityId(id_base + id.0));
-        let mut unvouched = Unvouched::default();
-        for (old_id, source) in load.scene.iter() {
-            let id = place(old_id);
-            self.loaded.push((source.name.clone(), id));
-            self.within_limits(id, |t| {
-                if load.onto.contains_key(&old_id) {
-                    return t.paste(id, source, load);
-                }
-                t.fuel.burn(source.tracks().len() as u64)?;
-                let mut entity = Entity::clone(source);
-                entity.parent = load.scene.parent(old_id).map(place);
-                entity.unvouched = if load.trust { Unvouched::default() } else { unvouched.reset_to(source) };
-                let recovered = load.claims.as_ref().and_then(|world| world.claim(old_id)).cloned();
-                let claim = recovered.unwrap_or_else(|| match load.hidden.viewers(&source.name) {
-                    Some(viewers) => Arc::new(Claim::clone(&new_claim).seen_only_by(&viewers)),
-                    None => new_claim.clone(),
-                });
-                t.insert(id, Arc::new(entity), claim)
-            })?;
-        }
-        Ok(())
-    }
-
-    fn paste(&mut self, id: EntityId, source: &Entity, load: &Load) -> Result<()> {
-        self.permit(id)?.require(Right::Record)?;
-        self.consulted.push(id);
-        let old = self.world.scene().require(id)?.clone();
-        if let Some((from, to)) = load.replace {
-            let mut puts = Vec::new();
-            for (name, track) in old.tracks() {
-                for key in track.keys.range(from..=to) {
-                    self.fuel.burn(1)?;
-                    puts.push(Put { track: name.clone(), frame: key.frame, key: None });
-                }
-            }
-            self.put_keys(id, puts)?;
-        }
-        self.paste_rig(id, source)?;
-        self.mark_unvouched(id, source.plain_tracks().filter(|_| !load.trust));
-        for VisibleTrack { name, stored: track, joints } in source.visible_tracks() {
-            let entity = self.world.scene().require(id)?;
-            let target = entity.track(name).cloned().unwrap_or_default();
-            if !entity.has_keys(name) && target.settings() != track.settings() {
-                self.write(id, Write::Settings(name.clone(), track.settings()))?;
-            }
-            if joints.is_some() && !self.world.scene().require(id)?.is_per_joint(name) {
-                self.set_track(id, name, PER_JOINT)?;
-            }
-            let permit = self.world.permit(&self.rules.actor, id)?;
-            if let Some(target) = permit.entity.per_joint(name) {
-                let source = source.joint_track(name);
-                if joints.is_none() {
-                    joint_keys::check_settings(source, PER_JOINT, &mut self.fuel)?;
-                }
-                let writer = Writer { permit, limits: &self.rules.limits };
-                let puts = joint_keys::paste(source, target, writer, &mut self.fuel)?;
-                self.put_keys(id, puts)?;
-                continue;
-            }
-            let becomes_events =
-                !target.keys.is_empty() && target.blend == Blend::Event && track.blend != Blend::Event;
-            let author = (becomes_events && !load.trust).then(PlayerId::unknown);
-            self.silenced += author.as_ref().map_or(0, |_| track.keys.len());
-            for key in track.keys.iter() {
-                let author = author.as_ref().unwrap_or(&key.author).clone();
-                self.write(id, Write::Key(name.clone(), Key { author, ..key.clone() }))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// An entity takes a file's rig if it has none. It keeps its own while any key depends on that, and against a
-    /// player who may not change it.
-    fn paste_rig(&mut self, id: EntityId, source: &Entity) -> Result<()> {
-        let permit @ Permit { entity, .. } = self.permit(id)?;
-        let is_replaceable = || !entity.has_keys(RIG_TRACK) && permit.require_rig().is_ok();
-        if source.rig.is_some() && source.rig != entity.rig && (entity.rig.is_none() || is_replaceable()) {
-            self.set_rig(id, source.rig.clone())?;
-        }
-        Ok(())
     }
 
     fn new_claim(&self) -> Arc<Claim> {
