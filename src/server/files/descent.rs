@@ -1,6 +1,6 @@
 //! Decides which entities of a load stand for the ones that were saved.
 //!
-//! A player who brings back their own work and hides it expects its saves to close. One who loads another's must gain
+//! A player who brings back their own work and hides it expects its saves to be restricted. One who loads another's must gain
 //! no say over that player's files.
 
 use crate::document::{Descent, Load};

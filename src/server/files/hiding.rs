@@ -1,6 +1,6 @@
 //! Follows which entities are hidden from anyone, and has that written beside the saves.
 //!
-//! A save closes when an entity in it is hidden, and must stay closed after a despawn, a close or a crash. So each change
+//! A save is restricted when an entity in it is hidden, and must stay so after a despawn, a close or a crash. So each change
 //! is noted as it happens. Work on files takes the notes along, and does not wait for them to reach the disk.
 
 use std::sync::Arc;

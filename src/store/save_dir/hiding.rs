@@ -37,7 +37,7 @@ pub type HidingNotes = imbl::Vector<HidingNote>;
 type Hidden = BTreeMap<u64, EntitySet>;
 
 impl SaveDir {
-    /// The entities whose saves are closed to a player: those of `world` that are hidden from them, those that were
+    /// The entities whose saves a player may not open: those of `world` that are hidden from them, those that were
     /// hidden from anyone as they left a scene, and the originals of both.
     pub fn hidden_from(&self, actor: &Actor, world: &World, notes: &HidingNotes) -> Result<Vec<EntitySet>> {
         let mut hidden = by_scene(self.read_lines(HIDDEN)?);
@@ -98,7 +98,7 @@ impl SaveDir {
         updated()?.map_or(Ok(()), |lines| self.write_lines(HIDDEN, lines.iter()))
     }
 
-    /// Forgets what was hidden in the earlier scenes that can no longer close any save or version.
+    /// Forgets what was hidden in the earlier scenes that can no longer restrict any save or version.
     pub(super) fn prune_hidden(&self) -> Result<()> {
         if self.read_lines::<EntitySet>(HIDDEN)?.len() <= RECENT_SCENES {
             return Ok(());

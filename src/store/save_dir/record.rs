@@ -43,13 +43,13 @@ pub struct SaveRecord {
 pub struct Provenance {
     /// Something in it was hidden from somebody.
     pub private: bool,
-    /// Which entities of which scene it holds. If one is hidden from a player later, the save closes to them too.
+    /// Which entities of which scene it holds. If one is hidden from a player later, they can no longer open the save.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<EntitySet>,
     /// The same for the entities of other scenes that appends have kept.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<EntitySet>,
-    /// Stands for this save where an [`EntitySet`] has a scene, so that its owner can close it whatever it holds. It lasts
+    /// Stands for this save where an [`EntitySet`] has a scene, so that its owner can restrict it whatever it holds. It lasts
     /// through appends, and is stored only where it does not follow from the rest of the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<u64>,
@@ -122,10 +122,10 @@ impl SaveRecord {
         let Provenance { private, source, kept, .. } = &self.provenance;
         let hides_nothing = || {
             let identity = self.identity();
-            let closes = |hidden: &EntitySet| {
+            let restricts = |hidden: &EntitySet| {
                 identity == Some(hidden.scene) || source.iter().chain(kept).any(|ours| ours.overlaps(hidden))
             };
-            !private && !opener.hidden.iter().any(closes)
+            !private && !opener.hidden.iter().any(restricts)
         };
         opener.privileged
             || self.belongs_to(&opener.player)
