@@ -264,6 +264,22 @@ impl Hub {
         data: Rope,
         options: StreamOptions,
     ) -> Result<StreamId> {
+        self.begin_stream(targets, channel, data, options, true)
+    }
+
+    /// As [`Self::stream`], for bytes that the caller bounds itself. They are left out of [`Self::buffered`].
+    pub fn stream_uncounted(&mut self, target: &PlayerId, channel: Channel, data: Rope) -> Result<StreamId> {
+        self.begin_stream(std::slice::from_ref(target), channel, data, StreamOptions::default(), false)
+    }
+
+    fn begin_stream(
+        &mut self,
+        targets: &[PlayerId],
+        channel: Channel,
+        data: Rope,
+        options: StreamOptions,
+        is_counted: bool,
+    ) -> Result<StreamId> {
         let (total, timeout) = (data.len() as u64, options.timeout.unwrap_or(2.0 * self.cx.options.timeout));
         ensure!(!self.closed, Closed, "the session is closed");
         ensure!(timeout > 0.0, Misuse, "timeout must be above 0");
@@ -283,7 +299,7 @@ impl Hub {
             self.cx.events.push_back(HubEvent::Sent { stream: id, result: Ok(total) });
         }
         let targets = targets.into_iter().cloned().collect();
-        self.start(Payload { id, header, data, timeout, relayed: false }, targets);
+        self.start(Payload { id, header, data, timeout, relayed: false, is_counted }, targets);
         Ok(id)
     }
 
@@ -328,7 +344,7 @@ impl Hub {
         let timeout = 2.0 * self.cx.options.timeout;
         let header = Header { timeout_ms: (timeout * 1000.0).ceil() as u32, ..header };
         let id = self.next_stream();
-        self.start(Payload { id, header, data, timeout, relayed: true }, members);
+        self.start(Payload { id, header, data, timeout, relayed: true, is_counted: true }, members);
     }
 
     fn next_stream(&mut self) -> StreamId {
@@ -355,7 +371,10 @@ impl Hub {
 
     /// The bytes held in both directions. What goes to several peers counts for each.
     pub fn buffered(&self) -> u64 {
-        self.peers.values().map(|peer| peer.bytes_queued() + peer.bytes_held()).sum()
+        self.peers
+            .values()
+            .map(|peer| peer.bytes_queued() - peer.outgoing.bytes_uncounted() + peer.bytes_held())
+            .sum()
     }
 
     /// Acts on a peer, and then queues it for `step` and `poll_transmit`, since it may now have work.

@@ -26,6 +26,8 @@ pub struct Payload {
     pub timeout: f64,
     /// Whether the server is passing it on for a client.
     pub relayed: bool,
+    /// Whether it counts under `max_memory`. If not, its sender bounds it.
+    pub is_counted: bool,
 }
 
 /// Streams in one queue go one after another. Relayed streams share a queue, whatever their channel, so that
@@ -107,6 +109,7 @@ pub struct Outgoing {
     own_count: usize,
     own_bytes: u64,
     relayed_bytes: u64,
+    uncounted_bytes: u64,
     last_moved: f64,
     /// Nothing can time out before this.
     next_expiry: f64,
@@ -114,7 +117,20 @@ pub struct Outgoing {
 
 impl Outgoing {
     pub fn bytes_queued(&self) -> u64 {
-        self.own_bytes + self.relayed_bytes
+        self.own_bytes + self.relayed_bytes + self.uncounted_bytes
+    }
+
+    /// The part of [`Self::bytes_queued`] that `max_memory` leaves out.
+    pub fn bytes_uncounted(&self) -> u64 {
+        self.uncounted_bytes
+    }
+
+    fn bytes_like(&mut self, payload: &Payload) -> &mut u64 {
+        match payload {
+            Payload { relayed: true, .. } => &mut self.relayed_bytes,
+            Payload { is_counted: true, .. } => &mut self.own_bytes,
+            _ => &mut self.uncounted_bytes,
+        }
     }
 
     pub fn check_room(&self, len: u64, cx: &Context) -> Result<()> {
@@ -127,12 +143,8 @@ impl Outgoing {
     }
 
     pub fn push(&mut self, payload: Arc<Payload>, now: f64) {
-        if payload.relayed {
-            self.relayed_bytes += payload.header.total;
-        } else {
-            self.own_count += 1;
-            self.own_bytes += payload.header.total;
-        }
+        *self.bytes_like(&payload) += payload.header.total;
+        self.own_count += usize::from(!payload.relayed);
         self.next_expiry = self.next_expiry.min(now + payload.timeout);
         self.waiting.entry(payload.queue()).or_default().push_back(Waiting { payload, since: now });
     }
@@ -260,12 +272,8 @@ impl Outgoing {
     }
 
     fn end(&mut self, payload: Arc<Payload>, result: Result<()>, cx: &mut Context) {
-        if payload.relayed {
-            self.relayed_bytes -= payload.header.total;
-        } else {
-            self.own_count -= 1;
-            self.own_bytes -= payload.header.total;
-        }
+        *self.bytes_like(&payload) -= payload.header.total;
+        self.own_count -= usize::from(!payload.relayed);
         cx.end_transfer(payload, result);
     }
 }

@@ -8,7 +8,7 @@ use super::recent::{RecentChange, RecentChanges};
 use crate::document::access::World;
 use crate::error::Result;
 use crate::name::{EntityId, PlayerId};
-use crate::net::link::{Channel, Rope, StreamId, StreamOptions};
+use crate::net::link::{StreamId, StreamOptions};
 use crate::net::sync::{
     Barrier, BlockLists, Dirty, Holdings, Inbox, Inventory, Mirror, Outbox, PendingUpdate, Subject,
 };
@@ -149,7 +149,12 @@ impl Peer {
 
     pub fn finish(&mut self, cx: &mut Context, made: Replication) -> Result<()> {
         match made {
-            Replication::Packed(serial, bundle) => self.stream(cx, TRANSFERS, bundle, Some(serial)),
+            Replication::Packed(serial, bundle) => {
+                // If bundles took from the scene's room, a slow join would have everyone's edits refused.
+                let stream = cx.hub.stream_uncounted(&self.round.player, TRANSFERS, bundle)?;
+                self.streams.insert(stream, Some(serial));
+                Ok(())
+            }
             Replication::Compared(holdings, Some(probe)) => {
                 self.replica = ReplicaState::Probing(*holdings);
                 self.send_any_size(cx, probe)
@@ -164,16 +169,14 @@ impl Peer {
     }
 
     pub fn send_any_size(&mut self, cx: &mut Context, packed: Bytes) -> Result<()> {
+        let to = &self.round.player;
         if packed.len() > MAX_INLINE / 8 {
-            return self.stream(cx, BULK, packed.into(), None);
+            let stream =
+                cx.hub.stream(std::slice::from_ref(to), BULK, packed.into(), StreamOptions::default())?;
+            self.streams.insert(stream, None);
+        } else {
+            cx.hub.send(to, packed);
         }
-        cx.hub.send(&self.round.player, packed);
-        Ok(())
-    }
-
-    fn stream(&mut self, cx: &mut Context, channel: Channel, data: Rope, bundle: Option<u64>) -> Result<()> {
-        let to = std::slice::from_ref(&self.round.player);
-        self.streams.insert(cx.hub.stream(to, channel, data, StreamOptions::default())?, bundle);
         Ok(())
     }
 
