@@ -61,7 +61,7 @@ impl<'a> Arbiter<'a> {
         live.slots()
             .get(&id.into())
             .filter(|slot| slot.epoch == epoch && slot.state.as_ref() != Some(&state))?;
-        live.propose(events, world, actor, id, state).ok()?
+        live.propose(events, world, actor, id, state).ok()?.map(Proposal::released)
     }
 
     pub fn release(&mut self, origin: &Origin, id: EntityId) -> Result<()> {

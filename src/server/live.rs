@@ -15,13 +15,16 @@ use crate::name::{EntityId, PlayerId};
 use crate::net::sync::{Dirty, Format, Grid, Lapsed, Live, Motion, Sample, Slot, StatePacket, Subject};
 use crate::session::{EventKind, Events, Hook, Question, Verdict};
 
+/// Updates come in every frame, so the host hears of those that do not fit only once in so many seconds.
+const REPORT_INTERVAL: f64 = 10.0;
+
 #[derive(Default)]
 pub struct LiveState {
     slots: Live,
     /// The bytes in the slots' states.
     size: u64,
-    /// A state that no caller waits on has been dropped for want of room, and none has been forgotten since.
-    is_full: bool,
+    /// Until this time the host is not told again of a state that was dropped for want of room.
+    quiet_until: f64,
     /// The entities that each player has authority over.
     authorities: PlayerMap<BTreeSet<EntityId>>,
     lapsed: Lapsed,
@@ -48,6 +51,8 @@ enum Source {
     /// A call on the server, which is waiting for the outcome.
     Call(Motion),
     Spawn,
+    /// A release of authority, which carries its holder's last state.
+    Release,
     /// The packet with this number.
     Packet(u64, Sample),
 }
@@ -61,6 +66,11 @@ impl Proposal {
     /// For one that [`LiveState::propose`] has made.
     pub fn with(self, motion: Motion) -> Self {
         Self { source: Source::Call(motion), ..self }
+    }
+
+    /// The same, for a state that came with a release.
+    pub fn released(self) -> Self {
+        Self { source: Source::Release, ..self }
     }
 }
 
@@ -165,7 +175,6 @@ impl LiveState {
     fn remove(&mut self, subject: Subject) -> Option<Slot> {
         let slot = self.slots.remove(&subject)?;
         self.size -= state_size(&slot);
-        self.is_full &= slot.state.is_none();
         Some(slot)
     }
 
@@ -358,26 +367,17 @@ impl<'a> LiveWriter<'a> {
         }
     }
 
+    /// It is never refused for want of room, since its link holds the value anyway, as a baseline for the next.
     fn take_presence(&mut self, player: &PlayerId, seq: u64, sample: Sample) {
         let Some(subject) = self.players.roster().get(player).map(|profile| profile.presence) else { return };
-        let room = self.live.check_room(subject, &sample.value, self.max_memory);
         let slot = self.live.slots.entry(subject).or_default();
         if seq <= slot.seq {
             return slot.smoother.fill_in(&sample, self.now);
         }
         slot.seq = seq;
-        if let Err(why) = room {
-            self.report_full(player, why.context("a presence was dropped"));
-        } else if slot.state.as_ref() != Some(&sample.value) {
+        if slot.state.as_ref() != Some(&sample.value) {
             resize(&mut self.live.size, slot, |slot| slot.relay(sample, Grid::EXACT, self.now));
             self.announce_presence(player, subject);
-        }
-    }
-
-    /// Updates come in every frame, so the host is told only of the first that there is no room for.
-    fn report_full(&mut self, player: &PlayerId, why: Error) {
-        if !std::mem::replace(&mut self.live.is_full, true) {
-            self.events.error(Some(player), why);
         }
     }
 
@@ -402,11 +402,10 @@ impl<'a> LiveWriter<'a> {
         };
         let refusal = refusal.or_else(|| {
             let why = self.live.check_room(subject, &state, self.max_memory).err()?;
-            if !is_call {
-                self.report_full(
-                    &player,
-                    why.clone().context(format_args!("the state of entity {entity} was dropped")),
-                );
+            if !is_call && self.now >= self.live.quiet_until {
+                self.live.quiet_until = self.now + REPORT_INTERVAL;
+                let dropped = why.clone().context(format_args!("the state of entity {entity} was dropped"));
+                self.events.error(Some(&player), dropped);
             }
             Some(why)
         });
@@ -427,7 +426,9 @@ impl<'a> LiveWriter<'a> {
         if refusal.is_none() && !is_outdated && slot.state.as_ref() != Some(&state) {
             let is_news = resize(&mut self.live.size, slot, |slot| match source {
                 Source::Call(motion) => slot.set(slot.stamp(state, motion, self.now), self.grid),
-                Source::Spawn => slot.set(slot.stamp(state, Motion::Continuous, self.now), self.grid),
+                Source::Spawn | Source::Release => {
+                    slot.set(slot.stamp(state, Motion::Continuous, self.now), self.grid)
+                }
                 Source::Packet(_, sample) => {
                     let grid = if is_altered { Grid::EXACT } else { sample.format.grid };
                     let format = Format { grid, ..sample.format };
