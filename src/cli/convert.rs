@@ -137,8 +137,9 @@ impl Output {
         })?;
         let size = text::count(file::replace(&self.path, &pieces)?, "byte", "bytes");
         console::warn(&warnings);
-        console::warn(motion.frame_rate.and_then(|rate| unused_rate(scene, rate)));
-        Ok(format!("wrote {}: {}, {size}", text::path(&self.path), text::census(scene)))
+        let holds_all = format != Format::Bvh || scene.len() == 1;
+        let census = if holds_all { text::census(scene) } else { "1 entity".into() };
+        Ok(format!("wrote {}: {census}, {size}", text::path(&self.path)))
     }
 
     /// As [`Self::write`], for a file that is made already.
@@ -146,14 +147,6 @@ impl Output {
         let size = text::count(file::replace(&self.path, &[file])?, "byte", "bytes");
         Ok(format!("wrote {}: {size}", text::path(&self.path)))
     }
-}
-
-/// A warning, if some entity is written at a rate other than the one that was asked for.
-fn unused_rate(scene: &Scene, asked: f64) -> Option<String> {
-    scene.entities().find_map(|entity| {
-        let (name, own) = (entity.name(), entity.rig()?.frame_rate().filter(|&own| own != asked)?);
-        Some(format!("--frame-rate does not apply to {name}, whose rig has its own rate of {own}"))
-    })
 }
 
 fn parse_version(text: &str) -> Result<SmhVersion, &'static str> {

@@ -31,9 +31,23 @@ fn info_shows_a_rig_and_no_channel_track() {
 fn convert_says_when_a_rig_has_its_own_frame_rate() {
     let desk = Desk::new();
     desk.put("a.dat", include_bytes!("../golden/save-v2.dat"));
-    let warning = "--frame-rate does not apply to dancer, whose rig has its own rate of 29.97";
-    assert!(desk.run("convert a.dat a.glb --frame-rate 60", 0).err.contains(warning));
-    assert!(!desk.run("convert a.dat a.glb --frame-rate 29.97", 0).err.contains("--frame-rate"));
+    let warnings = |command| desk.run(command, 0).err.matches("frame_rate was ignored").count();
+    assert_eq!(warnings("convert a.dat a.glb --frame-rate 60"), 1);
+    assert_eq!(warnings("convert a.dat a.bvh --frame-rate 60"), 1);
+    assert_eq!(warnings("convert a.dat a.glb --frame-rate 29.97"), 0);
+}
+
+#[test]
+fn convert_counts_only_the_entity_that_a_bvh_file_holds() {
+    let (desk, server) = (Desk::new(), Server::new(&Options::new()).unwrap());
+    let joints = vec![(Name::new("hip").unwrap(), None, JointPose::default())];
+    for name in ["hero", "double"] {
+        let id = server.host().spawn(name).unwrap();
+        server.host().set_rig(id, Some(Rig::with_named_parents(None, joints.clone()).unwrap())).unwrap();
+    }
+    let save = file::encode(&server.scene().unwrap(), Format::default(), None, &Progress::default()).unwrap();
+    desk.put("a.dat", save.pieces.concat());
+    assert!(desk.run("convert a.dat a.bvh", 0).out.starts_with("wrote a.bvh: 1 entity, "));
 }
 
 #[test]

@@ -187,7 +187,8 @@ fn entities_keep_time_with_each_other_across_frame_rates_and_negative_frames() {
     let scene = server.scene().unwrap();
     let export = export(&judges, &scene, Format::Gltf, &options);
     let delayed = "the file has no time before 0, so the whole animation was delayed: frame 0 is at 0.5 s";
-    assert_eq!(export.warnings, [format!("film, video: {delayed}")]);
+    let own_rates = "the rig has a frame rate of its own, so frame_rate was ignored: 24, 59.94";
+    assert_eq!(export.warnings, [own_rates, delayed].map(|warning| format!("film, video: {warning}")));
     assert_plays_alike(&judges, &export, &scene, &moments(-5..=13, 2), 0.5, 10.0);
     let played = judges.play(&export.path, Some("walk"), &[0.0]);
     assert_eq!(played.duration, 1.5);

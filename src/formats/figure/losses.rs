@@ -10,6 +10,7 @@ const MAX_LISTED: usize = 32;
 /// Warnings come in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Loss {
+    FrameRate,
     NegativeFrame,
     CrowdedKeys,
     BadKey,
@@ -35,6 +36,7 @@ struct Found {
 impl Loss {
     fn explanation(self) -> &'static str {
         match self {
+            Self::FrameRate => "the rig has a frame rate of its own, so frame_rate was ignored",
             Self::NegativeFrame => "the file has no time before 0, so the whole animation was delayed",
             Self::CrowdedKeys => {
                 "some keys are too close for 32-bit seconds to tell apart, so only the later was kept"

@@ -114,6 +114,9 @@ fn actors<'a>(
         progress.advance(0)?;
         let entity = entities[place].1;
         let own_rate = entity.rig.as_deref().and_then(Rig::frame_rate);
+        if let Some((own, _)) = own_rate.zip(options.frame_rate).filter(|(own, given)| own != given) {
+            losses.note(Loss::FrameRate, &entity.name, Some(own.to_string()));
+        }
         actors.push(Actor {
             entity,
             figure: Figure::of(entity, options.scale, losses),
