@@ -51,8 +51,10 @@ pub struct Tally {
 pub fn refusal(code: Code) -> Error {
     let message = match code {
         Code::Denied => "the receiver does not accept files",
-        Code::Limit => "the file does not fit within the receiver's max_bytes",
-        Code::Quota => "the file and the player's other uploads are more than the server's player_quota",
+        Code::Limit => "the file does not fit within the receiver's max_bytes, or that folder has too many",
+        Code::Quota => {
+            "the file and the player's other uploads are more than the server's player_quota, or too many"
+        }
         Code::DiskFull => "the receiver's disk is full",
         Code::ReadOnly => "the receiver's disk is read-only",
         Code::Exists | Code::BadName => "the receiver cannot keep a file under that name",

@@ -209,8 +209,13 @@ impl Claim {
             usage =
                 usage.plus(if other == stem { bytes } else { promise.bytes.load(Relaxed) }, promise.entries);
         }
-        let fits = usage.is_within(inbox.room());
-        ensure!(fits, Limit, "its {bytes} bytes do not fit in {} within max_bytes", inbox.folder);
+        let (Usage { bytes: max_bytes, entries }, folder) = (inbox.room(), &inbox.folder);
+        ensure!(usage.bytes <= max_bytes, Limit, "its {bytes} bytes do not fit in {folder} within max_bytes");
+        ensure!(
+            usage.entries <= entries,
+            Limit,
+            "{folder} would pass the {entries} files and folders that max_bytes allows"
+        );
         let mut leftovers = Vec::new();
         for path in disk.list(parts)?.iter().filter(|name| *name != LOCK).map(|name| join(parts, name)) {
             if !path.rsplit_once('.').is_some_and(|(stem, _)| promises.contains_key(stem)) {
@@ -232,8 +237,13 @@ impl Claim {
     fn check_quota(&self, bytes: u64) -> Result<()> {
         let Some(folder) = &self.player_folder else { return Ok(()) };
         let usage = self.inbox.usage_without(folder, &self.path)?.plus(bytes, self.promise.entries);
-        let fits = usage.is_within(Usage { bytes: self.inbox.player_quota, entries: MAX_PLAYER_ENTRIES });
+        let fits = usage.bytes <= self.inbox.player_quota;
         ensure!(fits, Quota, "its {bytes} bytes do not fit in {folder} within player_quota");
+        ensure!(
+            usage.entries <= MAX_PLAYER_ENTRIES,
+            Quota,
+            "{folder} would have more than {MAX_PLAYER_ENTRIES} files and folders"
+        );
         Ok(())
     }
 
