@@ -60,6 +60,28 @@ case("history_quota", function(stage, host, server)
   assert(server:configure({ history_quota = math.huge }))
 end)
 
+case("the players that a save is shared with", function(stage, host)
+  assert(host:spawn() and stage:await(host, "save", "film", {}))
+  local function share(i)
+    return stage:await(host, "share_save", "film", ("x"):rep(250) .. i, { read = true })
+  end
+  for i = 1, 256 do
+    assert(share(i))
+  end
+  refused("256 players", share(257))
+end)
+
+case("a reduction of a full scene", function(stage, host, server)
+  local hero, refusals = fill_with_poses(stage, host), t.record(server, "refused")
+  local before = server:digest()
+  assert(host:reduce(hero, {}, { error = 2 }))
+  stage:settle()
+  if refusals[1] then
+    refused("", nil, refusals[1].message, refusals[1].code)
+  end
+  t.eq(server:digest() == before, refusals[1] ~= nil)
+end)
+
 case("a player's calls on files, on a full scene", function(stage, host)
   fill_with_poses(stage, host)
   local ada, ended = stage:player("ada", { role = "superadmin" }), 0

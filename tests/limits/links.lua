@@ -81,6 +81,13 @@ case("max_pending, in the largest edits", function(stage, _, server)
   assert(server:get_key(hero, "a", 0) == capped.largest_value(last))
 end)
 
+local function join_sixteen(stage)
+  for i = 1, 16 do
+    capped.dial(stage, "player" .. i)
+  end
+  stage:converge()
+end
+
 case("sixteen clients that join a full scene at once", function(stage, host)
   fill(stage, "max_memory", 1, function(i)
     return capped.spawn_and(host, i, function(id)
@@ -90,10 +97,7 @@ case("sixteen clients that join a full scene at once", function(stage, host)
       return host:set_key(id, "a", 0, capped.largest_value(i * 4))
     end)
   end)
-  for i = 1, 16 do
-    capped.dial(stage, "player" .. i)
-  end
-  stage:converge()
+  join_sixteen(stage)
 end)
 
 case("sixteen clients that join one entity that fills the scene", function(stage, host)
@@ -101,10 +105,36 @@ case("sixteen clients that join one entity that fills the scene", function(stage
   fill(stage, "max_memory", 1, function(frame)
     return host:set_key(hero, "a", frame, capped.largest_value(frame))
   end)
-  for i = 1, 16 do
+  join_sixteen(stage)
+end)
+
+case("max_players, each with a client that edits", function(stage, _, server)
+  -- One place is left for the client that joins at the end of each case.
+  local joins = t.record(server, "joined")
+  for i = 1, 255 do
     capped.dial(stage, "player" .. i)
   end
+  stage:hear(joins, 255)
+  for _, link in pairs(stage.links) do
+    link.client:run(function(_, player)
+      assert(player:set_key(assert(player:spawn()), "a", 0, player:id()))
+    end)
+  end
   stage:converge()
+  t.eq(capped.count_keys(server), 255)
+end)
+
+case("requests_per_second", function(stage, _, server)
+  local bo, hero = join_with_hero(stage)
+  local began = stage.now
+  bo:run(function(_, player)
+    for frame = 1, 16000 do
+      assert(player:set_key(hero, "a", frame, frame))
+    end
+  end)
+  stage:converge()
+  t.eq(capped.count_keys(server), 16000)
+  assert(stage.now - began > 2, "the server read more than a second's burst and its rate")
 end)
 
 case("live states of max_value", function(stage, host, server)
@@ -177,10 +207,12 @@ case("the longest stream", function(stage, _, server)
       return client:stream("c", ("x"):rep(length), {}, done)
     end)
   end
-  refused("max_", send((mebibytes + 2) * MIB))
-  assert(send((mebibytes - 2) * MIB))
+  -- Under a large cap, max_stream is the nearer limit.
+  local longest = math.min(mebibytes - 2, 256) * MIB
+  refused("max_", send(longest + 4 * MIB))
+  assert(send(longest))
   stage:settle()
-  t.eq(arrived, (mebibytes - 2) * MIB)
+  t.eq(arrived, longest)
 end)
 
 case("a file that is sent, up to player_quota", function(stage, host, server)
@@ -199,6 +231,26 @@ case("a file that is sent, up to player_quota", function(stage, host, server)
     t.refused("quota", send("more", 2 * MIB))
   end)
   t.contains(failure.message, "player_quota")
+end)
+
+case("the files that a player has sent", function(stage, host, server)
+  local dir, folder = harness.tempdir(), stage.options.dir .. "/uploads"
+  assert(harness.mkdir(folder) and harness.mkdir(folder .. "/bo"))
+  for i = 1, 16384 do
+    capped.make_file(folder .. "/bo/" .. i, 0)
+  end
+  local bo = capped.join(stage, "bo", dir)
+  assert(host:spawn() and server:accept_files({ folder = "uploads" }))
+  capped.make_file(dir .. "/more", 1)
+  local failure = capped.expect_error(stage, function()
+    t.refused(
+      "quota",
+      bo:await(stage, function(client, _, done)
+        return client:send_file("more", {}, done)
+      end)
+    )
+  end)
+  t.contains(failure.message, "16384")
 end)
 
 case("a file that is sent, up to max_bytes", function(stage, host, server)

@@ -211,3 +211,17 @@ case("long edits by many players at once", function(stage, _, server)
   end
   t.eq(capped.count_keys(server), #players * keys - #refusals * keys / 2)
 end)
+
+case("hooks that edit, as deep as they go", function(stage, _, server)
+  local ada, hero = stage:cast()
+  local depth, refusal = 0, nil
+  server:hook("can_keyframe", function()
+    depth = depth + 1
+    local made, message, code = ada:set_key(hero, "track" .. depth, 0, capped.largest_value(depth))
+    refusal = refusal or (not made and { message = message, code = code }) or nil
+    return false
+  end)
+  t.refused("denied", ada:set_key(hero, "a", 0, 1))
+  t.eq(depth, 16)
+  t.contains(refusal.message, "16")
+end)
