@@ -162,3 +162,24 @@ t.case("a despawn ends it, and a client with no connection cannot ask", function
   end)
   t.refused("disconnected", cast.bo:request_authority(hero))
 end)
+
+t.case("a player who leaves hands back hundreds of entities over several steps, each once", function()
+  local stage, _, server, cast = setup()
+  local ids = {}
+  for i = 1, 500 do
+    ids[i] = assert(cast.host:spawn({}))
+    assert(server:set_authority(ids[i], "bo"))
+  end
+  stage:settle()
+  local handovers = t.record(server, "authority")
+  assert(server:remove_player("bo"))
+  t.eq(server:entity(ids[500]).authority, "bo")
+  assert(cast.host:set_state(ids[500], "needed at once"))
+  stage:settle()
+  local seen = {}
+  for _, event in ipairs(handovers) do
+    t.eq({ event.reason, seen[event.entity], server:entity(event.entity).authority }, { "left" })
+    seen[event.entity] = true
+  end
+  t.eq({ #handovers, (cast.cy_client:get_state(ids[500])) }, { 500, "needed at once" })
+end)
