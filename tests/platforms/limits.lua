@@ -97,7 +97,8 @@ t.case("player_share and max_memory, and a scene that fills it is saved and open
   refused("player_share", fill(stage:player("ada")))
   t.near(server:stats().memory / MIB, 256, 4)
   refused("max_memory", fill(server:host()))
-  t.near(server:stats().memory / MIB, 512, 4)
+  -- On 32-bit Linux the default is rounded down to 508.
+  t.near(server:stats().memory / MIB, 509, 3)
 
   local digest = server:digest()
   assert(stage:await(server:host(), "save", "full", {}))
