@@ -89,6 +89,8 @@ impl Bench {
         if scratch.exists() {
             fs::remove_file(scratch)?;
         }
+        // An fsync would also wait for whatever the last suite had left the disk to write or free.
+        output(Command::new("sync").arg("--file-system").arg(&self.dir))?;
         let host = if case == "game" { Host::Game } else { Host::Installed("luajit".into(), Version::Lua51) };
         let mut command = host.script(format!("benches/targets/lua/{script}.lua"));
         command.env("LUA_PATH", "benches/targets/lua/?.lua;lua/?.lua;;").env("LD_PRELOAD", self.shim());
